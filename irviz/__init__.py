@@ -1,0 +1,41 @@
+"""irviz, the debugger for tensor graphs.
+
+Public names load on first use, so that importing the package stays quick.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from irviz.analysis.typing import types as types
+    from irviz.ir import IRModule as IRModule
+    from irviz.ir.errors import IRVizError as IRVizError
+    from irviz.runtime import run as run
+    from irviz.runtime import sample_inputs as sample_inputs
+    from irviz.runtime import values as values
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "IRModule": "irviz.ir",
+    "IRVizError": "irviz.ir.errors",
+    "run": "irviz.runtime",
+    "sample_inputs": "irviz.runtime",
+    "types": "irviz.analysis.typing",
+    "values": "irviz.runtime",
+}
+_SUBMODULES = ("backend", "instrument", "ir", "nd", "relay", "testing", "transform")
+
+__all__ = sorted(_HOMES)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBMODULES:
+        return import_module(f"irviz.{name}")
+    if name in _HOMES:
+        return getattr(import_module(_HOMES[name]), name)
+    raise AttributeError(f"module 'irviz' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES, "__version__"]

@@ -1,0 +1,43 @@
+"""The IR: types, dimensions, expressions, modules and ops. It imports no other part of irviz."""
+
+from irviz.ir.attrs import Attrs, BodyRef
+from irviz.ir.dims import ANY, Any, Dim, Shape, SymbolicDim, symbol
+from irviz.ir.equality import structural_equal, structural_hash
+from irviz.ir.expr import (
+    Call,
+    Constant,
+    Expr,
+    Function,
+    GlobalVar,
+    If,
+    Let,
+    Span,
+    Tuple,
+    TupleGetItem,
+    Var,
+)
+from irviz.ir.facts import Fact
+from irviz.ir.module import IRModule
+from irviz.ir.operand import Operand
+from irviz.ir.operator import Fusion, Op, composite_op, get_op, op
+from irviz.ir.tensor import Array, NDArray, TensorData
+from irviz.ir.traversal import free_vars, post_order
+from irviz.ir.types import (
+    UNKNOWN,
+    FuncType,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    TupleType,
+    Type,
+    UnknownType,
+)
+
+__all__ = [
+    "ANY", "UNKNOWN", "Any", "Array", "Attrs", "BodyRef", "Call", "Constant", "Dim", "Expr", "Fact",
+    "FuncType", "Function", "Fusion", "GlobalVar", "IRModule", "If", "Let", "NDArray", "Op",
+    "Operand", "OptionalType", "SequenceType", "Shape", "Span", "SymbolicDim", "TensorData",
+    "TensorType", "Tuple", "TupleGetItem", "TupleType", "Type", "UnknownType", "Var",
+    "composite_op", "free_vars", "get_op", "op", "post_order", "structural_equal",
+    "structural_hash", "symbol",
+]  # fmt: skip

@@ -1,0 +1,382 @@
+"""Expressions: an immutable DAG in Relay's shape. They compare and hash by identity."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from irviz.ir import upward
+from irviz.ir.attrs import as_attrs
+from irviz.ir.dtypes import dtype_name
+from irviz.ir.errors import IRVizError, TypeInferenceError
+from irviz.ir.operator import Op, get_op
+from irviz.ir.tensor import Array, NDArray, TensorData
+from irviz.ir.types import Type
+
+next_serial = itertools.count().__next__
+
+
+@dataclass(frozen=True, slots=True)
+class Span:
+    """Where an expression came from in the user's file. It survives passes.
+
+    `name` is the node's name and `tensor` its result's. `declared` is the type that the file gave
+    the result, used where inference cannot tell. `record` is whatever else the format needs to
+    write the node back as it was.
+    """
+
+    name: str = ""
+    line: int = 0
+    column: int = 0
+    tensor: str = ""
+    declared: Type | None = None
+    record: Any = None
+
+
+class Expr:
+    """A node of a program.
+
+    `lineage` is an identity that survives passes: a node that is rebuilt, or that replaces
+    another, has its predecessor's. `made_for` is the lineage of the node whose rewrite brought
+    this one in as a part of its replacement. Both are numbers, so they keep no old graph alive.
+    """
+
+    __slots__ = ("__weakref__", "inferred_type", "lineage", "made_for", "serial", "span")
+
+    def __init__(self, span: Span | None = None) -> None:
+        self.span = span
+        self.serial = self.lineage = next_serial()
+        self.made_for: int | None = None
+        self.inferred_type: Type | None = None
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        """The expressions that this one is made of, in the order of evaluation."""
+        return ()
+
+    @property
+    def checked_type(self) -> Type:
+        """The type that InferType gave this expression."""
+        if self.inferred_type is None:
+            raise TypeInferenceError("this expression has no type yet: run InferType first")
+        return self.inferred_type
+
+    def rebuilt(self, children: Sequence[Expr]) -> Self:
+        """A new, untyped node like this one, with its source and lineage, over `children`."""
+        new = object.__new__(type(self))
+        Expr.__init__(new, self.span)
+        new.lineage, new.made_for = self.lineage, self.made_for
+        new._fill(self, children)
+        return new
+
+    def with_children(self, children: Sequence[Expr]) -> Self:
+        """This node over `children`: itself if they are its own."""
+        return self if tuple(children) == self.children else self.rebuilt(children)
+
+    def _fill(self, model: Any, children: Sequence[Expr]) -> None:
+        raise NotImplementedError
+
+    def same_as(self, other: object) -> bool:
+        """Whether `other` is this very node."""
+        return self is other
+
+    def astext(self, *args: Any, **options: Any) -> str:
+        """The text format, with its header. The options are those of `irviz.text.astext`."""
+        return upward.astext(self, *args, **options)
+
+    def astype(self, dtype: Any) -> Call:
+        """This tensor cast to `dtype`."""
+        return get_op("cast")(self, dtype=dtype_name(dtype))
+
+    def __repr__(self) -> str:
+        return upward.to_text(self)
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Self:
+        return self
+
+    def __call__(self, *args: Expr) -> Call:
+        return Call(self, args)
+
+    def __neg__(self) -> Call:
+        return get_op("negative")(self)
+
+    def __add__(self, other: Expr) -> Call:
+        return get_op("add")(self, other)
+
+    def __sub__(self, other: Expr) -> Call:
+        return get_op("subtract")(self, other)
+
+    def __mul__(self, other: Expr) -> Call:
+        return get_op("multiply")(self, other)
+
+    def __truediv__(self, other: Expr) -> Call:
+        return get_op("divide")(self, other)
+
+    def __lt__(self, other: Expr) -> Call:
+        return get_op("less")(self, other)
+
+    def __le__(self, other: Expr) -> Call:
+        return get_op("less_equal")(self, other)
+
+    def __gt__(self, other: Expr) -> Call:
+        return get_op("greater")(self, other)
+
+    def __ge__(self, other: Expr) -> Call:
+        return get_op("greater_equal")(self, other)
+
+
+class Var(Expr):
+    """A parameter, or a variable bound by `Let`."""
+
+    __slots__ = ("name_hint", "type_annotation")
+
+    def __init__(
+        self, name_hint: str, type_annotation: Type | None = None, span: Span | None = None
+    ) -> None:
+        super().__init__(span)
+        self.name_hint = name_hint
+        self.type_annotation = type_annotation
+
+    def with_type(self, type_annotation: Type | None) -> Var:
+        """A new variable with this one's name, source and lineage, and another type."""
+        new = self.rebuilt(())
+        new.type_annotation = type_annotation
+        return new
+
+    def _fill(self, model: Var, children: Sequence[Expr]) -> None:
+        self.name_hint, self.type_annotation = model.name_hint, model.type_annotation
+
+
+class GlobalVar(Expr):
+    """A reference, by name, to a function of the module."""
+
+    __slots__ = ("name_hint",)
+
+    def __init__(self, name_hint: str) -> None:
+        super().__init__()
+        self.name_hint = name_hint
+
+    def _fill(self, model: GlobalVar, children: Sequence[Expr]) -> None:
+        self.name_hint = model.name_hint
+
+
+class Constant(Expr):
+    """A tensor that is part of the program. An array is copied; TensorData is shared."""
+
+    __slots__ = ("tensor",)
+
+    def __init__(self, data: Any, span: Span | None = None) -> None:
+        super().__init__(span)
+        self.tensor = data if isinstance(data, TensorData) else TensorData.of(data)
+
+    @property
+    def array(self) -> Array:
+        """The elements, read-only."""
+        return self.tensor.array
+
+    @property
+    def data(self) -> NDArray:
+        """The elements, with TVM's `numpy()` method."""
+        return self.tensor.array.view(NDArray)
+
+    def _fill(self, model: Constant, children: Sequence[Expr]) -> None:
+        self.tensor = model.tensor
+
+
+class Call(Expr):
+    """A call of an op, or of an expression that is a function."""
+
+    __slots__ = ("args", "attrs", "op")
+
+    def __init__(
+        self,
+        op: Op | Expr,
+        args: Iterable[Expr],
+        attrs: Mapping[str, Any] | None = None,
+        type_args: object = None,
+        span: Span | None = None,
+    ) -> None:
+        """`type_args` holds TVM's place for it and is not used: there are no generic functions."""
+        super().__init__(span)
+        self.op = op if isinstance(op, Op) else _expression(op, "a callee")
+        self.args = _expressions(args, op.name if isinstance(op, Op) else "a call")
+        self.attrs = op.complete(attrs) if isinstance(op, Op) else as_attrs(attrs)
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.args if isinstance(self.op, Op) else (self.op, *self.args)
+
+    @property
+    def type_args(self) -> tuple[Type, ...]:
+        """Always empty: there are no generic functions."""
+        return ()
+
+    def _fill(self, model: Call, children: Sequence[Expr]) -> None:
+        self.attrs = model.attrs
+        if isinstance(model.op, Op):
+            self.op, self.args = model.op, tuple(children)
+        else:
+            self.op, self.args = children[0], tuple(children[1:])
+
+
+class Tuple(Expr):
+    """Several values as one."""
+
+    __slots__ = ("fields",)
+
+    def __init__(self, fields: Iterable[Expr], span: Span | None = None) -> None:
+        super().__init__(span)
+        self.fields = _expressions(fields, "a tuple")
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.fields
+
+    def __getitem__(self, index: int) -> Expr:
+        return self.fields[index]
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __bool__(self) -> bool:
+        return True
+
+    def _fill(self, model: Tuple, children: Sequence[Expr]) -> None:
+        self.fields = tuple(children)
+
+
+class TupleGetItem(Expr):
+    """One field of a tuple."""
+
+    __slots__ = ("index", "tuple_value")
+
+    def __init__(self, tuple_value: Expr, index: int, span: Span | None = None) -> None:
+        super().__init__(span)
+        self.tuple_value = _expression(tuple_value, "the tuple of a TupleGetItem")
+        self.index = int(index)
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return (self.tuple_value,)
+
+    def _fill(self, model: TupleGetItem, children: Sequence[Expr]) -> None:
+        (self.tuple_value,), self.index = children, model.index
+
+
+class If(Expr):
+    """One of two branches, chosen by a boolean scalar. Only that branch is computed."""
+
+    __slots__ = ("cond", "false_branch", "true_branch")
+
+    def __init__(
+        self, cond: Expr, true_branch: Expr, false_branch: Expr, span: Span | None = None
+    ) -> None:
+        super().__init__(span)
+        self._fill(self, _expressions((cond, true_branch, false_branch), "an If"))
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.cond, self.true_branch, self.false_branch
+
+    def _fill(self, model: If, children: Sequence[Expr]) -> None:
+        self.cond, self.true_branch, self.false_branch = children
+
+
+class Let(Expr):
+    """`body`, with `var` standing for `value`. A function may call itself through `var`."""
+
+    __slots__ = ("body", "value", "var")
+
+    def __init__(self, variable: Var, value: Expr, body: Expr, span: Span | None = None) -> None:
+        super().__init__(span)
+        self._fill(self, _expressions((value, variable, body), "a Let"))
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return self.value, self.var, self.body
+
+    def _fill(self, model: Let, children: Sequence[Expr]) -> None:
+        self.value, variable, self.body = children
+        self.var = _variable(variable)
+
+
+class Function(Expr):
+    """A function. `unused` keeps what a model file holds though no output depends on it."""
+
+    __slots__ = ("attrs", "body", "params", "ret_type", "unused")
+
+    def __init__(
+        self,
+        params: Iterable[Var],
+        body: Expr,
+        ret_type: Type | None = None,
+        type_params: Sequence[object] | None = None,
+        attrs: Mapping[str, Any] | None = None,
+        span: Span | None = None,
+        *,
+        unused: Iterable[Expr] = (),
+    ) -> None:
+        if type_params:
+            raise IRVizError("functions with type parameters are not supported")
+        super().__init__(span)
+        self.params = tuple(map(_variable, params))
+        self.body = _expression(body, "a function's body")
+        self.ret_type = ret_type
+        self.attrs = as_attrs(attrs)
+        self.unused = _expressions(unused, "a function")
+
+    @property
+    def children(self) -> tuple[Expr, ...]:
+        return (*self.params, *self.unused, self.body)
+
+    @property
+    def type_params(self) -> tuple[Type, ...]:
+        """Always empty: there are no generic functions."""
+        return ()
+
+    def replace(self, **fields: Any) -> Function:
+        """This function, with its source and lineage, but for the constructor arguments given."""
+        names = ("params", "body", "ret_type", "attrs", "span", "unused")
+        new = Function(**({name: getattr(self, name) for name in names} | fields))
+        new.lineage, new.made_for = self.lineage, self.made_for
+        return new
+
+    def with_attr(self, name: str | Mapping[str, Any], value: Any = None) -> Function:
+        """This function with one more attribute, or with all those of a mapping."""
+        added = {name: value} if isinstance(name, str) else name
+        return self.replace(attrs={**self.attrs, **added})
+
+    def _fill(self, model: Function, children: Sequence[Expr]) -> None:
+        self.params = tuple(map(_variable, children[: len(model.params)]))
+        self.unused, self.body = tuple(children[len(model.params) : -1]), children[-1]
+        self.ret_type, self.attrs = model.ret_type, model.attrs
+
+
+def _expression(value: object, role: str) -> Expr:
+    if isinstance(value, Expr):
+        return value
+    advice = ""
+    if isinstance(value, int | float) or hasattr(value, "dtype"):
+        advice = ": wrap it in relay.const"
+    elif hasattr(value, "astuple"):
+        advice = ": index it, or call its astuple()"
+    raise IRVizError(f"{role} must be an expression, not {type(value).__name__}{advice}")
+
+
+def _expressions(values: Iterable[Expr], owner: str) -> tuple[Expr, ...]:
+    values = tuple(values)
+    for value in values:
+        if not isinstance(value, Expr):
+            _expression(value, f"each operand of {owner}")
+    return values
+
+
+def _variable(value: Expr) -> Var:
+    if not isinstance(value, Var):
+        raise IRVizError(f"only a variable can be bound, not a {type(value).__name__}")
+    return value

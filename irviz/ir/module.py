@@ -1,0 +1,110 @@
+"""The module: named functions, of which `main` is the entry."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+from irviz.ir import upward
+from irviz.ir.errors import IRVizError, NotFoundError
+from irviz.ir.expr import Expr, Function, GlobalVar
+from irviz.ir.traversal import free_vars
+
+
+class IRModule:
+    """Functions by name. It is mutable, so passes, traces and widgets work on a `copy`."""
+
+    def __init__(self, functions: Mapping[Any, Function] | None = None) -> None:
+        self._functions: dict[str, Function] = {}
+        self._global_vars: dict[str, GlobalVar] = {}
+        for name, function in (functions or {}).items():
+            self[name] = function
+
+    @classmethod
+    def from_expr(cls, expr: Expr, functions: Mapping[Any, Function] | None = None) -> Self:
+        """A module whose `main` is `expr`, or a function of its free variables that gives it."""
+        module = cls(functions)
+        if not isinstance(expr, Expr):
+            raise IRVizError(f"a module is made from an expression, not {type(expr).__name__}")
+        module["main"] = expr if isinstance(expr, Function) else Function(free_vars(expr), expr)
+        return module
+
+    def __getitem__(self, name: str | GlobalVar) -> Function:
+        if name not in self:
+            known = ", ".join(f"@{known}" for known in self._functions) or "none"
+            raise NotFoundError(f"the module has no function @{_name(name)}: it has {known}")
+        return self._functions[_name(name)]
+
+    def __setitem__(self, name: str | GlobalVar, function: Function) -> None:
+        if not isinstance(function, Function):
+            raise IRVizError(f"@{_name(name)} must be a Function, not {type(function).__name__}")
+        self._functions[_name(name)] = function
+        self._global_vars.setdefault(
+            _name(name), name if isinstance(name, GlobalVar) else GlobalVar(name)
+        )
+
+    def __delitem__(self, name: str | GlobalVar) -> None:
+        del self._global_vars[self.get_global_var(_name(name)).name_hint]
+        del self._functions[_name(name)]
+
+    def __contains__(self, name: str | GlobalVar) -> bool:
+        return _name(name) in self._functions
+
+    @property
+    def functions(self) -> dict[GlobalVar, Function]:
+        """Each function, under the variable that refers to it."""
+        return {self._global_vars[name]: function for name, function in self._functions.items()}
+
+    def items(self) -> list[tuple[str, Function]]:
+        """Each function with its name, in the order added."""
+        return list(self._functions.items())
+
+    def get_global_var(self, name: str) -> GlobalVar:
+        """The variable that refers to the function `name`."""
+        self[name]
+        return self._global_vars[name]
+
+    def get_global_vars(self) -> list[GlobalVar]:
+        """The variables that refer to the functions."""
+        return list(self._global_vars.values())
+
+    def update(self, other: IRModule | Mapping[Any, Function]) -> None:
+        """Add the functions of `other`, in place of those with the same names."""
+        for name, function in (other.functions if isinstance(other, IRModule) else other).items():
+            self[name] = function
+
+    def update_func(self, name: str | GlobalVar, function: Function) -> None:
+        """Set the function `name`."""
+        self[name] = function
+
+    def copy(self) -> Self:
+        """A snapshot. It shares the expressions, which never change."""
+        return type(self)(self.functions)
+
+    __copy__ = copy
+
+    def astext(self, *args: Any, **options: Any) -> str:
+        """The text format, with its header. The options are those of `irviz.text.astext`."""
+        return upward.astext(self, *args, **options)
+
+    def __repr__(self) -> str:
+        return upward.to_text(self)
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return upward.mimebundle(self, **options)
+
+
+def as_module(program: IRModule | Expr) -> IRModule:
+    """A snapshot of a module, or the module made from an expression."""
+    if isinstance(program, IRModule):
+        return program.copy()
+    if isinstance(program, Expr):
+        return IRModule.from_expr(program)
+    raise IRVizError(
+        f"expected a module or an expression, got {type(program).__name__}: "
+        "irviz.load opens files and ONNX messages"
+    )
+
+
+def _name(name: str | GlobalVar) -> str:
+    return name.name_hint if isinstance(name, GlobalVar) else name

@@ -1,0 +1,198 @@
+"""Ops, how one is declared, and the registry that finds them by name."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any
+
+from irviz.ir import upward
+from irviz.ir.attrs import Attrs, as_attrs
+from irviz.ir.errors import IRVizError, NotFoundError
+
+if TYPE_CHECKING:
+    from irviz.ir.expr import Call, Expr
+
+REQUIRED: Any = inspect.Parameter.empty
+
+
+class Fusion(IntEnum):
+    """How an op fuses with its neighbours. The numbers are TVM's `TOpPattern`."""
+
+    ELEMWISE = 0
+    BROADCAST = 1
+    INJECTIVE = 2
+    REDUCE = 3
+    OUT_ELEMWISE_FUSABLE = 4
+    TUPLE = 7
+    OPAQUE = 8
+
+
+@dataclass(frozen=True)
+class Param:
+    """An operand or attribute of an op. `kind` is its annotation as text, such as "float"."""
+
+    name: str
+    kind: str = ""
+    default: Any = REQUIRED
+
+    def convert(self, value: Any) -> Any:
+        """`value` as the declared kind of number, so that `2` and `2.0` make the same call."""
+        kind = {"float": float, "int": int, "bool": bool}.get(self.kind.removesuffix(" | None"))
+        if kind is None or not isinstance(value, int | float):
+            return value
+        return kind(value) if kind is float or value in (0, 1) or value % 1 == 0 else value
+
+
+@dataclass(frozen=True, repr=False)
+class Op:
+    """An operator: all that irviz knows about it. Compares by name. Calling it builds a Call.
+
+    Every hook takes the operands by position, then the call's attributes by keyword.
+
+    operands, attrs: as declared, or None to take any.
+    rule: from operand types to the result's type. It is skipped, and the result unknown, when an
+        operand's type or rank is unknown. With `reads_facts` it is always called, takes Facts and
+        may return one; beside a decomposition it may return None to leave the answer to that.
+    decompose: from `Operand` placeholders to an expression of other ops that means the same. It
+        stands in for whichever of `rule`, `elements` and `kernel` the op lacks.
+    backward: from operand types, None where not yet known, to the types that they must have, None
+        where it cannot tell.
+    elements: from Facts to the result's elements as a NumPy array, of objects where some are
+        dimensions, or None. Asked only when the result is small. It must agree with the kernel.
+    kernel: from arrays to an array or a tuple of them; "nn:dense" names `irviz_kernels.nn.dense`.
+        A tuple operand comes as a tuple, and a function as a callable.
+    static_operands: the operands whose values decide shapes. The kernel gets them as NumPy arrays,
+        and the decomposition finds them in `Operand.value`.
+    shape_operands: the operands of which only the shape and dtype are read.
+    eager: the op is never jitted, and gets every operand as a value: its result's shape depends on
+        data, or it is control flow, or it works on strings or sequences.
+    check: from the operands' values to nothing; raises RunError for what the kernel would let pass
+        in silence, such as an index out of range.
+    index_bound: from operand types to `{operand: n}`, for operands that index a table of n rows.
+    is_random: never folded or merged. The kernel gets one more keyword, `node_seed`.
+    """
+
+    name: str
+    operands: tuple[Param, ...] | None = field(default=None, compare=False)
+    attrs: tuple[Param, ...] | None = field(default=None, compare=False)
+    doc: str = field(default="", compare=False)
+    fusion: Fusion = field(default=Fusion.OPAQUE, compare=False)
+    rule: Callable[..., Any] | None = field(default=None, compare=False)
+    reads_facts: bool = field(default=False, compare=False)
+    decompose: Callable[..., Expr] | None = field(default=None, compare=False)
+    backward: Callable[..., Any] | None = field(default=None, compare=False)
+    elements: Callable[..., Any] | None = field(default=None, compare=False)
+    kernel: str | Callable[..., Any] | None = field(default=None, compare=False)
+    static_operands: tuple[int, ...] = field(default=(), compare=False)
+    shape_operands: tuple[int, ...] = field(default=(), compare=False)
+    eager: bool = field(default=False, compare=False)
+    check: Callable[..., None] | None = field(default=None, compare=False)
+    index_bound: Callable[..., Mapping[int, Any]] | None = field(default=None, compare=False)
+    is_random: bool = field(default=False, compare=False)
+
+    def __call__(self, *args: Expr, **attrs: Any) -> Call:
+        from irviz.ir.expr import Call
+
+        return Call(self, args, attrs)
+
+    def __str__(self) -> str:
+        return self.name
+
+    def __repr__(self) -> str:
+        return f"Op({self.name})"
+
+    @property
+    def is_known(self) -> bool:
+        """False for an op that is only a name, as read from a file."""
+        return self.rule is not None or self.decompose is not None
+
+    def get_attr(self, name: str) -> int | None:
+        """TVM's property of this name, or None. There is one: "TOpPattern"."""
+        return int(self.fusion) if name == "TOpPattern" else None
+
+    def same_as(self, other: object) -> bool:
+        """Whether `other` is this op."""
+        return self == other
+
+    def complete(self, given: Mapping[str, Any] | None) -> Attrs:
+        """A call's attributes: all the declared ones in order, with defaults filled in."""
+        attrs = as_attrs(given)
+        if self.attrs is None or not (self.attrs or attrs):
+            return attrs
+        names = [param.name for param in self.attrs]
+        if strangers := [name for name in attrs if name not in names]:
+            known = f"its attributes are {', '.join(names)}" if names else "it has none"
+            raise IRVizError(f"{self.name} has no attribute {strangers[0]!r}: {known}")
+        complete = {p.name: p.convert(attrs.get(p.name, p.default)) for p in self.attrs}
+        if absent := [name for name, value in complete.items() if value is REQUIRED]:
+            raise IRVizError(f"{self.name} needs the attribute {absent[0]!r}")
+        return Attrs(complete)
+
+
+_registry: dict[str, Op] = {}
+
+
+def register_op(declared: Op) -> Op:
+    """Make `declared` the op that its name stands for, in place of any earlier one."""
+    _registry[declared.name] = declared
+    return declared
+
+
+def op(name: str, **options: Any) -> Callable[[Callable[..., Any]], Op]:
+    """Declare an op by its type rule. `options` are the other fields of `Op`.
+
+    The rule's positional parameters are the operands. Its keyword-only ones are the attributes, in
+    printing order; one that has a default is not printed while it equals it.
+    """
+    return lambda rule: _declare(name, rule, rule=rule, **options)
+
+
+def composite_op(name: str, **options: Any) -> Callable[[Callable[..., Expr]], Op]:
+    """Declare an op by its decomposition into other ops, which gives its type and its value."""
+    return lambda decompose: _declare(name, decompose, decompose=decompose, **options)
+
+
+def find_op(name: str) -> Op | None:
+    """The op called `name`, if there is one."""
+    if name not in _registry:
+        upward.declare_ops(name)
+    return _registry.get(name)
+
+
+def get_op(name: str) -> Op:
+    """The op called `name`."""
+    if (found := find_op(name)) is None:
+        raise NotFoundError(f"there is no op called {name!r}")
+    return found
+
+
+def registered_ops() -> list[Op]:
+    """Every op declared so far, by name."""
+    return [_registry[name] for name in sorted(_registry)]
+
+
+def _declare(name: str, function: Callable[..., Any], **options: Any) -> Op:
+    parameters = inspect.signature(function).parameters.values()
+
+    def params(kind: object, rest: object) -> tuple[Param, ...] | None:
+        if any(p.kind is rest for p in parameters):
+            return None
+        return tuple(Param(p.name, _kind(p), p.default) for p in parameters if p.kind is kind)
+
+    kinds = inspect.Parameter
+    derived: dict[str, Any] = {
+        "operands": params(kinds.POSITIONAL_OR_KEYWORD, kinds.VAR_POSITIONAL),
+        "attrs": params(kinds.KEYWORD_ONLY, kinds.VAR_KEYWORD),
+        "doc": inspect.getdoc(function) or "",
+    }
+    return register_op(Op(name, **(derived | options)))
+
+
+def _kind(parameter: inspect.Parameter) -> str:
+    annotation = parameter.annotation
+    if annotation is parameter.empty:
+        return ""
+    return annotation.__name__ if isinstance(annotation, type) else str(annotation)

@@ -1,0 +1,27 @@
+"""The only places where a lower layer reaches a higher one, each resolved on first use."""
+
+from importlib import import_module
+from typing import Any
+
+
+def to_text(item: object) -> str:
+    """What `str` gives for an expression or a module."""
+    return str(import_module("irviz.text").to_text(item))
+
+
+def astext(item: object, *args: Any, **options: Any) -> str:
+    """What the `astext` method gives for an expression or a module."""
+    return str(import_module("irviz.text").astext(item, *args, **options))
+
+
+def mimebundle(item: object, **options: Any) -> Any:
+    """How a module, diff, trace or comparison shows itself in a notebook."""
+    return import_module("irviz.view").mimebundle(item, **options)
+
+
+def declare_ops(name: str) -> None:
+    """Import the declarations among which the op `name` would be."""
+    if name.startswith("onnx."):
+        import_module("irviz.formats.onnx.ops").declare(name)
+    else:
+        import_module("irviz.ops")

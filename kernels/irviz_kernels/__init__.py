@@ -1,0 +1,1 @@
+"""JAX functions from arrays to arrays. They know nothing of the IR."""
