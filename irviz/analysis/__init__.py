@@ -1,0 +1,1 @@
+"""Analyses: types, extraction, diffs, cost and the causes of dynamic shapes."""

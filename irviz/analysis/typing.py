@@ -1,0 +1,66 @@
+"""Inferred types for the user: by ID and name, or written onto a copy of the program."""
+
+from collections.abc import Iterator, Mapping
+
+from irviz import text
+from irviz.analysis.inference import Inference, infer
+from irviz.ir import UNKNOWN, Expr, Function, FuncType, IRModule, Type, Var, free_vars, post_order
+from irviz.ir.errors import TypeInferenceError
+from irviz.ir.module import as_module
+
+
+class Types(Mapping[int | str, Type]):
+    """The type of every expression of a function, by ID or by name. Iterates over the IDs."""
+
+    def __init__(self, module: IRModule, function: str) -> None:
+        self._inference = infer(module)
+        self._inference.check()
+        self._numbering = text.number(module, function=function)
+
+    def __getitem__(self, key: int | str) -> Type:
+        return self._inference.type(self._numbering.resolve(key))
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self._numbering.exprs)
+
+    def __repr__(self) -> str:
+        return f"<types of {len(self)} expressions, by ID or name>"
+
+
+def types(mod: IRModule | Expr, *, function: str = "main") -> Types:
+    """The type of every expression, by ID or tensor name: `types(mod)["logits"].shape`."""
+    return Types(as_module(mod), function)
+
+
+def typed_module(module: IRModule) -> IRModule:
+    """A copy of `module` in which every expression has its `checked_type`."""
+    for name, function in module.items():
+        for variable in free_vars(function):
+            raise TypeInferenceError(
+                f"@{name} uses %{variable.name_hint}, which is neither a parameter nor bound by let"
+            )
+    inference = infer(module)
+    inference.check()
+    typed = module.copy()
+    for name, function in module.items():
+        copy = with_types(function, inference)
+        assert isinstance(copy, Function)
+        typed[name] = copy
+    return typed
+
+
+def with_types(root: Expr, inference: Inference) -> Expr:
+    """A copy of `root` that carries the types in `inference`, and the lineage of the original."""
+    copies: dict[Expr, Expr] = {}
+    for node in post_order(root):
+        type_ = inference.type(node)
+        copy = copies[node] = node.rebuilt([copies[child] for child in node.children])
+        copy.inferred_type = type_
+        if isinstance(copy, Var):
+            copy.type_annotation = type_
+        elif isinstance(copy, Function) and isinstance(type_, FuncType):
+            copy.ret_type = None if type_.ret_type == UNKNOWN else type_.ret_type
+    return copies[root]
