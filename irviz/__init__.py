@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from irviz.analysis.typing import types as types
     from irviz.ir import IRModule as IRModule
     from irviz.ir.errors import IRVizError as IRVizError
+    from irviz.nd import cpu as cpu
     from irviz.runtime import run as run
     from irviz.runtime import sample_inputs as sample_inputs
     from irviz.runtime import values as values
@@ -19,12 +20,13 @@ __version__ = "0.1.0"
 _HOMES = {
     "IRModule": "irviz.ir",
     "IRVizError": "irviz.ir.errors",
+    "cpu": "irviz.nd",
     "run": "irviz.runtime",
     "sample_inputs": "irviz.runtime",
     "types": "irviz.analysis.typing",
     "values": "irviz.runtime",
 }
-_SUBMODULES = ("backend", "instrument", "ir", "nd", "relay", "testing", "transform")
+_SUBMODULES = ("backend", "instrument", "ir", "nd", "relay", "te", "testing", "transform")
 
 __all__ = sorted(_HOMES)
 

@@ -1,5 +1,8 @@
 """The IR: types, dimensions, expressions, modules and ops. It imports no other part of irviz."""
 
+from typing import TYPE_CHECKING
+
+from irviz.ir import upward
 from irviz.ir.attrs import Attrs, BodyRef
 from irviz.ir.dims import ANY, Any, Dim, Shape, SymbolicDim, symbol
 from irviz.ir.equality import structural_equal, structural_hash
@@ -41,3 +44,6 @@ __all__ = [
     "composite_op", "free_vars", "get_op", "op", "post_order", "structural_equal",
     "structural_hash", "symbol",
 ]  # fmt: skip
+
+if not TYPE_CHECKING:
+    __getattr__ = upward.tvm_name

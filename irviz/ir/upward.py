@@ -25,3 +25,17 @@ def declare_ops(name: str) -> None:
         import_module("irviz.formats.onnx.ops").declare(name)
     else:
         import_module("irviz.ops")
+
+
+def run_elsewhere(op_name: str, operands: list[Any], attrs: Any) -> Any:
+    """Compute an ONNX op that has no kernel here with ONNX Runtime."""
+    return import_module("irviz.formats.onnx.ops.fallback").run_node(op_name, operands, attrs)
+
+
+def tvm_name(name: str) -> Any:
+    """What TVM has under this name in `tvm.ir`."""
+    if name in ("instrument", "transform"):
+        return import_module(f"irviz.{name}")
+    if name in ("BaseFunc", "RelayExpr", "assert_structural_equal"):
+        return getattr(import_module("irviz.relay.ir_names"), name)
+    raise AttributeError(f"module 'irviz.ir' has no attribute {name!r}")

@@ -1,0 +1,42 @@
+"""TVM's analyses of expressions."""
+
+from collections import Counter
+from collections.abc import Callable
+from typing import Any
+
+from irviz.ir import Call, Expr, Function, IRModule, Let, Op, Var, free_vars, post_order
+from irviz.relay.out_of_scope import refuse_missing_names
+
+__all__ = ["all_vars", "bound_vars", "free_vars", "list_op_freqs", "post_order_visit"]
+__getattr__ = refuse_missing_names(__name__)
+
+
+def post_order_visit(expr: Expr, fvisit: Callable[[Any], object]) -> None:
+    """Call `fvisit` once on every expression and op, operands before their users."""
+
+    def parts(node: Any) -> Any:
+        if isinstance(node, Op):
+            return ()
+        return (node.op, *node.args) if isinstance(node, Call) else node.children
+
+    for node in post_order([expr], children=parts):
+        fvisit(node)
+
+
+def all_vars(expr: Expr) -> list[Var]:
+    """Every variable of `expr`, free or bound."""
+    return [node for node in post_order(expr) if isinstance(node, Var)]
+
+
+def bound_vars(expr: Expr) -> list[Var]:
+    """The variables that a function or a `let` inside `expr` binds."""
+    order = post_order(expr)
+    bound = {param for node in order if isinstance(node, Function) for param in node.params}
+    bound.update(node.var for node in order if isinstance(node, Let))
+    return [node for node in order if isinstance(node, Var) and node in bound]
+
+
+def list_op_freqs(mod: IRModule) -> dict[str, int]:
+    """How many calls of each op `main` has."""
+    calls = [node for node in post_order(mod["main"]) if isinstance(node, Call)]
+    return dict(Counter(call.op.name for call in calls if isinstance(call.op, Op)))

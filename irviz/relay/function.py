@@ -1,0 +1,5 @@
+"""Function, where TVM keeps it."""
+
+from irviz.ir import Function
+
+__all__ = ["Function"]
