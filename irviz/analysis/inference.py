@@ -33,7 +33,7 @@ from irviz.ir import (
     Var,
     post_order,
 )
-from irviz.ir.errors import IRVizError, TypeInferenceError, TypeRuleError
+from irviz.ir.errors import IRVizError, TypeInferenceError, TypeRuleError, UnsupportedError
 from irviz.ir.facts import NOTHING_KNOWN, can_know_elements
 from irviz.ir.types import join_types, merge_types
 
@@ -87,13 +87,22 @@ class Inference:
         for node in list(self._open):
             self._give_up(node, "its type depends on itself: declare the function's result type")
 
-    def check(self) -> None:
-        """Raise the first error, if there is one, naming its place."""
-        for node, reason in self.errors.items():
-            holds_node = (root for root in self._roots if node in set(post_order(root)))
-            in_module = any(node in set(post_order(f)) for _, f in self.module.items())
-            place = text.locate(node, self.module if in_module else next(holds_node, node))
+    def check(self, *, reachable_only: bool = False) -> None:
+        """Raise the first error, if there is one, naming its place.
+
+        `reachable_only` passes over unused nodes and the bodies of ops. Exporters leave branches
+        there that are ill-typed for the very shapes for which they are not taken.
+        """
+        errors = self.errors
+        if errors and reachable_only:
+            reachable = set(post_order(self._roots, children=self._used_dependencies))
+            errors = {node: reason for node, reason in errors.items() if node in reachable}
+        for node, reason in errors.items():
+            place = place_of(node, self.module, self._roots)
             raise TypeInferenceError(f"type error at {place}: {reason}")
+
+    def _used_dependencies(self, node: Expr) -> Sequence[Expr]:
+        return (node.body,) if isinstance(node, Function) else self._dependencies(node)
 
     def _dependencies(self, node: Expr) -> Sequence[Expr]:
         if type(node) is Call and isinstance(node.op, Op):
@@ -111,6 +120,8 @@ class Inference:
                 continue
             try:
                 fact = self._derive(node)
+            except UnsupportedError:  # Our gap, not the program's fault. Running it says so.
+                fact = NOTHING_KNOWN
             except Exception as error:  # A user's rule may fail in any way on a malformed call.
                 ours = isinstance(error, IRVizError)
                 self.errors[node] = str(error) if ours else f"{type(error).__name__}: {error}"
@@ -289,6 +300,13 @@ def infer(program: IRModule | Expr) -> Inference:
         inference = Inference()
         inference.add(program)
     return inference
+
+
+def place_of(node: Expr, module: IRModule, roots: Sequence[Expr] = ()) -> str:
+    """Where `node` is, for a message: in `module` if it is there, else under one of `roots`."""
+    if node in set(post_order(module.functions.values())):
+        return text.locate(node, module)
+    return text.locate(node, next((root for root in roots if node in set(post_order(root))), node))
 
 
 def fact_of(expr: Expr) -> Fact:

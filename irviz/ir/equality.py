@@ -1,4 +1,4 @@
-"""Structural equality: the same graph, sharing included, whatever the bound variables are called."""
+"""Structural equality: the same graph, sharing included, whatever its variables are called."""
 
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass

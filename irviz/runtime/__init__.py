@@ -1,0 +1,87 @@
+"""Runs modules on the JAX kernels. JAX is imported only when something has to be computed."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from irviz.ir import Expr, Function, IRModule, Op
+from irviz.ir.module import as_module
+from irviz.runtime.errors import CancelledError, check_types, reported
+from irviz.runtime.inputs import check_inputs
+from irviz.runtime.lazy_values import Values
+from irviz.runtime.limits import DEFAULT_CACHE_BYTES
+from irviz.runtime.samples import sample_dims, sample_inputs
+from irviz.runtime.value import FailedError, Value, map_arrays, to_host
+
+__all__ = [
+    "CancelledError",
+    "Values",
+    "call_function",
+    "check_inputs",
+    "evaluate_op",
+    "run",
+    "sample_dims",
+    "sample_inputs",
+    "values",
+]
+
+
+def run(
+    mod: IRModule | Expr,
+    feed: Mapping[str, Any] | None = None,
+    *,
+    function: str = "main",
+    fallback: bool = True,
+) -> list[Value]:
+    """Run `mod` on the CPU and return a list of NumPy arrays, one per output.
+
+    `feed` maps input names to arrays. One that would lose information in a cast is refused. With
+    `fallback`, an ONNX op that has no kernel here runs in ONNX Runtime, if that is installed.
+    """
+    module = as_module(mod)
+    check_types(module)
+    inputs = check_inputs(module, feed, function=function)
+    result = call_function(module, module[function], list(inputs.values()), fallback=fallback)
+    return list(result) if isinstance(result, tuple) else [result]
+
+
+def values(
+    mod: IRModule | Expr,
+    feed: Mapping[str, Any] | None = None,
+    *,
+    function: str = "main",
+    fallback: bool = True,
+    cache_bytes: int = DEFAULT_CACHE_BYTES,
+) -> Values:
+    """Every tensor of `mod` on these inputs, by ID or name: `values(mod, feed)[12]`.
+
+    Nothing runs until a value is asked for. Values stay in memory up to `cache_bytes`. If a node
+    fails, asking for it or for one downstream raises, and the others keep their values.
+    """
+    return Values(
+        as_module(mod), feed, function=function, fallback=fallback, cache_bytes=cache_bytes
+    )
+
+
+def call_function(
+    module: IRModule, function: Function, arguments: Sequence[Value], *, fallback: bool = True
+) -> Value:
+    """Call a function on values that are not checked. `module` resolves its global variables."""
+    from irviz.runtime.machine import Closure, Machine, block_of
+
+    try:
+        result = Closure(function, block_of(function), {}, Machine(module, fallback))(*arguments)
+    except FailedError as failed:
+        error = reported(failed.failure, module, function)
+        raise error from error.__cause__
+    return map_arrays(result, np.array)
+
+
+def evaluate_op(op: Op, operands: Sequence[Value], attrs: Mapping[str, Any] | None = None) -> Value:
+    """The result of one op on NumPy arrays."""
+    from irviz.runtime.machine import Machine
+    from irviz_kernels.device import on_cpu
+
+    with on_cpu():
+        return to_host(Machine(IRModule(), fallback=False).apply(op, operands, op.complete(attrs)))

@@ -1,0 +1,99 @@
+"""Runs the steps of a chunk as compiled segments, cached by structure and input shapes."""
+
+from collections.abc import Container, Hashable, Sequence
+from weakref import WeakKeyDictionary
+
+import jax
+import numpy as np
+
+from irviz.ir import Fact, TensorData
+from irviz.ir.facts import MAX_KNOWN_ELEMENTS
+from irviz.runtime.segment import NeedsValuesError, Segment, Slot
+from irviz.runtime.structure import Needs, Structure
+from irviz.runtime.value import Failure, Value, fact_of_value, is_tensor, type_of
+from irviz_kernels.device import cpu_device
+
+_SEGMENTS_PER_STRUCTURE = 64
+_weights: WeakKeyDictionary[TensorData, Value] = WeakKeyDictionary()
+
+
+def weight(tensor: TensorData) -> Value:
+    """A constant's value, placed on the device once so that no run copies it."""
+    array = tensor.array
+    if array.size <= MAX_KNOWN_ELEMENTS or array.dtype.kind in "OSUT":
+        return array
+    if tensor not in _weights:
+        _weights[tensor] = jax.device_put(array, cpu_device())
+    return _weights[tensor]
+
+
+def run_steps(
+    structure: Structure, values: Sequence[Value], stop: int, constants: Container[int] = ()
+) -> list[Value]:
+    """The values of the next steps before `stop`, as many as one segment can hold.
+
+    `values` are those of the inputs and of the steps so far; `constants` says which of them never
+    change. Raises NeedsValuesError if the very next step cannot be compiled.
+    """
+    start = len(values) - structure.input_count
+    needs = structure.needs(start, stop)
+    inputs = [values[number] for number in needs.inputs]
+    compiled_in = [_is_compiled_in(n, values[n], needs, constants) for n in needs.inputs]
+    key = start, stop, *map(_signature, inputs, compiled_in)
+    segment: Segment | None = structure.segments.pop(key, None)
+    if segment is None:
+        segment = _build(
+            structure, start, stop, dict(zip(needs.inputs, inputs, strict=True)), compiled_in
+        )
+    structure.segments[key] = segment
+    if len(structure.segments) > _SEGMENTS_PER_STRUCTURE:
+        structure.segments.pop(next(iter(list(structure.segments))), None)
+    if not segment.results:
+        raise NeedsValuesError
+    return segment.run(inputs)
+
+
+def _is_compiled_in(number: int, value: Value, needs: Needs, constants: Container[int]) -> bool:
+    if number in needs.static:
+        return True
+    if isinstance(value, tuple):
+        return all(_is_compiled_in(number, item, needs, constants) for item in value)
+    if not is_tensor(value) or value.size > MAX_KNOWN_ELEMENTS:
+        return False
+    if number in constants:
+        # XLA simplifies much around a known scalar, such as a power of 2.
+        return value.size <= 1 or number in needs.deciding
+    return number in needs.deciding and value.dtype.kind in "iub"
+
+
+def _signature(value: Value, is_compiled_in: bool) -> Hashable:
+    if isinstance(value, tuple):
+        return tuple([_signature(item, is_compiled_in) for item in value])
+    if not is_tensor(value):
+        return isinstance(value, Failure)
+    return value.shape, value.dtype, np.asarray(value).tobytes() if is_compiled_in else None
+
+
+def _build(
+    structure: Structure, start: int, stop: int, inputs: dict[int, Value], compiled_in: list[bool]
+) -> Segment:
+    segment = Segment()
+    slots: dict[int, Slot] = {}
+    for (number, value), is_known in zip(inputs.items(), compiled_in, strict=True):
+        slot = segment.add_input(fact_of_value(value) if is_known else Fact(type_of(value)))
+        if not isinstance(value, Failure):
+            slots[number] = slot
+    for position in range(start, stop):
+        step = structure.steps[position]
+        if segment.is_full or not all(operand in slots for operand in step.operands):
+            break
+        try:
+            result = segment.add_step(step, [slots[operand] for operand in step.operands])
+        except NeedsValuesError:
+            break
+        except Exception:
+            if position == start:
+                raise
+            break  # The next segment starts at this step, and then the error is its own.
+        slots[structure.input_count + position] = result
+    return segment

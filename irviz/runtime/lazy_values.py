@@ -1,0 +1,139 @@
+"""Every value of a function on given inputs, computed when asked for."""
+
+from __future__ import annotations
+
+import copy
+import threading
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from irviz import text
+from irviz.ir import Array, Constant, Expr, IRModule, Var, post_order
+from irviz.ir.errors import NotFoundError, RunError
+from irviz.runtime.cache import ValueCache
+from irviz.runtime.errors import reported
+from irviz.runtime.inputs import check_inputs
+from irviz.runtime.value import Failure, Value, map_arrays
+
+
+class Values(Mapping[int | str, Value]):
+    """A lazy mapping from ID or tensor name to a read-only array. Iterates over the IDs.
+
+    Asking for a value runs only the chunks that it needs. Any thread may ask. A node inside a
+    function or a loop has the value from the last time that it ran.
+    """
+
+    def __init__(
+        self,
+        module: IRModule,
+        feed: Mapping[str, Any] | None,
+        *,
+        function: str,
+        fallback: bool,
+        cache_bytes: int,
+    ) -> None:
+        self.module = module
+        self.inputs = check_inputs(module, feed, function=function)
+        self.numbering = text.number(module, function=function)
+        self._function = function
+        self._fallback = fallback
+        self._cache = ValueCache(cache_bytes)
+        self._elsewhere: set[Expr] = set()
+        self._lock = threading.RLock()
+
+    def __getitem__(self, key: int | str) -> Value:
+        return self.compute(key)
+
+    def __contains__(self, key: Any) -> bool:
+        try:
+            self.numbering.resolve(key)
+        except NotFoundError:
+            return False
+        return True
+
+    def __iter__(self) -> Iterator[int]:
+        return iter(range(len(self)))
+
+    def __len__(self) -> int:
+        return len(self.numbering.exprs)
+
+    def __repr__(self) -> str:
+        return f"<values of {len(self)} expressions, by ID or name; {len(self._cache)} in memory>"
+
+    def compute(
+        self,
+        key: int | str,
+        *,
+        cancel: threading.Event | None = None,
+        progress: Callable[[int, int], None] | None = None,
+    ) -> Value:
+        """The value for `key`. Between chunks it heeds `cancel` and calls `progress(n, of)`."""
+        node = self.numbering.resolve(key)
+        if isinstance(node, Constant):
+            return node.array
+        with self._lock:
+            value = self._cache[node] if node in self._cache else self._run(node, cancel, progress)
+        if isinstance(value, Failure):
+            raise reported(value, self.module)
+        return map_arrays(value, _read_only)
+
+    def engine(self, key: int | str) -> str:
+        """What computed the value for `key`: "jax", or "onnxruntime" for an op with no kernel."""
+        node = self.numbering.resolve(key)
+        source = getattr(node, "tuple_value", node)
+        return "onnxruntime" if source in self._elsewhere else "jax"
+
+    def with_inputs(self, feed: Mapping[str, Any]) -> Values:
+        """The values on other inputs. Those that no changed input reaches are kept."""
+        other = copy.copy(self)
+        other.inputs = check_inputs(self.module, feed, function=self._function)
+        function = self.module[self._function]
+        pairs = zip(function.params, self.inputs.values(), other.inputs.values(), strict=True)
+        stale: set[Expr] = {param for param, old, new in pairs if not _same(old, new)}
+        order = post_order(function)
+        # A let variable has no edge to its value, so any change may reach it.
+        if stale:
+            stale |= {node for node in order if isinstance(node, Var)} - set(function.params)
+        for node in order:
+            if any(child in stale for child in node.children):
+                stale.add(node)
+        other._cache = self._cache.without(stale)
+        other._lock = threading.RLock()
+        return other
+
+    def _run(
+        self,
+        node: Expr,
+        cancel: threading.Event | None,
+        progress: Callable[[int, int], None] | None,
+    ) -> Value:
+        from irviz.runtime.machine import Machine, block_of
+
+        function = self.module[self._function]
+        block = block_of(function)
+        given: dict[Expr, Value] = dict(zip(function.params, self.inputs.values(), strict=True))
+        machine = Machine(self.module, self._fallback, cancel, elsewhere=self._elsewhere)
+        if node in block:
+            return machine.evaluate(block, node, given, self._cache, progress)
+        seen: dict[Expr, Value] = {}
+        machine.observe = lambda expr, value: seen.update({expr: value}) if expr is node else None
+        result = machine.evaluate(block, function.body, given, None, progress)
+        if node in seen:
+            return seen[node]
+        if isinstance(result, Failure):
+            return result
+        return Failure(node, RunError("with these inputs, its branch or function does not run"))
+
+
+def _read_only(array: Array) -> Array:
+    view = array.view()
+    view.flags.writeable = False
+    return view
+
+
+def _same(old: Value, new: Value) -> bool:
+    if not (isinstance(old, np.ndarray) and isinstance(new, np.ndarray)):
+        return False
+    return old.shape == new.shape and old.dtype == new.dtype and old.tobytes() == new.tobytes()

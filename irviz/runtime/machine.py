@@ -1,0 +1,300 @@
+"""The interpreter: runs the chunks that a value needs, and the control flow between them."""
+
+from __future__ import annotations
+
+import threading
+import zlib
+from collections import Counter
+from collections.abc import Callable, Generator, Mapping, MutableMapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from irviz.analysis.inference import fact_of
+from irviz.analysis.op_facts import result_fact
+from irviz.ir import (
+    Attrs,
+    Call,
+    Constant,
+    Expr,
+    Function,
+    GlobalVar,
+    If,
+    IRModule,
+    Op,
+    Operand,
+    Tuple,
+    TupleGetItem,
+    upward,
+)
+from irviz.ir.errors import RunError, UnsupportedError
+from irviz.runtime import jit
+from irviz.runtime.errors import CancelledError
+from irviz.runtime.limits import MAX_CALL_DEPTH, checked_bytes
+from irviz.runtime.schedule import Block, Chunk
+from irviz.runtime.segment import NeedsValuesError, decomposition, kernel_of
+from irviz.runtime.structure import Step, shared_structure
+from irviz.runtime.value import FailedError, Failure, Value, fact_of_value, to_host, type_of
+from irviz_kernels.device import on_cpu
+
+Progress: TypeAlias = Callable[[int, int], None]
+# A task yields each task whose result it needs, so that deep recursion uses no Python stack.
+_Task: TypeAlias = Generator["_Task", Value, Value]
+
+_function_blocks: WeakKeyDictionary[Function, Block] = WeakKeyDictionary()
+
+
+def block_of(function: Function) -> Block:
+    """The block for a function that captures nothing."""
+    if function not in _function_blocks:
+        _function_blocks[function] = Block([function.body, *function.unused], function.params)
+    return _function_blocks[function]
+
+
+@dataclass(eq=False)
+class Closure:
+    """A function as a value. Call it with values, as control-flow kernels do."""
+
+    function: Function
+    block: Block
+    captured: dict[Expr, Value]
+    machine: Machine
+
+    def __call__(self, *arguments: Value) -> Value:
+        result = self.machine.finish(self.machine.call(self, arguments))
+        if isinstance(result, Failure):
+            raise FailedError(result)
+        return to_host(result)
+
+
+@dataclass(eq=False)
+class Machine:
+    """One computation. A node's error becomes its value, a Failure, and nothing else stops.
+
+    `elsewhere` collects the nodes that the fallback computed. `observe` sees every value.
+    """
+
+    module: IRModule
+    fallback: bool = True
+    cancel: threading.Event | None = None
+    observe: Callable[[Expr, Value], None] | None = None
+    elsewhere: set[Expr] = field(default_factory=set)
+    _seed: int = 0
+
+    def evaluate(
+        self,
+        block: Block,
+        target: Expr,
+        given: Mapping[Expr, Value],
+        cache: MutableMapping[Expr, Value] | None = None,
+        progress: Progress | None = None,
+    ) -> Value:
+        """The value of `target`. What is in `cache` is not computed again; the rest joins it."""
+        return self.finish(self._evaluate(block, target, given, cache, progress))
+
+    def finish(self, task: _Task) -> Value:
+        """Run a task, and the tasks that it waits for, to the end."""
+        stack, result = [task], None
+        with on_cpu():
+            while stack:
+                try:
+                    inner = stack[-1].send(result)
+                except StopIteration as done:
+                    stack.pop()
+                    result = done.value
+                    continue
+                # A recursive function takes two levels a call: its body, and a branch.
+                if len(stack) > 2 * MAX_CALL_DEPTH:
+                    raise RunError(f"calls nest more than {MAX_CALL_DEPTH:,} deep")
+                stack.append(inner)
+                result = None
+        return result
+
+    def call(self, closure: Closure, arguments: Sequence[Value]) -> _Task:
+        """The task that calls a function."""
+        params = closure.function.params
+        if len(arguments) != len(params):
+            raise RunError(f"a function of {len(params)} parameters is given {len(arguments)}")
+        given = closure.captured | dict(zip(params, arguments, strict=True))
+        return self._evaluate(closure.block, closure.function.body, given)
+
+    def apply(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> Value:
+        """The result of one op. Raises what goes wrong."""
+        step = Step("call", tuple(range(len(operands))), op, attrs, declaration=id(op))
+        try:
+            return jit.run_steps(shared_structure(len(operands), (step,)), operands, 1)[0]
+        except NeedsValuesError:
+            return self._apply_to_values(op, [to_host(value) for value in operands], attrs)
+
+    def _evaluate(
+        self,
+        block: Block,
+        target: Expr,
+        given: Mapping[Expr, Value],
+        cache: MutableMapping[Expr, Value] | None = None,
+        progress: Progress | None = None,
+    ) -> _Task:
+        live = dict(given)
+        chunks = _chunks_needed(block, target, live, {} if cache is None else cache)
+        uses = Counter([target, *(expr for chunk in chunks for expr in chunk.inputs)])
+        if self.observe is not None:
+            for expr, value in given.items():
+                self.observe(expr, value)
+        for done, chunk in enumerate(chunks):
+            if self.cancel is not None and self.cancel.is_set():
+                raise CancelledError("the computation was cancelled")
+            if progress is not None:
+                progress(done, len(chunks))
+            inputs = [_value(expr, live) for expr in chunk.inputs]
+            if chunk.jitted:
+                results = self._run_chunk(chunk, inputs)
+            else:
+                operands = dict(zip(chunk.inputs, inputs, strict=True))
+                results = [(yield from self._run_node(block, chunk, operands))]
+            for node, value in zip(chunk.nodes, results, strict=True):
+                if node in uses:
+                    live[node] = value
+                if cache is not None:
+                    cache[node] = value
+                if self.observe is not None:
+                    self.observe(node, value)
+            for expr in chunk.inputs:
+                uses[expr] -= 1
+                if not uses[expr]:
+                    live.pop(expr, None)
+        if progress is not None and chunks:
+            progress(len(chunks), len(chunks))
+        return _value(target, live)
+
+    def _run_chunk(self, chunk: Chunk, inputs: list[Value]) -> list[Value]:
+        structure, values = chunk.structure, list(inputs)
+        constants = {n for n, expr in enumerate(chunk.inputs) if type(expr) is Constant}
+        one_by_one = False
+        while (position := len(values) - len(inputs)) < len(chunk.nodes):
+            operands = [values[number] for number in structure.steps[position].operands]
+            if not one_by_one and _first_failure(operands) is None:
+                try:
+                    values += jit.run_steps(structure, values, len(chunk.nodes), constants)
+                    continue
+                except (NeedsValuesError, UnsupportedError):
+                    pass
+                except Exception:
+                    # Any node of the segment may be to blame. Running each alone tells which.
+                    one_by_one = True
+            values.append(self._run_alone(chunk.nodes[position], operands, chunk.position))
+        return values[len(inputs) :]
+
+    def _run_node(self, block: Block, chunk: Chunk, inputs: dict[Expr, Value]) -> _Task:
+        (node,), operands = chunk.nodes, [inputs[expr] for expr in chunk.operands[0]]
+        if isinstance(node, Function):
+            closure = Closure(node, block.body(node), inputs, self)
+            inputs |= {name: closure for name in block.captures(node) if block.names(name, node)}
+            return closure
+        if isinstance(node, Call) and isinstance(node.op, Op):
+            return self._run_alone(node, operands, chunk.position)
+        if failure := _first_failure(operands[:1] if isinstance(node, If) else operands):
+            return failure
+        try:
+            if isinstance(node, GlobalVar):
+                return Closure(self.module[node], block_of(self.module[node]), {}, self)
+            if isinstance(node, If):
+                branch = block.branch(node, bool(np.asarray(operands[0]).item()))
+                task = self._evaluate(branch, branch.roots[0], inputs)
+            elif isinstance(operands[0], Closure):
+                task = self.call(operands[0], operands[1:])
+            else:
+                raise RunError(f"only a function can be called, not {type_of(operands[0])}")
+        except Exception as error:
+            return Failure(node, error)
+        return (yield task)
+
+    def _run_alone(self, node: Expr, operands: Sequence[Value], position: int) -> Value:
+        if failure := _first_failure(operands):
+            return failure
+        try:
+            if isinstance(node, Call):
+                return self._run_op_call(node, operands, position)
+            if isinstance(node, TupleGetItem):
+                fact_of_value(operands[0]).field(node.index)
+                return operands[0][node.index]
+            return tuple(operands) if isinstance(node, Tuple) else operands[0]
+        except CancelledError:
+            raise
+        except FailedError as inner:
+            return inner.failure
+        except Exception as error:
+            return Failure(node, error)
+
+    def _run_op_call(self, node: Call, operands: Sequence[Value], position: int) -> Value:
+        assert isinstance(node.op, Op)
+        name = node.span and (node.span.tensor or node.span.name)
+        outer_seed = self._seed
+        self._seed = zlib.crc32(str(name or position).encode(errors="replace"), outer_seed)
+        try:
+            return self.apply(node.op, operands, node.attrs)
+        except UnsupportedError as refusal:
+            if not (self.fallback and node.op.name.startswith("onnx.")):
+                raise
+            try:
+                result = upward.run_elsewhere(node.op.name, to_host(list(operands)), node.attrs)
+            except UnsupportedError as second:
+                raise UnsupportedError(f"{refusal}, and {second}") from None
+            self.elsewhere.add(node)
+            return result
+        finally:
+            self._seed = outer_seed
+
+    def _apply_to_values(self, op: Op, operands: list[Value], attrs: Attrs) -> Value:
+        facts = [fact_of_value(value) for value in operands]
+        if op.rule is not None and not any(map(callable, operands)):
+            checked_bytes(result_fact(op, facts, attrs, fact_of).type)
+        if op.check is not None:
+            op.check(*operands, **attrs)
+        if op.kernel is not None:
+            if not op.eager and any("string" in str(fact.type) for fact in facts):
+                raise UnsupportedError(f"irviz cannot compute {op} on strings")
+            seed: dict[str, Any] = {"node_seed": self._seed} if op.is_random else {}
+            return kernel_of(op)(*operands, **attrs, **seed)
+        given: dict[Expr, Value] = dict(zip(map(Operand, facts), operands, strict=True))
+        body = decomposition(op, list(given), attrs)
+        inner = Machine(self.module, fallback=False, cancel=self.cancel, _seed=self._seed)
+        result = inner.evaluate(Block([body], given), body, given)
+        if isinstance(result, Failure):
+            raise result.error
+        return result
+
+
+def _chunks_needed(
+    block: Block, target: Expr, live: dict[Expr, Value], cache: Mapping[Expr, Value]
+) -> list[Chunk]:
+    """The chunks to run, in order. Cached values move to `live`, where no eviction reaches them."""
+    needed: set[Chunk] = set()
+    pending = [target]
+    while pending:
+        expr = pending.pop()
+        chunk = block.chunk_of.get(expr)
+        if chunk is None or expr in live:
+            continue
+        if expr in cache:
+            live[expr] = cache[expr]
+        elif chunk not in needed:
+            needed.add(chunk)
+            pending += chunk.inputs
+    return sorted(needed, key=lambda chunk: chunk.position)
+
+
+def _value(expr: Expr, live: Mapping[Expr, Value]) -> Value:
+    if expr in live:
+        return live[expr]
+    if not isinstance(expr, Constant):
+        return Failure(expr, RunError("this variable is not bound to a value"))
+    try:
+        return jit.weight(expr.tensor)
+    except Exception as error:
+        return Failure(expr, error)
+
+
+def _first_failure(values: Sequence[Value]) -> Failure | None:
+    return next((value for value in values if isinstance(value, Failure)), None)

@@ -1,0 +1,149 @@
+"""Cuts the nodes of one scope into chunks. This depends on the graph alone, not on any input."""
+
+from __future__ import annotations
+
+import zlib
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from irviz.ir import Call, Constant, Expr, Function, GlobalVar, If, Let, Op, Var, post_order
+from irviz.runtime.structure import Structure, structure_of
+
+_MIN_CHUNK, _MAX_CHUNK = 32, 128
+_CONTEXT = 6
+
+
+@dataclass(eq=False)
+class Chunk:
+    """Nodes that run together. One that is not `jitted` has a single node."""
+
+    nodes: list[Expr]
+    inputs: list[Expr]
+    jitted: bool
+    position: int
+    operands: list[Sequence[Expr]] = field(repr=False)
+
+    @cached_property
+    def structure(self) -> Structure:
+        """The chunk's shape as a graph, shared with every chunk of the same shape."""
+        return structure_of(self.inputs, self.nodes, self.operands)
+
+
+class Block:
+    """The nodes that `roots` always need, short of `given`, in chunks in the order of evaluation.
+
+    The branches of an If and the body of a function are blocks of their own. What they use from
+    this one are the operands of that If or function.
+    """
+
+    def __init__(self, roots: Sequence[Expr], given: Iterable[Expr]) -> None:
+        self.roots = roots
+        self._given = set(given)
+        own = post_order(roots, skip=self._given, children=_unconditional_children)
+        self._own = set(own)
+        self._let_values = {node.var: node.value for node in own if isinstance(node, Let)}
+        self._captures: dict[Expr, list[Expr]] = {}
+        self._inner: dict[Expr, Block] = {}
+        self.chunk_of: dict[Expr, Chunk] = {}
+        self._chunk_count = 0
+
+        run: list[Expr] = []
+        for node in post_order([*roots, *own], skip=self._given, children=self.operands):
+            if isinstance(node, Constant | Var) and node not in self._let_values:
+                continue
+            if _can_jit(node):
+                run.append(node)
+            else:
+                self._add_run(run)
+                self._add_chunk([node], jitted=False)
+            if node is roots[0]:
+                self._add_run(run)
+        self._add_run(run)
+
+    def __contains__(self, node: Expr) -> bool:
+        return node in self._own or node in self._given
+
+    def operands(self, node: Expr) -> Sequence[Expr]:
+        """The nodes whose values `node` needs."""
+        if type(node) is Call:
+            return node.children
+        if isinstance(node, If):
+            return node.cond, *self.captures(node)
+        if isinstance(node, Function):
+            return [expr for expr in self.captures(node) if not self.names(expr, node)]
+        if isinstance(node, Let):
+            return (node.body,)
+        if isinstance(node, Var) and node in self._let_values:
+            return (self._let_values[node],)
+        return node.children
+
+    def names(self, variable: Expr, function: Function) -> bool:
+        """Whether `variable` is the name by which `function` calls itself."""
+        return isinstance(variable, Var) and self._let_values.get(variable) is function
+
+    def captures(self, node: If | Function) -> list[Expr]:
+        """The nodes of this block that the branches or the body of `node` use."""
+        if node not in self._captures:
+            roots = node.children[1:] if isinstance(node, If) else (node.body,)
+            hidden = set(node.params) if isinstance(node, Function) else set()
+            inside = post_order(roots, children=lambda expr: () if expr in self else expr.children)
+            self._captures[node] = [
+                expr
+                for expr in inside
+                if expr in self and expr not in hidden and not isinstance(expr, Constant)
+            ]
+        return self._captures[node]
+
+    def branch(self, node: If, taken: bool) -> Block:
+        """The block for one branch of `node`."""
+        root = node.true_branch if taken else node.false_branch
+        return self._inner_block(root, [root], self.captures(node))
+
+    def body(self, node: Function) -> Block:
+        """The block for the body of `node`."""
+        return self._inner_block(node, [node.body], [*self.captures(node), *node.params])
+
+    def _inner_block(self, key: Expr, roots: Sequence[Expr], given: Iterable[Expr]) -> Block:
+        # Two Ifs may share a branch, or have for a branch a function of this block.
+        block = self._inner.get(key)
+        if block is None or block.roots != roots or block._given != set(given):
+            block = self._inner[key] = Block(roots, given)
+        return block
+
+    def _add_run(self, run: list[Expr]) -> None:
+        """Cut where the last few ops hash lowest, so that repeated blocks are cut alike."""
+        names = [getattr(getattr(node, "op", None), "name", "") for node in run]
+        scores = [
+            zlib.crc32(" ".join(names[max(0, end - _CONTEXT) : end]).encode())
+            for end in range(len(run) + 1)
+        ]
+        start = 0
+        while len(run) - start > _MAX_CHUNK:
+            end = min(range(start + _MIN_CHUNK, start + _MAX_CHUNK + 1), key=scores.__getitem__)
+            self._add_chunk(run[start:end], jitted=True)
+            start = end
+        if start < len(run):
+            self._add_chunk(run[start:], jitted=True)
+        run.clear()
+
+    def _add_chunk(self, nodes: list[Expr], *, jitted: bool) -> None:
+        inside = set(nodes)
+        operands = [self.operands(node) for node in nodes]
+        inputs = dict.fromkeys(expr for group in operands for expr in group if expr not in inside)
+        chunk = Chunk(nodes, list(inputs), jitted, self._chunk_count, operands)
+        self._chunk_count += 1
+        self.chunk_of.update(dict.fromkeys(nodes, chunk))
+
+
+def _unconditional_children(node: Expr) -> Sequence[Expr]:
+    if isinstance(node, If):
+        return (node.cond,)
+    return () if isinstance(node, Function) else node.children
+
+
+def _can_jit(node: Expr) -> bool:
+    if isinstance(node, Call):
+        op = node.op
+        return isinstance(op, Op) and op.is_known and not (op.eager or op.is_random)
+    return not isinstance(node, If | Function | GlobalVar)

@@ -1,0 +1,257 @@
+"""Turns the steps of a chunk into one jitted function, for given input shapes.
+
+Shape arithmetic is done here, on the host, by the ops' rules for known elements. A segment ends
+before the first step that needs the data of an earlier one to know its own shape.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from importlib import import_module
+from typing import Any
+
+import jax
+import numpy as np
+
+from irviz.analysis.inference import fact_of
+from irviz.analysis.op_facts import result_fact
+from irviz.ir import (
+    Attrs,
+    Constant,
+    Expr,
+    Fact,
+    Op,
+    Operand,
+    TensorType,
+    Tuple,
+    TupleGetItem,
+    TupleType,
+    post_order,
+)
+from irviz.ir.dtypes import STRING, numpy_dtype
+from irviz.ir.errors import RunError, UnsupportedError
+from irviz.runtime.limits import checked_bytes
+from irviz.runtime.structure import Step, step_for
+from irviz.runtime.value import Value, fact_of_value, to_host, type_of
+
+# Every intermediate of a segment is alive at once.
+_SEGMENT_BYTES = 256 * 2**20
+
+
+class NeedsValuesError(Exception):
+    """The step cannot be compiled from shapes alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """A value in a segment: in a register, or a tuple of slots, or else known on the host."""
+
+    fact: Fact
+    register: int | None = None
+    fields: tuple[Slot, ...] | None = None
+
+    def read(self, registers: Any) -> Value:
+        """The value, given those of the registers."""
+        if self.fields is not None:
+            return tuple([field.read(registers) for field in self.fields])
+        return self.fact.value if self.register is None else registers[self.register]
+
+    def registers(self) -> list[int]:
+        """The registers that `read` uses."""
+        if self.fields is not None:
+            return [register for field in self.fields for register in field.registers()]
+        return [] if self.register is None else [self.register]
+
+
+@dataclass(frozen=True)
+class _Invocation:
+    op: Op
+    attrs: Attrs
+    operands: Sequence[Slot]
+    result: Slot
+
+
+class Segment:
+    """A compiled stretch of steps. Add the inputs, then the steps, then `run` it."""
+
+    def __init__(self) -> None:
+        self.results: list[Slot] = []
+        self._inputs: list[Slot] = []
+        self._invocations: list[_Invocation] = []
+        self._checks: list[_Invocation] = []
+        self._register_count = 0
+        self._bytes = 0
+        self._compiled: Callable[..., dict[int, Value]] | None = None
+
+    @property
+    def is_full(self) -> bool:
+        """Whether the results take enough memory that the next step should start a new segment."""
+        return self._bytes > _SEGMENT_BYTES
+
+    def add_input(self, fact: Fact) -> Slot:
+        """A slot for the next input. One whose value is in `fact` is compiled in."""
+        self._inputs.append(self._slot(fact))
+        return self._inputs[-1]
+
+    def add_step(self, step: Step, operands: Sequence[Slot]) -> Slot:
+        """Append a step. If it raises, the segment is as it was."""
+        invocations, checks = len(self._invocations), len(self._checks)
+        try:
+            self.results.append(self._lower(step, operands))
+        except Exception:
+            del self._invocations[invocations:], self._checks[checks:]
+            raise
+        return self.results[-1]
+
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
+        """The value of every step."""
+        registers: dict[int, Value] = {}
+        for slot, value in zip(self._inputs, inputs, strict=True):
+            _write(slot, value, registers)
+        if self._invocations:
+            self._compiled = self._compiled or jax.jit(self._trace)
+            registers |= self._compiled({r: v for r, v in registers.items() if _can_trace(v)})
+        for check in self._checks:
+            assert check.op.check is not None
+            check.op.check(*[to_host(s.read(registers)) for s in check.operands], **check.attrs)
+        return [slot.read(registers) for slot in self.results]
+
+    def _trace(self, inputs: dict[int, Value]) -> dict[int, Value]:
+        registers = dict(inputs)
+        for call in self._invocations:
+            result = _invoke(call.op, call.attrs, call.operands, registers)
+            if type_of(result) != call.result.fact.type:
+                raise RunError(
+                    f"the kernel of {call.op} gave {type_of(result)}, "
+                    f"but its type rule says {call.result.fact.type}"
+                )
+            _write(call.result, result, registers)
+        wanted = [*self.results, *(slot for check in self._checks for slot in check.operands)]
+        return {r: registers[r] for slot in wanted for r in slot.registers() if r not in inputs}
+
+    def _slot(self, fact: Fact) -> Slot:
+        if isinstance(fact.type, TupleType):
+            fields = tuple(self._slot(fact.field(i)) for i in range(len(fact.type.fields)))
+            return Slot(fact, fields=fields)
+        if fact.value is not None:
+            return Slot(fact)
+        self._register_count += 1
+        return Slot(Fact(fact.type), self._register_count)
+
+    def _lower(self, step: Step, operands: Sequence[Slot]) -> Slot:
+        if step.op is not None:
+            return self._lower_call(step.op, step.attrs, operands)
+        if step.kind == "tuple":
+            facts = tuple(operand.fact for operand in operands)
+            return Slot(Fact.of_fields(facts), fields=tuple(operands))
+        (operand,) = operands
+        if step.kind == "alias":
+            return operand
+        if operand.fields is None:
+            raise NeedsValuesError
+        operand.fact.field(step.index)
+        return operand.fields[step.index]
+
+    def _lower_call(self, op: Op, attrs: Attrs, operands: Sequence[Slot]) -> Slot:
+        static = [slot for index, slot in enumerate(operands) if index in op.static_operands]
+        if op.eager or op.is_random or any(slot.registers() for slot in static):
+            raise NeedsValuesError
+        facts = [slot.fact for slot in operands]
+        if not all(map(_is_numeric, facts)):
+            raise NeedsValuesError
+        if op.check is not None:
+            self._checks.append(_Invocation(op, attrs, operands, Slot(Fact.of_fields(()))))
+        if op.rule is not None:
+            fact = result_fact(op, facts, attrs, fact_of)
+            size = checked_bytes(fact.type)
+            if fact.value is not None:
+                return Slot(fact)
+        if op.kernel is None:
+            return self._lower_decomposition(op, attrs, operands)
+        if op.rule is None or not _is_numeric(fact):
+            fact = _traced_fact(op, attrs, operands)
+            size = checked_bytes(fact.type)
+        self._bytes += size
+        self._invocations.append(_Invocation(op, attrs, operands, self._slot(Fact(fact.type))))
+        return self._invocations[-1].result
+
+    def _lower_decomposition(self, op: Op, attrs: Attrs, operands: Sequence[Slot]) -> Slot:
+        slots: dict[Expr, Slot] = {Operand(slot.fact): slot for slot in operands}
+        body = decomposition(op, list(slots), attrs)
+        for node in post_order(body, skip=slots):
+            if isinstance(node, Constant):
+                slots[node] = Slot(fact_of_value(node.array))
+            elif not is_straight_line(node):
+                raise NeedsValuesError
+            else:
+                parts = [slots[child] for child in node.children]
+                slots[node] = self._lower(step_for(node, ()), parts)
+        return slots[body]
+
+
+def is_straight_line(node: Expr) -> bool:
+    """Whether `node` is a call of an op, a tuple or a tuple's field."""
+    return isinstance(getattr(node, "op", None), Op) or isinstance(node, Tuple | TupleGetItem)
+
+
+def decomposition(op: Op, operands: Sequence[Expr], attrs: Attrs) -> Expr:
+    """What `op` decomposes into over these placeholders."""
+    if op.decompose is None:
+        raise UnsupportedError(f"irviz has no kernel for {op}")
+    return op.decompose(*operands, **attrs)
+
+
+def kernel_of(op: Op) -> Callable[..., Value]:
+    """The function that computes `op`."""
+    assert op.kernel is not None
+    if callable(op.kernel):
+        return op.kernel
+    module, name = op.kernel.split(":")
+    kernel: Callable[..., Value] = getattr(import_module(f"irviz_kernels.{module}"), name)
+    return kernel
+
+
+def _invoke(op: Op, attrs: Attrs, operands: Sequence[Slot], registers: dict[int, Value]) -> Value:
+    values = [slot.read(registers) for slot in operands]
+    arguments = [
+        value if index in op.static_operands else jax.tree.map(jax.numpy.asarray, value)
+        for index, value in enumerate(values)
+    ]
+    result = kernel_of(op)(*arguments, **attrs)
+    return tuple(result) if isinstance(result, list) else result
+
+
+def _traced_fact(op: Op, attrs: Attrs, operands: Sequence[Slot]) -> Fact:
+    """The result's type according to the kernel, for a rule that leaves it open."""
+    shapes: dict[int, Value] = {}
+    for slot in operands:
+        _write(slot, _abstract(slot.fact.type), shapes)
+    return Fact(type_of(jax.eval_shape(partial(_invoke, op, attrs, operands), shapes)))
+
+
+def _abstract(type_: Any) -> Value:
+    if isinstance(type_, TupleType):
+        return tuple(map(_abstract, type_.fields))
+    return jax.ShapeDtypeStruct(type_.concrete_shape, numpy_dtype(type_.dtype))  # type: ignore[no-untyped-call]
+
+
+def _write(slot: Slot, value: Value, registers: dict[int, Value]) -> None:
+    if slot.fields is not None:
+        for field, item in zip(slot.fields, value, strict=True):
+            _write(field, item, registers)
+    elif slot.register is not None:
+        registers[slot.register] = value
+
+
+def _can_trace(value: Value) -> bool:
+    return isinstance(value, jax.Array | np.ndarray | np.generic) and value.dtype.kind not in "OSUT"
+
+
+def _is_numeric(fact: Fact) -> bool:
+    """Whether the value is made of tensors of numbers, with every dimension known."""
+    type_ = fact.type
+    if isinstance(type_, TupleType):
+        return all(_is_numeric(Fact(field)) for field in type_.fields)
+    return isinstance(type_, TensorType) and type_.is_static and type_.dtype != STRING

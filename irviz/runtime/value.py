@@ -1,0 +1,78 @@
+"""The values of a running program.
+
+A tensor is a NumPy or JAX array, a tuple a tuple, ONNX's sequence a list, its empty optional None,
+and a function a callable. A node that could not be computed has a Failure in its value's place.
+"""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from irviz.ir import UNKNOWN, Expr, Fact, OptionalType, SequenceType, TensorType, TupleType, Type
+from irviz.ir.types import join_types
+
+Value: TypeAlias = Any
+
+
+@dataclass(frozen=True)
+class Failure:
+    """Why `node` has no value. Its users get the same Failure, and other nodes carry on."""
+
+    node: Expr
+    error: Exception
+
+
+class FailedError(Exception):
+    """Carries a Failure through a kernel that called a function."""
+
+    def __init__(self, failure: Failure) -> None:
+        self.failure = failure
+
+
+def is_tensor(value: Value) -> bool:
+    """Whether `value` is an array of either kind."""
+    return hasattr(value, "dtype")
+
+
+def to_host(value: Value) -> Value:
+    """`value` with NumPy arrays for its tensors. They share memory with it."""
+    if isinstance(value, tuple | list):
+        return type(value)(map(to_host, value))
+    return np.asarray(value) if is_tensor(value) else value
+
+
+def map_arrays(value: Value, change: Any) -> Value:
+    """`value` with `change` applied to each tensor, as a NumPy array."""
+    if isinstance(value, tuple | list):
+        return type(value)(map_arrays(item, change) for item in value)
+    return change(np.asarray(value)) if is_tensor(value) else value
+
+
+def size_in_bytes(value: Value) -> int:
+    """The memory that the tensors in `value` take."""
+    if isinstance(value, tuple | list):
+        return sum(map(size_in_bytes, value))
+    return int(value.size * value.dtype.itemsize) if is_tensor(value) else 0
+
+
+def type_of(value: Value) -> Type:
+    """The type of a value, with every dimension of a tensor known."""
+    if is_tensor(value):
+        return TensorType(value.shape, value.dtype)
+    if isinstance(value, tuple):
+        return TupleType(map(type_of, value))
+    if isinstance(value, list):
+        element = type_of(value[0]) if value else UNKNOWN
+        for item in value[1:]:
+            element = join_types(element, type_of(item))
+        return SequenceType(element)
+    return OptionalType(UNKNOWN) if value is None else UNKNOWN
+
+
+def fact_of_value(value: Value) -> Fact:
+    """The fact that states all of `value`."""
+    if isinstance(value, tuple):
+        return Fact.of_fields(tuple(map(fact_of_value, value)))
+    is_numeric = is_tensor(value) and value.dtype.kind not in "OSUT"
+    return Fact(type_of(value), np.asarray(value) if is_numeric else None)
