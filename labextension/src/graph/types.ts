@@ -60,6 +60,8 @@ export interface GraphData {
   operands: Column<Row>;
   /** The results of the graph. */
   outputs: Column<Row>;
+  /** Parallel to `outputs`. */
+  outputNames?: Column<string>;
   /** A small constant's value, such as `[0, -1]`, or an op's main attributes, such as `axis=1`. */
   detail?: Column<string>;
   /** Truthy where the type has a dimension that is not a number. */

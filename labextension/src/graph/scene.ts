@@ -1,0 +1,134 @@
+import { type Block, type Item, itemsOf } from "./blocks";
+import type { Folds } from "./folds";
+import type { Graph } from "./graph";
+import { Presence, presenceOfRows } from "./presence";
+import { chooseScopes, type Scopes } from "./scopes";
+import type { DiffState, GraphState, Row } from "./types";
+
+interface Nested {
+  parent: number;
+  depth: number;
+}
+
+export interface ExprNode extends Nested {
+  kind: "expr";
+  row: Row;
+  /** The slots whose operands are drawn inside this box. */
+  inlined: number[];
+}
+
+export interface OutputNode extends Nested {
+  kind: "output";
+  row: Row;
+  name: string;
+}
+
+export interface BlockNode extends Nested {
+  kind: "frame" | "folded";
+  block: Block;
+}
+
+export type SceneNode = ExprNode | OutputNode | BlockNode;
+
+export interface SceneEdge {
+  source: number;
+  target: number;
+  /** The row whose value it carries. */
+  value: Row;
+  state: DiffState;
+}
+
+/** What there is to draw of a graph, given what is folded and hidden. Nodes are in layout order. */
+export interface Scene {
+  graph: Graph;
+  scopes: Scopes;
+  presence: Uint8Array;
+  nodes: SceneNode[];
+  edges: SceneEdge[];
+  /** The box that is, or holds, each row; -1 if there is none. */
+  nodeOfRow: Int32Array;
+  /** The edge that draws each slot, or -1. */
+  edgeOfSlot: Int32Array;
+}
+
+export function buildScene(graph: Graph, state: GraphState, folds: Folds): Scene {
+  const scene: Scene = {
+    graph,
+    scopes: chooseScopes(graph, state.scopes),
+    presence: presenceOfRows(graph, state),
+    nodes: [],
+    edges: [],
+    nodeOfRow: new Int32Array(graph.size).fill(-1),
+    edgeOfSlot: new Int32Array(graph.data.operands.length).fill(-1),
+  };
+  const foldsStretches = graph.data.diff && state.foldUnchanged && !state.neighbourhood;
+  addNodes(scene, folds, foldsStretches ? folds.stretchFolder(graph) : (items) => items);
+  addEdges(scene);
+  addOutputs(scene);
+  return scene;
+}
+
+function addNodes(scene: Scene, folds: Folds, foldStretches: (items: Item[]) => Item[]): void {
+  const { graph, nodes, nodeOfRow, presence } = scene;
+  const stack: { item: Item; parent: number; depth: number }[] = [];
+  const open = (block: Block, parent: number, depth: number) => {
+    const items = foldStretches(itemsOf(block, graph, scene.scopes));
+    for (const item of items.toReversed()) stack.push({ item, parent, depth });
+  };
+  const rows = Array.from(graph.order).filter((row) => presence[row] === Presence.box);
+  open({ scope: null, rows }, -1, 0);
+  for (let next = stack.pop(); next; next = stack.pop()) {
+    const { item, parent, depth } = next;
+    if (typeof item === "number") {
+      nodeOfRow[item] = nodes.push({ kind: "expr", row: item, inlined: [], parent, depth }) - 1;
+    } else if (folds.isFolded(item)) {
+      for (const row of item.rows) nodeOfRow[row] = nodes.length;
+      nodes.push({ kind: "folded", block: item, parent, depth });
+    } else {
+      open(item, nodes.length, depth + 1);
+      nodes.push({ kind: "frame", block: item, parent, depth });
+    }
+  }
+}
+
+function addEdges({ graph, nodes, edges, nodeOfRow, edgeOfSlot, presence }: Scene): void {
+  nodes.forEach((node, target) => {
+    if (node.kind === "frame") return;
+    const edgeOfValue = new Map<Row, number>();
+    for (const row of rowsOf(node)) {
+      for (const slot of graph.slotsOf(row)) {
+        const value = graph.data.operands[slot];
+        const source = nodeOfRow[value];
+        if (presence[value] === Presence.inlined) {
+          if (node.kind === "expr") node.inlined.push(slot);
+          if (source < 0) nodeOfRow[value] = target;
+        } else if (source >= 0 && source !== target) {
+          const state = graph.stateOfSlot(slot);
+          const edge = edgeOfValue.get(value) ?? edges.push({ source, target, value, state }) - 1;
+          if (edges[edge].state !== state) edges[edge].state = "same";
+          edgeOfValue.set(value, edge);
+          edgeOfSlot[slot] = edge;
+        }
+      }
+    }
+  });
+}
+
+function addOutputs({ graph, nodes, edges, nodeOfRow }: Scene): void {
+  const { outputs, outputNames } = graph.data;
+  Array.from(outputs).forEach((row, index) => {
+    if (nodeOfRow[row] < 0) return;
+    const name = outputNames?.[index] || (outputs.length > 1 ? `output ${index}` : "output");
+    const state = graph.stateOf(row);
+    edges.push({
+      source: nodeOfRow[row],
+      target: nodes.push({ kind: "output", row, name, parent: -1, depth: 0 }) - 1,
+      value: row,
+      state: state === "added" || state === "removed" ? state : "same",
+    });
+  });
+}
+
+export function rowsOf(node: SceneNode): readonly Row[] {
+  return "block" in node ? node.block.rows : [node.row];
+}

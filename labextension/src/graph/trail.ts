@@ -1,0 +1,35 @@
+import type { Camera } from "./camera";
+import { add } from "./dom";
+import type { Picture } from "./picture";
+
+/** Names the frames around the middle of the view whose titles are out of sight. */
+export class Trail {
+  readonly #root: HTMLElement;
+  #drawn: { picture: Picture; key: string } | null = null;
+
+  constructor(parent: HTMLElement) {
+    this.#root = add(parent, "nav", "trail");
+    this.#root.ariaLabel = "Enclosing scopes";
+  }
+
+  draw(picture: Picture, camera: Camera): void {
+    const { area } = camera;
+    const frames = picture.nodesAt(camera.x, camera.y).flatMap((index) => {
+      const node = picture.scene.nodes[index];
+      const scope = node.kind === "frame" && node.block.scope;
+      const { top, left } = picture.rectOf(index);
+      return scope ? [{ index, scope, unseen: top < area.top || left < area.left }] : [];
+    });
+    const shown = frames.slice(0, frames.findLastIndex(({ unseen }) => unseen) + 1).slice(-6);
+    const key = shown.map(({ index }) => index).join();
+    if (this.#drawn?.picture === picture && this.#drawn.key === key) return;
+    this.#drawn = { picture, key };
+    this.#root.replaceChildren();
+    for (const { index, scope } of shown) {
+      const crumb = add(this.#root, "button", "crumb", scope.label);
+      crumb.tabIndex = -1;
+      crumb.title = `Fold ${scope.path}`;
+      crumb.dataset.node = String(index);
+    }
+  }
+}

@@ -1,0 +1,60 @@
+import type { Net, Vertex } from "./level";
+
+/** A branch this little shorter than its sibling starts beside it, rather than ends beside it. */
+const SMALL_SLACK = 8;
+
+/**
+ * Puts each vertex, given in topological order, in a row. Rank 0 is the frame's top border, and
+ * the returned rank its bottom border.
+ */
+export function assignRanks(vertices: readonly Vertex[]): number {
+  let bottom = 1;
+  for (const vertex of vertices) {
+    if (vertex.role === "entry" || vertex.role === "exit") continue;
+    vertex.rank = earliestRank(vertex);
+    bottom = Math.max(bottom, vertex.rank + 1);
+  }
+  for (const vertex of vertices.toReversed()) {
+    if (vertex.role === "exit") vertex.rank = bottom;
+    else if (vertex.role !== "entry" && !vertex.atTop) sinkToUsers(vertex);
+  }
+  const ends = new Map<Net, [number, number]>();
+  for (const vertex of vertices) {
+    for (const net of vertex.outputs) ends.set(net, lastTwoUses(net));
+    if (vertex.role !== "exit" && vertex.inputs.length > 0) raiseIfShorter(vertex, ends);
+  }
+  return bottom;
+}
+
+function earliestRank(vertex: Vertex): number {
+  return vertex.inputs.reduce((rank, tap) => Math.max(rank, tap.net.source.rank + 1), 1);
+}
+
+function sinkToUsers(vertex: Vertex): void {
+  let firstUse = Infinity;
+  for (const net of vertex.outputs) {
+    for (const tap of net.taps) firstUse = Math.min(firstUse, tap.target.rank);
+  }
+  if (firstUse < Infinity) vertex.rank = firstUse - 1;
+}
+
+function lastTwoUses(net: Net): [number, number] {
+  let [last, second] = [0, 0];
+  for (const { target } of net.taps) {
+    second = Math.max(second, Math.min(last, target.rank));
+    last = Math.max(last, target.rank);
+  }
+  return [last, second];
+}
+
+/** Leaving one of many users of a value low keeps that value in one lane, not one per user. */
+function raiseIfShorter(vertex: Vertex, ends: Map<Net, [number, number]>): void {
+  const earliest = earliestRank(vertex);
+  const slack = vertex.rank - earliest;
+  let saved = 0;
+  for (const { net } of vertex.inputs) {
+    const [last, second] = ends.get(net) ?? [0, 0];
+    if (last === vertex.rank) saved += last - Math.max(second, earliest);
+  }
+  if (slack <= SMALL_SLACK || saved >= slack * vertex.outputs.length) vertex.rank = earliest;
+}
