@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from irviz.analysis.typing import types as types
+    from irviz.formats import load as load
+    from irviz.formats import save as save
     from irviz.ir import IRModule as IRModule
     from irviz.ir.errors import IRVizError as IRVizError
     from irviz.nd import cpu as cpu
@@ -21,8 +23,10 @@ _HOMES = {
     "IRModule": "irviz.ir",
     "IRVizError": "irviz.ir.errors",
     "cpu": "irviz.nd",
+    "load": "irviz.formats",
     "run": "irviz.runtime",
     "sample_inputs": "irviz.runtime",
+    "save": "irviz.formats",
     "types": "irviz.analysis.typing",
     "values": "irviz.runtime",
 }

@@ -1,0 +1,61 @@
+"""The comment after an expression: its type, its source, and in a saved file its exact names."""
+
+import json
+import re
+from dataclasses import dataclass
+
+from irviz.ir import Span
+from irviz.text.names import STRING, quote
+from irviz.text.type_text import type_text
+
+_is_plain_source = re.compile(r'(?:(?!\*/)[^"=])*').fullmatch
+_KEY = re.compile(rf"{STRING}|(?:^|\s)(ty|span|tensor|declared|name)=")
+_PLACE = re.compile(r"(.*):([0-9]{1,18}):([0-9]{1,18})", re.DOTALL)
+
+
+def span_fields(span: Span, *, exact: bool) -> list[str]:
+    """The `key=value` parts for a source. Unless `exact`, one name is enough."""
+    fields = []
+    if span.name or span.line or span.column:
+        is_plain = span.name.isprintable() and _is_plain_source(span.name)
+        name = span.name if is_plain else quote(span.name)
+        fields.append(f"span={name}:{span.line}:{span.column}")
+    if span.tensor and (exact or not fields):
+        fields.append(f"tensor={quote(span.tensor)}")
+    if span.declared is not None and exact:
+        fields.append(f"declared={type_text(span.declared)}")
+    return fields
+
+
+@dataclass(frozen=True)
+class Comment:
+    """What a comment says. The types are still text, since few are ever needed."""
+
+    type: str | None = None
+    declared: str | None = None
+    name: str | None = None
+    span: Span | None = None
+
+
+def read_comment(comment: str) -> Comment:
+    """The fields of `/* ... */`. Prose has none."""
+    text = comment[2:-2].strip()
+    keys = [match for match in _KEY.finditer(text) if match[1]]
+    if not keys or keys[0].start() > 0:
+        return Comment()
+    ends = [match.start() for match in keys[1:]] + [len(text)]
+    fields = {match[1]: text[match.end() : end] for match, end in zip(keys, ends, strict=True)}
+    span = None
+    place = _PLACE.fullmatch(fields.get("span", ""))
+    if place or "tensor" in fields:
+        name, line, column = place.groups() if place else ("", 0, 0)
+        span = Span(_unquoted(name), int(line), int(column), _unquoted(fields.get("tensor", "")))
+    name_hint = _unquoted(fields["name"]) if "name" in fields else None
+    return Comment(fields.get("ty"), fields.get("declared"), name_hint, span)
+
+
+def _unquoted(text: str) -> str:
+    try:
+        return str(json.loads(text)) if text.startswith('"') else text
+    except ValueError:
+        return text

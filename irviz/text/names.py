@@ -1,0 +1,49 @@
+"""How names are spelled: as TVM writes them where that can be read back, and otherwise quoted."""
+
+import json
+import re
+
+VARIABLE = r"\w+(?:[./:\-]+\w+)*"
+WORD = r"[^\W\d]\w*(?:\.\w+)*"
+STRING = r'"(?:[^"\\\n]|\\.)*+"'
+DTYPE = r"(?:u?int|b?float|complex)\d+\w*|bool|string"
+KEYWORDS = frozenset({
+    "False", "None", "True", "def", "else", "fn", "free_var", "if", "let", "match", "meta", "ref",
+    "ref_read", "ref_write", "type", "unused",
+})  # fmt: skip
+
+# `%x:float32` reads as a name and its type.
+TYPED_VARIABLE = re.compile(rf"(.+):({DTYPE}|Tensor|fn)")
+_is_variable = re.compile(VARIABLE).fullmatch
+_is_word = re.compile(rf"(?!(?:inf|nan)f\d*$){WORD}").fullmatch
+
+
+def quote(text: str) -> str:
+    """`text` as a JSON string that stays on one line and cannot end a comment."""
+    return json.dumps(text, ensure_ascii=not text.isprintable()).replace("*/", "*\\/")
+
+
+def variable_text(name: str) -> str:
+    """What follows the `%` or the `@`."""
+    return name if _is_variable(name) and not TYPED_VARIABLE.fullmatch(name) else quote(name)
+
+
+def word_text(name: str) -> str:
+    """The name of an op or an attribute."""
+    return name if _is_word(name) and name not in KEYWORDS else quote(name)
+
+
+class VariableNames:
+    """Gives each variable a name of its own, by TVM's rule: `x`, `x1`, `x2`, and `v0` for `0`."""
+
+    def __init__(self) -> None:
+        self._suffixes: dict[str, int] = {}
+
+    def allot(self, hint: str) -> str:
+        """A name like `hint` that has not been given out before."""
+        stem = name = hint if hint[:1].isascii() and hint[:1].isalpha() else f"v{hint}"
+        while name in self._suffixes:
+            self._suffixes[stem] += 1
+            name = f"{stem}{self._suffixes[stem]}"
+        self._suffixes[name] = 0
+        return name
