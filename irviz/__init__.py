@@ -7,6 +7,8 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from irviz.analysis.diffing import diff as diff
+    from irviz.analysis.extraction import extract as extract
     from irviz.analysis.typing import types as types
     from irviz.formats import load as load
     from irviz.formats import save as save
@@ -23,6 +25,8 @@ _HOMES = {
     "IRModule": "irviz.ir",
     "IRVizError": "irviz.ir.errors",
     "cpu": "irviz.nd",
+    "diff": "irviz.analysis.diffing",
+    "extract": "irviz.analysis.extraction",
     "load": "irviz.formats",
     "run": "irviz.runtime",
     "sample_inputs": "irviz.runtime",

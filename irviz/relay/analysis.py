@@ -4,10 +4,19 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
+from irviz.analysis.extraction import extract
 from irviz.ir import Call, Expr, Function, IRModule, Let, Op, Var, free_vars, post_order
 from irviz.relay.out_of_scope import refuse_missing_names
 
-__all__ = ["all_vars", "bound_vars", "free_vars", "list_op_freqs", "post_order_visit"]
+__all__ = [
+    "all_vars",
+    "bound_vars",
+    "extract_intermdeiate_expr",
+    "extract_intermediate_expr",
+    "free_vars",
+    "list_op_freqs",
+    "post_order_visit",
+]
 __getattr__ = refuse_missing_names(__name__)
 
 
@@ -40,3 +49,12 @@ def list_op_freqs(mod: IRModule) -> dict[str, int]:
     """How many calls of each op `main` has."""
     calls = [node for node in post_order(mod["main"]) if isinstance(node, Call)]
     return dict(Counter(call.op.name for call in calls if isinstance(call.op, Op)))
+
+
+def extract_intermediate_expr(mod: IRModule, expr_id: int) -> IRModule:
+    """The module that computes what `print(mod["main"])` calls `%expr_id`."""
+    return extract(mod, [expr_id])
+
+
+# TVM's own spelling.
+extract_intermdeiate_expr = extract_intermediate_expr

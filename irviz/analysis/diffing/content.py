@@ -1,0 +1,87 @@
+"""What a node holds apart from its operands, its name and its inferred type."""
+
+from collections.abc import Hashable
+
+import numpy as np
+
+from irviz.ir import (
+    Attrs,
+    Call,
+    Constant,
+    Expr,
+    Function,
+    GlobalVar,
+    Op,
+    TensorData,
+    Tuple,
+    TupleGetItem,
+)
+
+_SAMPLED_ELEMENTS = 32
+_COMPARED_AT_ONCE = 1 << 20
+
+
+def kind(node: Expr) -> str:
+    """The op of a call, or else the class of the node."""
+    if isinstance(node, Call) and isinstance(node.op, Op):
+        return node.op.name
+    return type(node).__name__
+
+
+def label(node: Expr) -> Hashable:
+    """Equal for nodes with the same content. A large tensor counts by a sample of its elements."""
+    if isinstance(node, Call | Function):
+        return kind(node), len(node.children), _meaningful(node.attrs)
+    if isinstance(node, Constant):
+        return node.tensor.type, _sample(node.tensor)
+    if isinstance(node, TupleGetItem):
+        return kind(node), node.index
+    return kind(node), node.name_hint if isinstance(node, GlobalVar) else len(node.children)
+
+
+def same_content(old: Expr, new: Expr) -> bool:
+    """Whether the two would be the same node, given the same operands."""
+    if isinstance(old, Constant) and isinstance(new, Constant):
+        return _same_tensor(old.tensor, new.tensor)
+    if isinstance(old, Constant) or isinstance(new, Constant):
+        return False
+    return label(old) == label(new)
+
+
+def is_literal(node: Expr) -> bool:
+    """Whether `node` means the same wherever it stands, so that sharing it or not is no change."""
+    return isinstance(node, Constant | GlobalVar) or (isinstance(node, Tuple) and not node.fields)
+
+
+def operands(node: Expr) -> tuple[Expr, ...]:
+    """The children of `node`, in an order that keeps the position of a function's body fixed."""
+    return (node.body, *node.params, *node.unused) if isinstance(node, Function) else node.children
+
+
+def _meaningful(attrs: Attrs) -> Hashable:
+    """Every node of an ONNX model carries the model's opset, which says nothing of that node."""
+    key = attrs.key
+    assert isinstance(key, tuple)
+    return tuple([item for item in key if item[0] != "opset"]) if "opset" in attrs else key
+
+
+def _sample(tensor: TensorData) -> Hashable:
+    if tensor.missing is not None:
+        return None
+    flat = tensor.array.reshape(-1)
+    sample = flat[:: max(1, flat.size // _SAMPLED_ELEMENTS)]
+    return tuple(sample.tolist()) if sample.dtype.kind in "OSUT" else sample.tobytes()
+
+
+def _same_tensor(old: TensorData, new: TensorData) -> bool:
+    if old is new:
+        return True
+    if old.type != new.type or (old.missing is None) != (new.missing is None):
+        return False
+    if old.missing is not None:
+        return True
+    left, right = old.array.reshape(-1), new.array.reshape(-1)
+    if left.dtype.kind in "OSUT":
+        return bool(np.array_equal(left, right))
+    parts = (slice(at, at + _COMPARED_AT_ONCE) for at in range(0, left.size, _COMPARED_AT_ONCE))
+    return all(left[part].tobytes() == right[part].tobytes() for part in parts)
