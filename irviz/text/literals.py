@@ -7,7 +7,11 @@ import numpy as np
 
 from irviz.ir import Array, TensorData, TensorType
 
-NUMBER = r"(?:[0-9]+(?:\.[0-9]+|\.(?=f))?(?:[eE][-+]?[0-9]+)?(?:f[0-9]*|i[0-9]+)?|(?:inf|nan)f[0-9]*\b)"
+NUMBER = (
+    r"(?:[0-9]+(?:\.[0-9]+|\.(?=f))?(?:[eE][-+]?[0-9]+)?(?:f[0-9]*|i[0-9]+)?"
+    r"|(?:inf|nan)f[0-9]*\b)"
+)
+is_number = re.compile(NUMBER).fullmatch
 _SUFFIXES = {
     "int16": "i16", "int32": "", "int64": "i64", "float16": "f16", "float32": "f", "float64": "f64",
 }  # fmt: skip

@@ -13,7 +13,7 @@ KEYWORDS = frozenset({
 })  # fmt: skip
 
 # `%x:float32` reads as a name and its type.
-TYPED_VARIABLE = re.compile(rf"(.+):({DTYPE}|Tensor|fn)")
+TYPED_VARIABLE = re.compile(rf"(.+):({DTYPE})")
 _is_variable = re.compile(VARIABLE).fullmatch
 _is_word = re.compile(rf"(?!(?:inf|nan)f\d*$){WORD}").fullmatch
 

@@ -28,7 +28,7 @@ def to_text(program: IRModule | Expr) -> str:
     """The text of `str(program)`: no header and no metadata."""
     printer = Printer(Style())
     text = printer.program(program)
-    return f"{text}\n" if printer.speller.constants else text
+    return f"{text}\n" if printer.speller.has_metadata else text
 
 
 def astext(
@@ -89,10 +89,10 @@ def locate(expr: Expr, root: IRModule | Expr) -> str:
 def _document(program: IRModule | Expr, style: Style, show_meta_data: bool) -> str:
     printer = Printer(style)
     parts = [dialects.HEADERS[style.version], printer.program(program)]
-    if printer.speller.constants and show_meta_data:
+    if printer.speller.has_metadata and show_meta_data:
         section = write_metadata(printer.speller.constants, filter(None, printer.defined))
         parts += [dialects.METADATA_MARKS[style.version], section]
-    elif printer.speller.constants:
+    elif printer.speller.has_metadata:
         parts.append(dialects.OMISSION_NOTES[style.version])
     return "\n".join(parts)
 

@@ -31,6 +31,7 @@ from irviz.text.comments import span_fields
 from irviz.text.layout import Layout
 from irviz.text.literals import float_text, scalar_text
 from irviz.text.names import VariableNames, quote, variable_text, word_text
+from irviz.text.op_calls import ECHOED_OPERANDS
 from irviz.text.type_text import dim_text, type_text
 
 
@@ -55,6 +56,7 @@ class Speller:
     def __init__(self, style: Style) -> None:
         self.style = style
         self.constants: dict[Constant, int] = {}
+        self._echoes: dict[str, dict[Expr, int]] = {}
         self._allotted = VariableNames()
         self._next_number = 0
         self._names: dict[Expr, str] = {}
@@ -62,6 +64,11 @@ class Speller:
         self._references: dict[Expr, str] = {}
         self._literals: dict[Expr, str] = {}
         self._op_texts: dict[Op, str] = {}
+
+    @property
+    def has_metadata(self) -> bool:
+        """Whether the text so far refers to a metadata section."""
+        return bool(self.constants or self._echoes)
 
     def enter(self, layout: Layout) -> None:
         """Give out the numbers, names and `meta` indices of the next function."""
@@ -80,6 +87,7 @@ class Speller:
                 is_inline = literal and uses.get(expr, 0) < 2
                 self._literals[expr] = literal if literal and is_inline else self._meta(expr)
             elif isinstance(expr, Call) and expr.attrs:
+                self._echoed_operands(expr)
                 for constant in _constants_in(tuple(expr.attrs.values())):
                     self._meta(constant)
 
@@ -168,10 +176,21 @@ class Speller:
             is_default = value == param.default
             if is_default and (not self.style.exact or repr(value) == repr(param.default)):
                 del shown[param.name]
-        return self.attributes(shown, exact=op.name.startswith("onnx."))
+        is_onnx = op.name.startswith("onnx.")
+        return [*self._echoed_operands(call), *self.attributes(shown, exact=is_onnx)]
 
-    def _meta(self, constant: Constant) -> str:
-        return f"meta[relay.Constant][{self.constants.setdefault(constant, len(self.constants))}]"
+    def _echoed_operands(self, call: Call) -> list[str]:
+        names = ECHOED_OPERANDS.get(call.op.name, ()) if isinstance(call.op, Op) else ()
+        if not names or self.style.exact:
+            return []
+        return [f"{name}={self._meta(arg)}" for name, arg in zip(names, call.args, strict=False)]
+
+    def _meta(self, expr: Expr) -> str:
+        if isinstance(expr, Constant):
+            return f"meta[relay.Constant][{self.constants.setdefault(expr, len(self.constants))}]"
+        kind = type(expr).__name__
+        indices = self._echoes.setdefault(kind, {})
+        return f"meta[relay.{kind}][{indices.setdefault(expr, len(indices))}]"
 
     def _value(self, value: Any, exact: bool) -> str:
         match value:

@@ -1,0 +1,89 @@
+"""Turns an op's name and attributes, as written, into a checked call."""
+
+import difflib
+from collections.abc import Mapping
+from typing import Any
+
+from irviz.ir import ANY, Op, SymbolicDim
+from irviz.ir.errors import IRVizError
+from irviz.ir.operator import REQUIRED, Param, find_op, registered_ops
+
+# TVM prints these ops' operands a second time, as attributes with these names.
+ECHOED_OPERANDS = {"arange": ("start", "stop", "step")}
+
+_OUT_OF_SCOPE = {
+    "grad": "gradients",
+    "match": "algebraic data types",
+    "qnn": "qnn ops",
+    "ref": "references",
+    "ref_read": "references",
+    "ref_write": "references",
+    "type": "algebraic data types",
+}
+_SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
+    "None": ((type(None),), "None"),
+    "bool": ((int,), "True or False"),
+    "float": ((int, float), "a number"),
+    "int": ((int, SymbolicDim), "a whole number"),
+    "str": ((str,), "a string"),
+}
+_LIST_KINDS = {
+    "Ints": "int",
+    "Floats": "float",
+    "tuple[int, ...]": "int",
+    "tuple[float, ...]": "float",
+}
+
+
+def out_of_scope(word: str) -> str | None:
+    """Why `word` cannot be read, if it belongs to a part of Relay that irviz leaves out."""
+    feature = _OUT_OF_SCOPE.get(word.partition(".")[0])
+    return feature and f"{word}: {feature} are out of scope for irviz"
+
+
+def named_op(name: str, *, lenient: bool) -> Op:
+    """The op called `name`. An unknown one is only a name, if `lenient` or if it is ONNX's."""
+    if found := find_op(name):
+        return found
+    if lenient or name.startswith("onnx."):
+        return Op(name)
+    close = difflib.get_close_matches(name[:100], [op.name for op in registered_ops()], n=1)
+    advice = f": did you mean {close[0]}?" if close else ""
+    raise IRVizError(out_of_scope(name) or f"there is no op called {name!r}{advice}")
+
+
+def has_gap(value: Any) -> bool:
+    """Whether an attribute lacks a number that was in the metadata."""
+    return any(map(has_gap, value)) if isinstance(value, tuple) else value is ANY
+
+
+def checked_attrs(op: Op, written: Mapping[str, Any]) -> Mapping[str, Any]:
+    """All the attributes of a call. One that may be None can be left out, as older dumps do."""
+    attrs = dict(written)
+    for param in op.attrs or ():
+        if param.name in attrs:
+            _check(op, param, attrs[param.name])
+        elif param.default is REQUIRED and param.kind.endswith("| None"):
+            attrs[param.name] = None
+    return op.complete(attrs)
+
+
+def _check(op: Op, param: Param, value: Any) -> None:
+    wanted = []
+    for kind in param.kind.split(" | "):
+        if kind in _SCALARS:
+            classes, description = _SCALARS[kind]
+            fits = isinstance(value, classes)
+        elif kind in _LIST_KINDS:
+            classes, description = _SCALARS[_LIST_KINDS[kind]]
+            fits = isinstance(value, tuple) and all(isinstance(item, classes) for item in value)
+            description = f"a list, each item {description}"
+        else:
+            return
+        if fits:
+            return
+        wanted.append(description)
+    shown = list(value) if isinstance(value, tuple) else value
+    raise IRVizError(
+        f"the attribute {param.name} of {op.name} must be {' or '.join(wanted)}, not {shown!r}"
+    )

@@ -1,0 +1,57 @@
+"""The ways to read text: as a module or as an expression, in either dialect. Neither infers types."""
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from irviz.ir import Expr, IRModule
+from irviz.ir.errors import LoadError
+from irviz.text.metadata import read_metadata
+from irviz.text.parser import Parser
+from irviz.text.tokens import ParseError
+
+MAX_PROGRAM_SIZE = 2**27
+
+_METADATA_MARK = re.compile(r"^[ \t]*+(?:#\[metadata\]|METADATA:)", re.MULTILINE)
+
+
+def parse(
+    source: str,
+    *,
+    init_meta_table: Mapping[str, Sequence[Any]] | None = None,
+    lenient: bool = False,
+) -> IRModule:
+    """The module that `source` describes. A bare function or expression becomes `main`.
+
+    init_meta_table: `{"relay.Constant": [...]}`, for a text without its metadata section.
+    lenient: read a missing constant as a placeholder, and keep unknown ops and global functions.
+    """
+    return _parser(source, init_meta_table, lenient).module()
+
+
+def parse_expr(source: str, *, init_meta_table: Mapping[str, Sequence[Any]] | None = None) -> Expr:
+    """The expression that `source` describes."""
+    return _parser(source, init_meta_table, lenient=False).expression()
+
+
+def _parser(source: str, given: Mapping[str, Sequence[Any]] | None, lenient: bool) -> Parser:
+    if not isinstance(source, str):
+        raise LoadError(f"expected text, got {type(source).__name__}: irviz.load opens files")
+    source = source.removeprefix("\ufeff")
+    mark = _METADATA_MARK.search(source)
+    size = mark.start() if mark else len(source)
+    if size > MAX_PROGRAM_SIZE:
+        raise LoadError(f"the program has {size:,} characters; the limit is {MAX_PROGRAM_SIZE:,}")
+    table = {**(given or {}), **(_metadata(source, mark) if mark else {})}
+    return Parser(source[:size], table, lenient)
+
+
+def _metadata(source: str, mark: re.Match[str]) -> Mapping[str, Sequence[Any]]:
+    try:
+        return read_metadata(source[mark.end() :])
+    except json.JSONDecodeError as error:
+        reason = f"the metadata is cut short or is not JSON: {error.msg}"
+        raise ParseError.at(source, mark.end() + error.pos, reason) from None
+    except LoadError as error:
+        raise ParseError.at(source, mark.start(), f"the metadata is damaged: {error}") from None
