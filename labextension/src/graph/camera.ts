@@ -99,7 +99,15 @@ export class Camera implements Pose {
     const zoom = clamp(this.zoom * factor, least, GREATEST_ZOOM);
     const [x, y] = this.toGraph(screenX, screenY);
     const kept = this.zoom / zoom;
-    this.jumpTo({ x: x + (this.x - x) * kept, y: y + (this.y - y) * kept, zoom });
+    let middle = y + (this.y - y) * kept;
+    if (factor < 1) {
+      // Zooming out shows more of the graph, not more of the blank above or below it.
+      const { top, bottom } = this.bounds;
+      const reach = (blank: number) => (this.height / 2 - Math.max(blank, MARGIN)) / zoom;
+      const [above, below] = [this.screenY(top), this.height - this.screenY(bottom)];
+      middle = clamp(middle, top + reach(above), bottom - reach(below));
+    }
+    this.jumpTo({ x: x + (this.x - x) * kept, y: middle, zoom });
   }
 
   fitting({ left, top, right, bottom }: Rect): Pose {

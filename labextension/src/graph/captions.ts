@@ -89,6 +89,7 @@ function operandLine(scene: Scene, user: Row, slot: number, side: DiffSide): Lin
   // `1 - x` must not read as `x - 1`.
   const leads =
     slot === data.operandStart[user] &&
+    !!data.detail?.[row] &&
     !data.diff &&
     scene.presence[data.operands[slot + 1]] === Presence.box &&
     slot + 1 < data.operandStart[user + 1];

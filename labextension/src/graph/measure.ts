@@ -18,7 +18,7 @@ export const FONTS = {
 export const BOX = { head: 26, line: 15, foot: 4, padding: 9, gap: 6, chevron: 18 } as const;
 
 /** Shape arithmetic gives way, so that the data's path is the straight one. */
-const SHAPE_WEIGHT = 1 / 64;
+const SHAPE_WEIGHT = -0.5;
 
 export type TextWidth = (text: string, font: keyof typeof FONTS) => number;
 
@@ -109,7 +109,7 @@ function captionWidth(node: SceneNode, caption: Caption, textWidth: TextWidth): 
 function weightOf({ graph: { data } }: Scene, node: SceneNode): number {
   const weigh = (row: Row) => (data.shapeArithmetic?.[row] ? SHAPE_WEIGHT : 1);
   return "block" in node
-    ? node.block.rows.reduce((sum, row) => sum + weigh(row), 0)
+    ? node.block.rows.reduce((sum, row) => sum + Math.max(weigh(row), 0), SHAPE_WEIGHT)
     : weigh(node.row);
 }
 

@@ -88,9 +88,10 @@ function turn(
   x1: number,
   y: number,
   x2: number,
-  radius: number,
+  corner: number,
 ) {
-  const across = Math.sign(x2 - x1) * Math.min(radius, Math.abs(x2 - x1) / 2);
+  const radius = Math.min(corner, Math.abs(x2 - x1) / 2);
+  const across = Math.sign(x2 - x1) * radius;
   context.lineTo(x1, y - radius);
   context.quadraticCurveTo(x1, y, x1 + across, y);
   context.lineTo(x2 - across, y);

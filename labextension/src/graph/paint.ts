@@ -164,6 +164,13 @@ function paintRings(context: Context, look: Look, camera: Camera, boxes: number[
 function paintFrameNames(context: Context, look: Look, camera: Camera, frames: number[]): void {
   const { picture, palette } = look;
   const taken: Rect[] = [];
+  const isUntaken = (label: Rect) => !taken.some((other) => overlap(grow(other, -1), label));
+  const isFree = (label: Rect) => {
+    const [left, top] = camera.toGraph(label.left, label.top);
+    const [right, bottom] = camera.toGraph(label.right, label.bottom);
+    const covered = picture.nodes.within({ left, top, right, bottom });
+    return isUntaken(label) && covered.every((node) => picture.scene.nodes[node].kind === "frame");
+  };
   context.font = `600 11px ${SANS}`;
   context.textAlign = "left";
   context.textBaseline = "middle";
@@ -172,11 +179,24 @@ function paintFrameNames(context: Context, look: Look, camera: Camera, frames: n
     const frame = onScreen(look, camera, node);
     const { title } = captionOf(picture.scene, picture.scene.nodes[node], "merged");
     const width = context.measureText(title).width + 10;
-    const fits = frame.right - frame.left >= 1.5 * width;
-    if (frame.top < -16 || (!fits && picture.scene.nodes[node].depth > 1)) continue;
-    const left = fits ? frame.left + 1 : frame.left - width - 2;
-    const label = { left, top: frame.top + 1, right: left + width, bottom: frame.top + 17 };
-    if (taken.some((other) => overlap(grow(other, -1), label))) continue;
+    const at = (left: number, top: number) => ({
+      left,
+      top,
+      right: left + width,
+      bottom: top + 16,
+    });
+    const inside = at(frame.left + 1, frame.top + 1);
+    const isRoomy = frame.right - frame.left >= 4 * width;
+    const places = [
+      inside,
+      at(frame.right - width - 1, inside.top),
+      at(frame.left - width - 2, frame.top),
+      at(frame.right + 2, frame.top),
+    ];
+    const label =
+      places.slice(frame.right - frame.left > width ? 0 : 2).find(isFree) ??
+      (isRoomy && isUntaken(inside) ? inside : null);
+    if (frame.top < -16 || !label) continue;
     taken.push(label);
     context.fillStyle = palette.paper;
     context.globalAlpha = 0.8;
@@ -184,6 +204,6 @@ function paintFrameNames(context: Context, look: Look, camera: Camera, frames: n
     context.fill();
     context.globalAlpha = 1;
     context.fillStyle = palette.faint;
-    context.fillText(title, left + 5, label.top + 8.5);
+    context.fillText(title, label.left + 5, label.top + 8.5);
   }
 }

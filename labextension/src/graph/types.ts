@@ -64,8 +64,7 @@ export interface GraphData {
   outputNames?: Column<string>;
   /** A small constant's value, such as `[0, -1]`, or an op's main attributes, such as `axis=1`. */
   detail?: Column<string>;
-  /** Truthy where the type has a dimension that is not a number. */
-  dynamic?: Column<number | boolean>;
+
   /** Truthy where the expression only computes with shapes. */
   shapeArithmetic?: Column<number | boolean>;
   /** Why the expression is ill-typed, or "". */

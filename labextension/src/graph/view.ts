@@ -12,29 +12,8 @@ import { Picture } from "./picture";
 import { buildScene } from "./scene";
 import { union } from "./spatial";
 import { Stage } from "./stage";
+import { INITIAL_STATE, structureOf } from "./state";
 import type { Column, GraphData, GraphEvents, GraphState, GraphView, Row } from "./types";
-
-const INITIAL_STATE: GraphState = {
-  selection: [],
-  cuts: [],
-  highlights: [],
-  overlay: null,
-  shapeArithmetic: "show",
-  scopes: true,
-  neighbourhood: null,
-  diffSide: "merged",
-  foldUnchanged: true,
-};
-
-/** The part of the state that decides which boxes there are. */
-function structureOf({
-  shapeArithmetic,
-  scopes,
-  neighbourhood,
-  foldUnchanged,
-}: GraphState): string {
-  return JSON.stringify([shapeArithmetic === "hide", scopes, neighbourhood, foldUnchanged]);
-}
 
 export function createGraphView(host: HTMLElement, events: GraphEvents = {}): GraphView {
   return new View(host, events);

@@ -2,59 +2,47 @@ import type { Tap, Vertex } from "./level";
 
 /**
  * Splits the vertices into paths to be drawn straight, the heaviest first, and records their
- * edges in `straightIn` and `straightOut`. Also returns the weight of the heaviest.
+ * edges in `straightIn` and `straightOut`.
  */
-export function findChains(vertices: readonly Vertex[]): { chains: Vertex[][]; weight: number } {
-  const above = new Map<Vertex, number>();
-  const below = new Map<Vertex, number>();
-  const weightAbove = (vertex: Vertex) => above.get(vertex) ?? 0;
-  const weightBelow = (vertex: Vertex) => below.get(vertex) ?? 0;
-  const uses = (vertex: Vertex) =>
-    vertex.outputs.length === 1 ? vertex.outputs[0].taps : vertex.outputs.flatMap((n) => n.taps);
-
+export function findChains(vertices: readonly Vertex[]): Vertex[][] {
   for (const vertex of vertices) {
-    const most = vertex.inputs.reduce((w, tap) => Math.max(w, weightAbove(tap.net.source)), 0);
-    above.set(vertex, most + vertex.weight);
+    vertex.above = vertex.weight + vertex.inputs.reduce((w, tap) => Math.max(w, upwards(tap)), 0);
   }
   for (const vertex of vertices.toReversed()) {
-    const most = uses(vertex).reduce((w, tap) => Math.max(w, weightBelow(tap.target)), 0);
-    below.set(vertex, most + vertex.weight);
+    vertex.below =
+      vertex.weight + usesOf(vertex).reduce((w, tap) => Math.max(w, downwards(tap)), 0);
   }
-  const seeds = vertices
-    .map((vertex) => ({
-      vertex,
-      through: weightAbove(vertex) + weightBelow(vertex) - vertex.weight,
-    }))
-    .sort((a, b) => b.through - a.through);
 
   const free = new Set(vertices);
-  const sourceOf = (tap: Tap) => tap.net.source;
-  const targetOf = (tap: Tap) => tap.target;
-  const heaviest = (taps: readonly Tap[], end: (tap: Tap) => Vertex, weigh: typeof weightAbove) => {
-    let best: Tap | null = null;
-    for (const tap of taps) {
-      if (free.has(end(tap)) && (!best || weigh(end(tap)) > weigh(end(best)))) best = tap;
-    }
-    if (best) {
-      free.delete(end(best));
+  const extend = (chain: Vertex[], way: typeof UP) => {
+    for (;;) {
+      let best: Tap | null = null;
+      for (const tap of way.taps(chain[chain.length - 1])) {
+        if (free.has(way.end(tap)) && (!best || way.weight(tap) > way.weight(best))) best = tap;
+      }
+      if (!best) return chain;
       best.target.straightIn = best.net.source.straightOut = best;
+      free.delete(way.end(best));
+      chain.push(way.end(best));
     }
-    return best && end(best);
   };
-
   const chains: Vertex[][] = [];
-  for (const { vertex } of seeds) {
-    if (!free.delete(vertex)) continue;
-    const chain: Vertex[] = [];
-    for (let v: Vertex | null = vertex; v; v = heaviest(v.inputs, sourceOf, weightAbove)) {
-      chain.push(v);
-    }
-    chain.reverse();
-    for (let v = heaviest(uses(vertex), targetOf, weightBelow); v; ) {
-      chain.push(v);
-      v = heaviest(uses(v), targetOf, weightBelow);
-    }
-    chains.push(chain);
+  for (const seed of vertices.toSorted((a, b) => b.through - a.through)) {
+    if (free.delete(seed)) chains.push(extend(extend([seed], UP).reverse(), DOWN));
   }
-  return { chains, weight: seeds[0]?.through ?? 0 };
+  return chains;
 }
+
+/** The weight that a path misses by using a side entrance or exit of a frame. */
+function shortfall({ net, target, entry }: Tap): number {
+  const exit = net.source.role === "frame" && net.feeder?.target;
+  return (entry ? target.weight - entry.below : 0) + (exit ? net.source.weight - exit.above : 0);
+}
+
+const upwards = (tap: Tap) => tap.net.source.above - shortfall(tap);
+const downwards = (tap: Tap) => tap.target.below - shortfall(tap);
+const usesOf = ({ outputs }: Vertex) =>
+  outputs.length === 1 ? outputs[0].taps : outputs.flatMap((net) => net.taps);
+
+const UP = { taps: (v: Vertex) => v.inputs, end: (tap: Tap) => tap.net.source, weight: upwards };
+const DOWN = { taps: usesOf, end: (tap: Tap) => tap.target, weight: downwards };

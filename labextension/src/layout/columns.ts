@@ -97,14 +97,12 @@ function columnOfChain(chain: readonly Vertex[], owners: Map<Vertex | Lane, Colu
   const column = new Column();
   for (const vertex of chain) {
     const tap = vertex.straightIn;
-    if (tap) {
-      vertex.x = portX(tap.net) - tap.offset;
-      const first = tap.net.source.rank + 1;
-      if (first < vertex.rank) {
-        column.occupy(first, vertex.rank - 1, portX(tap.net), SPACING.laneMargin);
-      }
-    }
-    const width = Math.max(vertex.width, vertex.labelWidth);
+    // A frame's way out stays on the axis even if its way in cannot, so that chains never drift.
+    const port = vertex.straightOut?.net ?? tap;
+    vertex.x = -(port?.offset ?? 0);
+    const first = (tap?.net.source.rank ?? vertex.rank) + 1;
+    if (first < vertex.rank) column.occupy(first, vertex.rank - 1, 0, SPACING.laneMargin);
+    const width = vertex.breadth;
     const margin = width > 0 ? SPACING.boxMargin : SPACING.laneMargin;
     column.occupy(vertex.rank, vertex.rank, vertex.x, width / 2 + margin);
     column.vertices.push(vertex);

@@ -11,8 +11,10 @@ import type { Tap, Vertex, Wire } from "./level";
 import { type Level, splitIntoLevels } from "./nest";
 import { orderColumns } from "./order";
 import { placeColumns } from "./place";
+import { spreadOutputs } from "./ports";
 import { assignRanks } from "./ranks";
 import { route } from "./route";
+import { tuckBesideFrames } from "./tuck";
 import { type Layout, type LayoutInput, SPACING, type Wires } from "./types";
 
 /** A level once laid out, in its own coordinates. */
@@ -60,10 +62,13 @@ export function layOut(input: LayoutInput): Layout {
 }
 
 function layOutLevel({ entries, children, exits }: Level, titleWidth: number | null): Drawing {
-  const vertices = [...entries, ...children, ...exits];
-  for (const child of children) if (child.role === "box") spreadOutputs(child);
-  const ranks = assignRanks(vertices) + 1;
-  const { chains, weight } = findChains(vertices);
+  const all = [...entries, ...children, ...exits];
+
+  const ranks = assignRanks(all) + 1;
+  const vertices = tuckBesideFrames(all, ranks);
+  const chains = findChains(vertices);
+  const weight = chains[0].reduce((most, vertex) => Math.max(most, vertex.through), -Infinity);
+  for (const vertex of vertices) if (vertex.role === "box") spreadOutputs(vertex);
   const columns = buildColumns(chains);
   let [left, right] = placeColumns(orderColumns(columns, ranks), columns[0], ranks);
   const { wires, height } = route(vertices, ranks, titleWidth === null ? 0 : SPACING.frameTitle);
@@ -74,13 +79,6 @@ function layOutLevel({ entries, children, exits }: Level, titleWidth: number | n
     left = Math.min(left - SPACING.framePadding, titleEnd - titleWidth);
   }
   return { left, width: right - left, height, weight, wires };
-}
-
-function spreadOutputs({ outputs, width }: Vertex): void {
-  const pitch = Math.min(SPACING.port, width / (outputs.length + 1));
-  outputs.forEach((net, index) => {
-    net.offset = (index - (outputs.length - 1) / 2) * pitch;
-  });
 }
 
 /** Gives a frame's vertex the size of its contents, and their ports. */

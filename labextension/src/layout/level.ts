@@ -3,11 +3,16 @@
 /** A box, a nested frame, or the point where a value enters or leaves the frame. */
 export class Vertex {
   readonly inputs: Tap[] = [];
-  readonly outputs: Net[] = [];
+  outputs: Net[] = [];
+  /** The boxes tucked under this one: the edge into each, and how far below this one it is. */
+  readonly stack: { tap: Tap; below: number }[] = [];
   width = 0;
   height = 0;
   labelWidth = 0;
   weight = 0;
+  /** The weight of the heaviest path that ends here, and of the heaviest that starts here. */
+  above = 0;
+  below = 0;
   atTop = false;
   rank = 0;
   /** The centre. */
@@ -19,6 +24,22 @@ export class Vertex {
   straightOut: Tap | null = null;
 
   constructor(readonly role: "box" | "frame" | "entry" | "exit") {}
+
+  get through(): number {
+    return this.above + this.below - this.weight;
+  }
+
+  /** From the top to where the outputs leave. */
+  get reach(): number {
+    const last = this.stack.at(-1);
+    return last ? last.below + last.tap.target.height : this.height;
+  }
+
+  /** The width of the widest box or label in the stack. */
+  get breadth(): number {
+    const widthOf = ({ width, labelWidth }: Vertex) => Math.max(width, labelWidth);
+    return this.stack.reduce((most, { tap }) => Math.max(most, widthOf(tap.target)), widthOf(this));
+  }
 }
 
 /** One value, from its source to all of its users in the level. */
@@ -31,7 +52,7 @@ export class Net {
   /** The tap, one level in or out, that this net continues. */
   feeder: Tap | null = null;
 
-  constructor(readonly source: Vertex) {
+  constructor(public source: Vertex) {
     source.outputs.push(this);
   }
 }

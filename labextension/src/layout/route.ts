@@ -1,4 +1,5 @@
 import { type Net, portX, type Tap, trunkX, type Vertex, type Wire } from "./level";
+import { spreadInputs } from "./ports";
 import { assignTracks, type Run } from "./tracks";
 import { SPACING } from "./types";
 
@@ -44,12 +45,12 @@ export function route(
   }
   for (const vertex of vertices) vertex.y = rankTops[vertex.rank];
 
-  const wires: Wire[] = [];
+  const wires = vertices.flatMap(placeStack);
   nets.forEach((net, index) => {
     let trunk: Wire | null = null;
     const add = (bend: number, x2: number, y2: number, edge = -1): Wire => {
       const x1 = trunk?.x2 ?? portX(net);
-      const y1 = trunk?.y2 ?? net.source.y + net.source.height;
+      const y1 = trunk?.y2 ?? net.source.y + net.source.reach;
       const wire = { x1, y1, bend, x2, y2, net, previous: trunk, edge, index: -1 };
       wires.push(wire);
       return wire;
@@ -58,7 +59,14 @@ export function route(
       const gapTop = rankTops[stop.gap] + rankHeights[stop.gap];
       const bend = gapTop + SPACING.aboveTracks + stop.track * pitches[stop.gap];
       const forks = stop.taps.length > 1 || stop !== stops[index].at(-1);
-      if (forks) trunk = add(gapTop, stop.from, gapTop);
+      const allTurn = stop.to.length === stop.taps.length + Number(stop.entersLane);
+      if (
+        stop.sidestep !== undefined &&
+        allTurn &&
+        (stop.entersLane || stop === stops[index].at(-1))
+      ) {
+        trunk = add(gapTop + 2, stop.sidestep, gapTop + 4);
+      } else if (forks) trunk = add(gapTop, stop.from, gapTop);
       for (const tap of stop.taps) {
         tap.wire = add(bend, tap.target.x + tap.offset, tap.target.y, tap.edge);
       }
@@ -68,15 +76,25 @@ export function route(
   return { wires, height: rankTops[ranks - 1] };
 }
 
-/** Gives a box's inputs ports in the order that they arrive in, the straight one in the middle. */
-function spreadInputs(box: Vertex): void {
-  if (box.inputs.length < 2) return;
-  const taps = box.inputs.toSorted((a, b) => trunkX(a) - trunkX(b));
-  const middle = box.straightIn ? taps.indexOf(box.straightIn) : (taps.length - 1) / 2;
-  const room = Math.max(box.width / 2 - SPACING.laneMargin, box.width / 4);
-  const pitch = Math.min(SPACING.port, room / Math.max(middle, taps.length - 1 - middle));
-  taps.forEach((tap, index) => {
-    tap.offset = (index - middle) * pitch;
+/** Puts the boxes tucked under a vertex in place, and returns the wires between them. */
+function placeStack(head: Vertex): Wire[] {
+  const { x } = head;
+  return head.stack.map(({ tap, below }, index) => {
+    const above = head.stack[index - 1]?.tap.target ?? head;
+    const y1 = above.y + above.height;
+    const y2 = head.y + below;
+    Object.assign(tap.target, { x, y: y2 });
+    return {
+      x1: x,
+      y1,
+      bend: y1,
+      x2: x,
+      y2,
+      net: tap.net,
+      previous: null,
+      edge: tap.edge,
+      index: -1,
+    };
   });
 }
 

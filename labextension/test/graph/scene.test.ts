@@ -1,0 +1,166 @@
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { Folds } from "../../src/graph/folds";
+import { Graph } from "../../src/graph/graph";
+import { chainOf, dataOf, foldedTo, outlineOf, pictureOf, programs, sceneOf } from "./graphs";
+
+describe("for any program and any folding", () => {
+  const holds = (name: string, check: (scene: ReturnType<typeof sceneOf>) => void) =>
+    test(name, () => {
+      const property = fc.property(programs, fc.nat(2), (rows, depth) =>
+        check(sceneOf(rows, {}, foldedTo(depth))),
+      );
+      fc.assert(property, { seed: 11, numRuns: 150 });
+    });
+
+  holds("every row has a place, and every edge points down", (scene) => {
+    const picture = pictureOf(scene);
+    expect(scene.nodeOfRow).not.toContain(-1);
+    const rising = scene.edges.filter(
+      ({ source, target }) => picture.rectOf(source).bottom >= picture.rectOf(target).top,
+    );
+    expect(rising).toEqual([]);
+  });
+
+  holds("every operand is an edge, a line in the box, or within a fold", (scene) => {
+    const { data, userOfSlot } = scene.graph;
+    const lost = Array.from(data.operands).filter((value, slot) => {
+      const target = scene.nodeOfRow[userOfSlot[slot]];
+      const node = scene.nodes[target];
+      const edge = scene.edges[scene.edgeOfSlot[slot]];
+      if (edge) return edge.source !== scene.nodeOfRow[value] || edge.target !== target;
+      if (node.kind === "expr") return !node.inlined.includes(slot);
+      return data.kind[value] !== "constant" && scene.nodeOfRow[value] !== target;
+    });
+    expect(lost).toEqual([]);
+  });
+});
+
+describe("scopes", () => {
+  const layers = chainOf(9, (row) => ({ scope: row < 5 ? "net/layer.0" : "net/layer.1" }));
+
+  test("fold to a depth, and repeats are numbered", () => {
+    const scene = sceneOf(layers, {}, foldedTo(1));
+    expect(outlineOf(scene)).toEqual([
+      "0",
+      "frame net: 1 2 3 4 5 6 7 8",
+      "folded layer.0: 1 2 3 4",
+      "folded layer.1: 5 6 7 8",
+    ]);
+    expect(scene.nodes[3]).toMatchObject({ block: { repeat: { index: 2, count: 2 } } });
+  });
+
+  test("with other ops are not repeats", () => {
+    const scene = sceneOf(layers.with(8, { ...layers[8], op: "relu" }), {}, foldedTo(1));
+    expect(scene.nodes[3]).not.toHaveProperty("block.repeat");
+  });
+
+  test("that hold only one other share its frame, and tiny ones get none", () => {
+    const rows = chainOf(7, (row) => ({ scope: row < 5 ? "a/b" : "tiny" }));
+    const scene = sceneOf(rows, {}, foldedTo(0));
+    expect(outlineOf(scene)).toEqual(["0", "folded a/b: 1 2 3 4", "5", "6"]);
+    expect(scene.scopes.hint(5)).toBe("tiny");
+  });
+
+  test("that the data leaves and enters again fold in parts", () => {
+    const rows = chainOf(6, (row) => ({ scope: row === 3 ? "" : "a" }));
+    expect(outlineOf(sceneOf(rows, {}, foldedTo(0)))).toEqual([
+      "0",
+      "folded a: 1 2",
+      "3",
+      "folded a: 4 5",
+    ]);
+  });
+
+  test("that are only interleaved in the text stay whole", () => {
+    const rows = chainOf(9, (row) => ({
+      operands: [Math.max(row - 2, 0)],
+      scope: row % 2 ? "a" : "b",
+    }));
+    expect(outlineOf(sceneOf(rows, {}, foldedTo(0)))).toEqual([
+      "0",
+      "folded a: 1 3 5 7",
+      "folded b: 2 4 6 8",
+    ]);
+  });
+
+  test("can be turned off", () => {
+    expect(outlineOf(sceneOf(layers, { scopes: false }, foldedTo(0))).join("")).toBe("012345678");
+  });
+});
+
+test("a constant sits in its users, and alone only if it has none", () => {
+  const scene = sceneOf([{}, { kind: "constant" }, { kind: "constant" }, { operands: [0, -1, 1] }]);
+  expect(outlineOf(scene)).toEqual(["0", "2", "3"]);
+  expect(scene.nodes[2]).toMatchObject({ row: 3, inlined: [2] });
+});
+
+test("hidden shape arithmetic leaves a line in the box that uses it", () => {
+  const rows = [...chainOf(3, () => ({ shape: true })), { operands: [0, 2] }];
+  const scene = sceneOf(rows, { shapeArithmetic: "hide" });
+  expect(outlineOf(scene)).toEqual(["0", "3"]);
+  expect(scene.nodeOfRow[2]).toBe(scene.nodeOfRow[3]);
+});
+
+test("a neighbourhood reaches as far as its radius, but not through shared weights", () => {
+  const rows = [
+    { kind: "constant" as const },
+    {},
+    ...[1, 2, 3, 4, 5, 6, 7].map((row) => ({ operands: [row, 0] })),
+  ];
+  expect(outlineOf(sceneOf(rows, { neighbourhood: { rows: [5], radius: 2 } })).join("")).toBe(
+    "34567",
+  );
+});
+
+describe("a diff", () => {
+  const rows = chainOf(12, (row) => ({ state: row === 6 ? "changed" : "same" }));
+
+  test("folds what is not next to a change", () => {
+    expect(outlineOf(sceneOf(rows))).toEqual([
+      ...["0", "folded stretch: 1 2 3 4"],
+      ...["5", "6", "7", "folded stretch: 8 9 10 11"],
+    ]);
+  });
+
+  test("opens a stretch around an exposed row", () => {
+    const folds = new Folds();
+    folds.expose(1, []);
+    expect(outlineOf(sceneOf(rows, {}, folds)).slice(0, 3)).toEqual([
+      "0",
+      "1",
+      "folded stretch: 2 3 4",
+    ]);
+  });
+
+  test("without changes folds nothing", () => {
+    expect(outlineOf(sceneOf(chainOf(6, () => ({ state: "same" })))).join("")).toBe("012345");
+  });
+
+  test("of two swapped ops has a cycle, and is drawn with all of its edges", () => {
+    const scene = sceneOf([
+      {},
+      { operands: [0, 2], state: "changed" },
+      { operands: [1, 0], state: "changed" },
+    ]);
+    const drawn = pictureOf(scene).layout.wires.edge.filter((edge) => edge >= 0);
+    expect([...drawn.sort()]).toEqual([0, 1, 2, 3, 4]);
+  });
+});
+
+test("a chain of 30,000 rows needs no deep recursion", () => {
+  const scene = sceneOf(
+    chainOf(30_000, (row) => ({ scope: `s${row >> 2}` })),
+    {},
+    foldedTo(0),
+  );
+  expect(scene.nodes.filter((node) => node.kind === "folded")).toHaveLength(7_499);
+}, 60_000);
+
+test("malformed data is refused with the place and cause", () => {
+  const data = dataOf(chainOf(3));
+  expect(() => new Graph({ ...data, operands: [0, 7] })).toThrow(
+    "operands[1] is 7, outside -1 to 2",
+  );
+  expect(() => new Graph({ ...data, type: [] })).toThrow("type has 0 entries, not 3");
+});
