@@ -1,0 +1,55 @@
+"""Relay's ops, one file per family.
+
+An op is spelled by its name without `nn.` or `image.`, and with `dyn_` for `dyn.`: `ops.add`,
+`ops.conv2d`, `ops.dyn_pad`. Calling one builds a call: `ops.sum(x, axis=(1,))`.
+"""
+
+from irviz.ir import Op
+from irviz.ir.operator import registered_ops
+from irviz.ops import (  # noqa: F401
+    convolution,
+    creation,
+    elementwise,
+    indexing,
+    linear,
+    normalization,
+    padding,
+    pooling,
+    rearranging,
+    reduction,
+    resampling,
+    reshaping,
+    slicing,
+    sorting,
+)
+from irviz.ops.dynamic import static_twin
+
+__all__ = ["static_twin", "why_unknown"]
+
+_BY_SPELLING = {
+    op.name.replace("nn.", "").replace("image.", "").replace("dyn.", "dyn_"): op
+    for op in registered_ops()
+    if not op.name.startswith("onnx.")
+}
+
+
+def __getattr__(spelling: str) -> Op:
+    if spelling not in _BY_SPELLING:
+        raise AttributeError(f"module 'irviz.ops' has no attribute {spelling!r}")
+    return _BY_SPELLING[spelling]
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_BY_SPELLING]
+
+
+def why_unknown(name: str) -> str:
+    """The message for an op that is not declared."""
+    reason = f"there is no op called {name!r}"
+    if name.startswith("qnn."):
+        return f"{reason}: quantised (qnn) ops are out of scope for irviz"
+    if name.endswith(("_grad", "_backward_weight")) or name.startswith("collapse_sum"):
+        return f"{reason}: gradients are out of scope for irviz"
+    if name in ("ref", "ref_read", "ref_write"):
+        return f"{reason}: references are out of scope for irviz"
+    return reason

@@ -1,0 +1,34 @@
+"""Keeps dtypes exact where JAX would promote or lose precision."""
+
+from typing import Any
+
+import jax.numpy as jnp
+from jax import Array
+
+
+def is_float(array: Array) -> bool:
+    """Whether `array` holds floating-point numbers of any width."""
+    return bool(jnp.issubdtype(array.dtype, jnp.floating))
+
+
+def wide_dtype(dtype: Any) -> Any:
+    """The dtype to accumulate in: float32 for the narrower floats, else `dtype` itself."""
+    dtype = jnp.dtype(dtype)
+    return jnp.float32 if jnp.issubdtype(dtype, jnp.floating) and dtype.itemsize < 4 else dtype
+
+
+def widened(array: Array) -> Array:
+    """`array` in the dtype to accumulate in."""
+    return array.astype(wide_dtype(array.dtype))
+
+
+def as_float(array: Array) -> Array:
+    """`array` in a floating-point dtype that is wide enough to compute in."""
+    return widened(array) if is_float(array) else array.astype(jnp.float64)
+
+
+def extremes(dtype: Any) -> tuple[Any, Any]:
+    """The lowest and the highest value of `dtype`."""
+    if jnp.issubdtype(dtype, jnp.integer):
+        return jnp.iinfo(dtype).min, jnp.iinfo(dtype).max
+    return (False, True) if dtype == jnp.bool else (-jnp.inf, jnp.inf)

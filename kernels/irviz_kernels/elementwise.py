@@ -1,0 +1,101 @@
+"""Kernels that work element by element. Each is named after its op."""
+
+from collections.abc import Callable
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from irviz_kernels.dtypes import as_float, extremes, is_float
+
+
+def _real(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    """A function of real numbers, whose result has the operand's dtype even if that is integer."""
+    return lambda data: function(as_float(data)).astype(data.dtype)
+
+
+def _rounding(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
+    return lambda data: function(data) if is_float(data) else data
+
+
+acos, acosh, asin, asinh = map(_real, (jnp.arccos, jnp.arccosh, jnp.arcsin, jnp.arcsinh))
+atan, atanh, cos, cosh = map(_real, (jnp.arctan, jnp.arctanh, jnp.cos, jnp.cosh))
+sin, sinh, tan, tanh = map(_real, (jnp.sin, jnp.sinh, jnp.tan, jnp.tanh))
+exp, log, log2, log10 = map(_real, (jnp.exp, jnp.log, jnp.log2, jnp.log10))
+erf, sigmoid, sqrt, rsqrt = map(_real, (lax.erf, lax.logistic, lax.sqrt, lax.rsqrt))
+ceil, floor, trunc = map(_rounding, (jnp.ceil, jnp.floor, jnp.trunc))
+round = _rounding(lambda data: lax.round(data, lax.RoundingMethod.AWAY_FROM_ZERO))
+
+abs, negative, sign = jnp.abs, jnp.negative, jnp.sign
+isfinite, isinf, isnan = jnp.isfinite, jnp.isinf, jnp.isnan
+add, subtract, multiply = jnp.add, jnp.subtract, jnp.multiply
+maximum, minimum = jnp.maximum, jnp.minimum
+equal, not_equal, less, less_equal = jnp.equal, jnp.not_equal, jnp.less, jnp.less_equal
+greater, greater_equal = jnp.greater, jnp.greater_equal
+bitwise_and, bitwise_or, bitwise_xor = jnp.bitwise_and, jnp.bitwise_or, jnp.bitwise_xor
+bitwise_not, left_shift, right_shift = jnp.bitwise_not, jnp.left_shift, jnp.right_shift
+logical_and, logical_or, logical_xor = jnp.logical_and, jnp.logical_or, jnp.logical_xor
+logical_not = jnp.logical_not
+mod, trunc_mod, floor_mod = jnp.fmod, jnp.fmod, jnp.mod
+where = jnp.where
+
+
+def divide(lhs: Array, rhs: Array) -> Array:
+    """Integers round toward zero."""
+    return lax.div(*jnp.broadcast_arrays(lhs, rhs))
+
+
+def trunc_divide(lhs: Array, rhs: Array) -> Array:
+    return trunc(divide(lhs, rhs))
+
+
+def floor_divide(lhs: Array, rhs: Array) -> Array:
+    return jnp.floor(lhs / rhs) if is_float(lhs) else jnp.floor_divide(lhs, rhs)
+
+
+def power(lhs: Array, rhs: Array) -> Array:
+    if is_float(lhs):
+        return lax.pow(*jnp.broadcast_arrays(lhs, rhs))
+    # A negative power of an integer is a fraction, which rounds to zero unless the base is 1 or -1.
+    whole = jnp.power(lhs, jnp.abs(rhs))
+    return jnp.where((rhs < 0) & (jnp.abs(lhs) != 1), 0, whole)
+
+
+def cast(data: Array, *, dtype: str) -> Array:
+    return data.astype(dtype)
+
+
+def cast_like(data: Array, like: Array) -> Array:
+    return data.astype(like.dtype)
+
+
+def clip(data: Array, *, a_min: float, a_max: float) -> Array:
+    if not is_float(data):
+        lowest, highest = extremes(data.dtype)
+        a_min, a_max = (int(min(max(bound, lowest), highest)) for bound in (a_min, a_max))
+    return jnp.clip(data, jnp.asarray(a_min, data.dtype), jnp.asarray(a_max, data.dtype))
+
+
+def relu(data: Array) -> Array:
+    return jnp.maximum(data, jnp.zeros((), data.dtype))
+
+
+def leaky_relu(data: Array, *, alpha: float) -> Array:
+    return jnp.where(data > 0, data, (data * alpha).astype(data.dtype))
+
+
+def prelu(data: Array, alpha: Array, *, axis: int) -> Array:
+    return jnp.where(data > 0, data, data * along(alpha, data, axis))
+
+
+def bias_add(data: Array, bias: Array, *, axis: int) -> Array:
+    return data + along(bias, data, axis)
+
+
+def dropout(data: Array, *, rate: float) -> tuple[Array, Array]:
+    """At inference nothing is dropped."""
+    return data, jnp.ones_like(data)
+
+
+def along(vector: Array, data: Array, axis: int) -> Array:
+    """`vector`, shaped to broadcast along one axis of `data`."""
+    return vector.reshape(vector.size, *[1] * (data.ndim - 1 - axis % data.ndim))
