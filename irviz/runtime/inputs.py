@@ -129,7 +129,7 @@ def _cast(name: str, array: Array, dtype: str, *, is_literal: bool) -> Array:
     if not kept.all():
         raise InputError(
             f"the input {name!r} is {array.dtype.name}, and a cast to {dtype} would turn "
-            f"{array[~kept].flat[0].item()} into {back[~kept].flat[0].item()}: "
+            f"{array[~kept].flat[0].item()} into {cast[~kept].flat[0].item()}: "
             f"if that is fine, pass it as .astype({dtype!r})"
         )
     return cast

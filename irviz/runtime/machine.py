@@ -120,6 +120,34 @@ class Machine:
         given = closure.captured | dict(zip(params, arguments, strict=True))
         return self._evaluate(closure.block, closure.function.body, given)
 
+    def step(self, block: Block, node: Expr, operands: Sequence[Value]) -> _Task:
+        """The task that computes one node of `block` from the values of its operands."""
+        if node not in block.chunk_of:
+            return _value(node, {})
+        inputs = dict(zip(block.operands(node), operands, strict=True))
+        if isinstance(node, Function):
+            closure = Closure(node, block.body(node), inputs, self)
+            inputs |= {name: closure for name in block.captures(node) if block.names(name, node)}
+            return closure
+        chunk = block.chunk_of[node]
+        if chunk.jitted or (isinstance(node, Call) and isinstance(node.op, Op)):
+            return self._run_alone(node, operands, chunk.position)
+        if failure := _first_failure(operands[:1] if isinstance(node, If) else operands):
+            return failure
+        try:
+            if isinstance(node, GlobalVar):
+                return Closure(self.module[node], block_of(self.module[node]), {}, self)
+            if isinstance(node, If):
+                branch = block.branch(node, bool(np.asarray(operands[0]).item()))
+                task = self._evaluate(branch, branch.roots[0], inputs)
+            elif isinstance(operands[0], Closure):
+                task = self.call(operands[0], operands[1:])
+            else:
+                raise RunError(f"only a function can be called, not {type_of(operands[0])}")
+        except Exception as error:
+            return Failure(node, error)
+        return (yield task)
+
     def apply(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> Value:
         """The result of one op. Raises what goes wrong."""
         step = Step("call", tuple(range(len(operands))), op, attrs, declaration=id(op))
@@ -147,12 +175,11 @@ class Machine:
                 raise CancelledError("the computation was cancelled")
             if progress is not None:
                 progress(done, len(chunks))
-            inputs = [_value(expr, live) for expr in chunk.inputs]
             if chunk.jitted:
-                results = self._run_chunk(chunk, inputs)
+                results = self._run_chunk(chunk, [_value(expr, live) for expr in chunk.inputs])
             else:
-                operands = dict(zip(chunk.inputs, inputs, strict=True))
-                results = [(yield from self._run_node(block, chunk, operands))]
+                operands = [_value(expr, live) for expr in chunk.operands[0]]
+                results = [(yield from self.step(block, chunk.nodes[0], operands))]
             for node, value in zip(chunk.nodes, results, strict=True):
                 if node in uses:
                     live[node] = value
@@ -185,30 +212,6 @@ class Machine:
                     one_by_one = True
             values.append(self._run_alone(chunk.nodes[position], operands, chunk.position))
         return values[len(inputs) :]
-
-    def _run_node(self, block: Block, chunk: Chunk, inputs: dict[Expr, Value]) -> _Task:
-        (node,), operands = chunk.nodes, [inputs[expr] for expr in chunk.operands[0]]
-        if isinstance(node, Function):
-            closure = Closure(node, block.body(node), inputs, self)
-            inputs |= {name: closure for name in block.captures(node) if block.names(name, node)}
-            return closure
-        if isinstance(node, Call) and isinstance(node.op, Op):
-            return self._run_alone(node, operands, chunk.position)
-        if failure := _first_failure(operands[:1] if isinstance(node, If) else operands):
-            return failure
-        try:
-            if isinstance(node, GlobalVar):
-                return Closure(self.module[node], block_of(self.module[node]), {}, self)
-            if isinstance(node, If):
-                branch = block.branch(node, bool(np.asarray(operands[0]).item()))
-                task = self._evaluate(branch, branch.roots[0], inputs)
-            elif isinstance(operands[0], Closure):
-                task = self.call(operands[0], operands[1:])
-            else:
-                raise RunError(f"only a function can be called, not {type_of(operands[0])}")
-        except Exception as error:
-            return Failure(node, error)
-        return (yield task)
 
     def _run_alone(self, node: Expr, operands: Sequence[Value], position: int) -> Value:
         if failure := _first_failure(operands):

@@ -1,0 +1,125 @@
+import gc
+import subprocess
+import sys
+import weakref
+
+import numpy as np
+import pytest
+
+from irviz import IRModule, IRVizError
+from irviz.ir import (
+    Call,
+    Constant,
+    Function,
+    Let,
+    Span,
+    TensorType,
+    Var,
+    get_op,
+    post_order,
+    structural_equal,
+    structural_hash,
+)
+from irviz.ir.rewriting import substitute, transform
+
+exp, negative = get_op("exp"), get_op("negative")
+
+
+def tensor(name="x"):
+    return Var(name, TensorType((2,)))
+
+
+def test_bound_variables_may_differ_in_name_but_not_in_position():
+    x, y, a, b = map(tensor, "xyab")
+    assert structural_equal(Function([x, y], x - y), Function([a, b], a - b))
+    assert structural_hash(Function([x, y], x - y)) == structural_hash(Function([a, b], a - b))
+    assert not structural_equal(Function([x, y], x - y), Function([a, b], b - a))
+    assert structural_equal(Let(y, exp(x), y), Let(b, exp(x), b))
+
+
+def test_free_variables_are_paired_only_on_request():
+    x, y = tensor(), tensor()
+    assert not structural_equal(exp(x), exp(y))
+    assert structural_equal(exp(x), exp(y), map_free_vars=True)
+
+
+def test_sharing_is_part_of_the_structure():
+    x = tensor()
+    shared = exp(x)
+    assert not structural_equal(shared + shared, exp(x) + exp(x))
+    assert not structural_equal(exp(x) + exp(x), shared + shared)
+
+
+def test_constants_compare_by_their_bits():
+    assert structural_equal(Constant(np.float32("nan")), Constant(np.float32("nan")))
+    assert not structural_equal(Constant(np.float32(0.0)), Constant(np.float32(-0.0)))
+    assert not structural_equal(Constant(np.int32(0)), Constant(np.float32(0)))
+
+
+def test_a_constant_is_not_changed_through_its_array():
+    array = np.zeros(2)
+    constant = Constant(array)
+    array[0] = 1
+    assert constant.array.tolist() == [0, 0]
+    assert not constant.array.flags.writeable
+
+
+def test_a_rewrite_passes_on_lineage_and_source_without_keeping_the_old_graph():
+    x = tensor()
+    old = Call(exp, [x], span=Span("node", tensor="out"))
+    lineage, alive = old.lineage, weakref.ref(old)
+    root = transform(old + old, lambda _, new: negative(exp(x)) if new is alive() else new)
+    del old
+    gc.collect()
+    new, also = root.args
+    assert alive() is None
+    assert new is also
+    assert (new.lineage, new.span.tensor) == (lineage, "out")
+    assert (new.args[0].made_for, new.args[0].span) == (lineage, Span("node"))
+
+
+def test_an_operand_that_replaces_its_user_stays_itself():
+    inner = exp(tensor())
+    lineage = inner.lineage
+    outer = negative(inner)
+    assert transform(outer, lambda old, new: inner if old is outer else new) is inner
+    assert inner.lineage == lineage
+
+
+def test_a_substituted_parameter_leaves_the_function():
+    x, y = tensor(), tensor()
+    bound = substitute(Function([x, y], x + y), {y: Constant(np.ones(2, "float32"))})
+    assert bound.params == (x,)
+
+
+def test_a_deep_chain_needs_no_recursion():
+    def chain():
+        expr = x = tensor()
+        for _ in range(20_000):
+            expr = exp(expr)
+        return Function([x], expr)
+
+    left, right = chain(), chain()
+    assert len(post_order(left)) == 20_002
+    assert structural_equal(left, right)
+    assert structural_hash(left) == structural_hash(right)
+
+
+@pytest.mark.parametrize(
+    ("mistake", "message"),
+    [
+        (lambda: tensor() + 1, "operand of add must be an expression, not int: .*relay.const"),
+        (lambda: exp(tensor(), axis=1), "exp has no attribute 'axis'"),
+        (lambda: IRModule.from_expr(tensor())["other"], "no function @other: it has @main"),
+        (lambda: exp(tensor()).checked_type, "run InferType"),
+    ],
+)
+def test_mistakes_are_named(mistake, message):
+    with pytest.raises(IRVizError, match=message):
+        mistake()
+
+
+def test_importing_irviz_loads_nothing_heavy():
+    script = "import irviz, sys; from irviz import relay; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"jax", "onnx", "ipywidgets", "anywidget"} & set(loaded)
