@@ -1,0 +1,54 @@
+PYTHON ?= python3
+BIN := .venv/bin
+UV := $(BIN)/uv
+WHEEL_ENV := build/wheel-env
+FRONT_END := $(shell find labextension/src labextension/scripts -type f)
+
+.PHONY: demo test test-all lint bench clean
+
+demo: .venv/demo
+	$(BIN)/jupyter lab notebooks/tour.ipynb
+
+# The browser tests run JupyterLab from the built wheel, as a user would have it.
+test: lint $(WHEEL_ENV)
+	cd labextension && npm test
+	$(BIN)/pytest -n 2 --dist worksteal -m "not browser $(if $(ALL),,and not slow)"
+	IRVIZ_TEST_PYTHON=$(abspath $(WHEEL_ENV))/bin/python \
+		$(BIN)/pytest tests/browser -m "browser $(if $(ALL),,and not slow)"
+
+test-all:
+	$(MAKE) test ALL=1
+
+lint: .venv/test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	cd labextension && npm run check
+
+bench: .venv/bench
+	$(BIN)/python -m benchmarks $(ONLY)
+
+clean:
+	rm -rf .venv build dist labextension/node_modules labextension/prebuilt irviz/view/static
+
+$(UV):
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet uv
+
+labextension/node_modules: labextension/package-lock.json
+	cd labextension && npm ci
+	touch $@
+
+# Installing builds the front end. Each stamp stands for one dependency group.
+.venv/demo .venv/test .venv/bench: pyproject.toml labextension/node_modules $(FRONT_END) | $(UV)
+	$(UV) pip install --quiet --python $(BIN)/python --reinstall-package irviz \
+		--editable . --group $(@F)
+	touch $@
+
+.PHONY: $(WHEEL_ENV)
+$(WHEEL_ENV): .venv/test
+	$(UV) build --quiet --wheel --clear --out-dir build/wheel
+	$(UV) venv --quiet --allow-existing --python $(BIN)/python $@
+	$(UV) pip install --quiet --python $@/bin/python --reinstall-package irviz \
+		build/wheel/irviz-*.whl --group demo notebook
