@@ -9,28 +9,44 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from irviz.analysis.diffing import diff as diff
     from irviz.analysis.extraction import extract as extract
+    from irviz.analysis.summary import summary as summary
     from irviz.analysis.typing import types as types
+    from irviz.debug import TraceInstrument as TraceInstrument
+    from irviz.debug import compare as compare
+    from irviz.debug import find_nan as find_nan
+    from irviz.debug import onnx_pass as onnx_pass
+    from irviz.debug import trace as trace
     from irviz.formats import load as load
     from irviz.formats import save as save
     from irviz.ir import IRModule as IRModule
     from irviz.ir.errors import IRVizError as IRVizError
     from irviz.nd import cpu as cpu
+    from irviz.patterns import find as find
     from irviz.runtime import run as run
     from irviz.runtime import sample_inputs as sample_inputs
     from irviz.runtime import values as values
+    from irviz.view import show as show
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "IRModule": "irviz.ir",
     "IRVizError": "irviz.ir.errors",
+    "TraceInstrument": "irviz.debug",
+    "compare": "irviz.debug",
     "cpu": "irviz.nd",
     "diff": "irviz.analysis.diffing",
     "extract": "irviz.analysis.extraction",
+    "find": "irviz.patterns",
+    "find_nan": "irviz.debug",
     "load": "irviz.formats",
+    "onnx_pass": "irviz.debug",
     "run": "irviz.runtime",
     "sample_inputs": "irviz.runtime",
     "save": "irviz.formats",
+    "show": "irviz.view",
+    "summary": "irviz.analysis.summary",
+    "trace": "irviz.debug",
     "types": "irviz.analysis.typing",
     "values": "irviz.runtime",
 }

@@ -1,0 +1,22 @@
+"""The pass debugger: traces, comparisons, and the reproducers of what they find."""
+
+from irviz.debug.comparison import Comparison, TensorPair, compare
+from irviz.debug.findings import Divergence, Finding
+from irviz.debug.nan import find_nan
+from irviz.debug.tolerance import TensorError
+from irviz.debug.tracing import Step, Trace, TraceInstrument, onnx_pass, trace
+
+__all__ = [
+    "Comparison",
+    "Divergence",
+    "Finding",
+    "Step",
+    "TensorError",
+    "TensorPair",
+    "Trace",
+    "TraceInstrument",
+    "compare",
+    "find_nan",
+    "onnx_pass",
+    "trace",
+]

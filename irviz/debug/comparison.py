@@ -1,0 +1,247 @@
+"""Two versions of a model on the same inputs, tensor by tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from irviz import runtime, text
+from irviz.debug.findings import Divergence
+from irviz.debug.reference import outputs_of, tensor_name
+from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
+from irviz.debug.sides import dump_reference, feed_for, open_side, run_reference
+from irviz.debug.sweep import Sweep
+from irviz.debug.tolerance import (
+    INCOMPARABLE,
+    TensorError,
+    Tolerance,
+    measure,
+    typical_magnitude,
+    widened,
+)
+from irviz.ir import Array, Call, Expr, IRModule, Op, Var, upward
+from irviz.ir.dtypes import dtype_name
+from irviz.ir.errors import IRVizError, NotFoundError
+from irviz.runtime.errors import reported
+from irviz.runtime.value import Failure, Value, is_tensor, type_of
+
+
+@dataclass(frozen=True)
+class TensorPair:
+    """A tensor of `Comparison.module` and its counterpart.
+
+    `total` is their difference when each side runs on its own. `made` is the part that arises
+    here: the difference when this node is given the reference's inputs. The rest is inherited.
+    """
+
+    id: int
+    name: str
+    reference_id: int
+    total: TensorError
+    made: TensorError
+
+
+class Comparison:
+    """The result of `irviz.compare`. Shows as a graph coloured by error, and prints as a report.
+
+    IDs are those of `module`: the second side, or the only one that is a graph. Reference IDs are
+    those of `reference`. `first` is the earliest real divergence, or None.
+    """
+
+    def __init__(self, sweep: Sweep, *, step: tuple[int, str] | None = None) -> None:
+        self._sweep = sweep
+        self.module, self.reference = sweep.module, sweep.reference.module
+        self._numbering = text.number(self.module)
+        self._reference_ids = text.number(self.reference).ids
+        self.first = None if sweep.first is None else self._divergence(sweep.first, step)
+        if self.first is None:
+            self._refuse_if_unchecked()
+
+    @cached_property
+    def pairs(self) -> dict[int, TensorPair]:
+        """Every computed tensor that has a counterpart, by ID, in the order of evaluation."""
+        sweep, own, guided = self._sweep, self._own_values, self._run(guided=True)
+        pairs = {}
+        for node in sweep.stepper.order:
+            if node in self._counterparts and not isinstance(node, Var):
+                counterpart, number = self._counterparts[node], self._numbering.ids[node]
+                total, made = (self._error(counterpart, run[node]) for run in (own, guided))
+                pairs[number] = TensorPair(
+                    number, self._name(node), self._reference_ids[counterpart], total, made
+                )
+        return pairs
+
+    def tensors(self, key: int | str) -> tuple[Array, Array]:
+        """The reference's value and that of `module`, for an ID or name in `module`."""
+        node = self._numbering.resolve(key)
+        theirs = self._sweep.reference.tensor(self._counterparts.get(node))
+        if theirs is None:
+            raise NotFoundError(f"{text.locate(node, self.module)} has no counterpart")
+        if isinstance(value := self._own_values[node], Failure):
+            raise reported(value, self.module)
+        return theirs, value
+
+    def __repr__(self) -> str:
+        sweep = self._sweep
+        count = sum(not isinstance(node, Var) for node in self._counterparts)
+        if self.first is None:
+            return f"No divergence: {count} paired tensors agree, up to rounding."
+        differing = sum(node not in sweep.anchors for node in self._counterparts)
+        return f"First divergence at {self.first}\n{differing} of {count} paired tensors differ."
+
+    def _repr_mimebundle_(self, **options: Any) -> Any:
+        return upward.mimebundle(self, **options)
+
+    @cached_property
+    def _counterparts(self) -> dict[Expr, Expr]:
+        return self._sweep.counterparts()
+
+    @cached_property
+    def _own_values(self) -> dict[Expr, Value]:
+        return self._run(guided=False)
+
+    def _run(self, *, guided: bool) -> dict[Expr, Value]:
+        """Every node's result. If `guided`, its users get the reference's value in its place."""
+        sweep = self._sweep
+        results: dict[Expr, Value] = {}
+        passed_on: dict[Expr, Value] = {}
+        for node in sweep.stepper.order:
+            theirs = sweep.reference.tensor(self._counterparts.get(node))
+            if node in sweep.inputs:
+                value = sweep.inputs[node]
+            elif theirs is not None and _is_random(node):
+                value = theirs
+            else:
+                value = sweep.stepper.compute(
+                    node, [passed_on[o] for o in sweep.stepper.operands(node)]
+                )
+            results[node] = passed_on[node] = value
+            if guided and theirs is not None:
+                if not is_tensor(value):
+                    passed_on[node] = theirs
+                elif theirs.shape == value.shape:
+                    passed_on[node] = theirs.astype(value.dtype, copy=False)
+        return results
+
+    def _error(self, counterpart: Expr, value: Value) -> TensorError:
+        theirs = self._sweep.reference.tensor(counterpart)
+        if theirs is None or not is_tensor(value):
+            return INCOMPARABLE
+        return measure(theirs, value, self._sweep.tolerance)
+
+    def _name(self, node: Expr) -> str:
+        return name_of(node, self._numbering.ids[node])
+
+    def _refuse_if_unchecked(self) -> None:
+        """Finding nothing must not be mistaken for agreement where an output had no value."""
+        sweep = self._sweep
+        if failure := sweep.failure():
+            raise reported(failure, self.module)
+        expected = map(sweep.reference.tensor, outputs_of(self.reference))
+        if not sweep.reference.is_dump and any(tensor is None for tensor in expected):
+            params = sweep.reference.module["main"].params
+            runtime.call_function(
+                self.reference, self.reference["main"], [sweep.reference.tensor(p) for p in params]
+            )
+        if not sweep.reference.is_dump and not sweep.pairing.outputs:
+            raise IRVizError("the two models have no output in common, by name or by position")
+
+    def _divergence(self, node: Expr, step: tuple[int, str] | None) -> Divergence:
+        sweep = self._sweep
+        match, value = sweep.mismatches[node], sweep.value(node)
+        theirs = sweep.reference.tensor(match.counterpart)
+        culprit = node
+        if isinstance(value, Failure):
+            reason = f"it cannot be computed: {value.error}"
+            culprit = value.node if value.node in self._numbering.ids else node
+        elif theirs is not None and theirs.shape != value.shape:
+            reason = f"it is {type_of(value)}, against {type_of(theirs)}"
+        elif match.error == INCOMPARABLE:
+            reason = "only one side has a NaN or Inf" if value.dtype.kind != "O" else "it differs"
+        else:
+            reason = f"it is off by {match.error}"
+        return Divergence(
+            self._numbering.ids[culprit],
+            self._name(culprit),
+            reason,
+            text.locate(culprit, self.module),
+            lambda: self._reproducer(node),
+            reference_id=self._reference_ids[match.counterpart],
+            error=match.error,
+            step=None if step is None else step[1],
+            step_index=None if step is None else step[0],
+        )
+
+    def _reproducer(self, node: Expr) -> Reproducer:
+        sweep, inputs = self._sweep, CapturedInputs()
+        reference, counterpart = sweep.reference, sweep.mismatches[node].counterpart
+        agreed = set(sweep.anchors.values())
+
+        def their_input(expr: Expr) -> Var | None:
+            is_cut = expr in agreed or expr in reference.module["main"].params
+            return (
+                inputs.capture(expr, tensor_name(expr), reference.tensor(expr)) if is_cut else None
+            )
+
+        def our_input(expr: Expr) -> Var | None:
+            if expr in sweep.anchors:
+                return their_input(sweep.anchors[expr])
+            return inputs.capture(expr, tensor_name(expr), sweep.inputs.get(expr))
+
+        expected, value = reference.tensor(counterpart), sweep.value(node)
+        assert expected is not None
+        dtypes = [dtype_name(t.dtype) for t in (expected, value) if is_tensor(t)]
+        rtol, atol = sweep.tolerance.for_dtypes(*dtypes)
+        atol += rtol and rtol * typical_magnitude(widened(expected))
+        check = {"check": "agree", "rtol": rtol, "atol": atol}
+        if reference.is_dump:
+            model = cut(self.module, node, our_input)
+            return Reproducer({"model": model}, inputs.arrays, check, expected)
+        before = cut(self.reference, counterpart, their_input)
+        return Reproducer(
+            {"before": before, "after": cut(self.module, node, our_input)}, inputs.arrays, check
+        )
+
+
+def compare(
+    a: Any,
+    b: Any,
+    inputs: Mapping[str, Any] | None = None,
+    *,
+    rtol: float | Mapping[str, float] | None = None,
+    atol: float | Mapping[str, float] | None = None,
+) -> Comparison:
+    """Run two versions of a model on `inputs`, and find where `b` first disagrees with `a`.
+
+    Each side is a module or what `irviz.load` takes. One of them may instead be tensors dumped by
+    another runtime, as a dict or .npz file by name, or "onnxruntime". A tolerance is a number for
+    all floats, or a dict by dtype such as `{"float16": 0.05, "int8": 0}`.
+    """
+    first, second = open_side(a), open_side(b)
+    feed = {} if inputs is None else inputs
+    if isinstance(first, IRModule) and isinstance(second, IRModule):
+        module, own_feed = second, feed_for(second, feed, first)
+        reference = run_reference(first, feed_for(first, feed, second))
+    else:
+        graph, dump = (first, second) if isinstance(first, IRModule) else (second, first)
+        if not isinstance(graph, IRModule) or isinstance(dump, IRModule):
+            raise IRVizError("one side of a comparison must be a model")
+        module, own_feed = graph, feed_for(graph, feed)
+        reference = dump_reference(graph, dump, own_feed)
+    return Comparison(Sweep(reference, module, bound(module, own_feed), Tolerance(rtol, atol)))
+
+
+def bound(module: IRModule, feed: Mapping[str, Value]) -> dict[Expr, Value]:
+    """Checked inputs, by the parameter of `main` that takes each."""
+    return dict(zip(module["main"].params, feed.values(), strict=True))
+
+
+def name_of(node: Expr, number: int) -> str:
+    """What to call a node in a result: its tensor's name, its own, or its ID."""
+    return tensor_name(node) or (node.span and node.span.name) or f"%{number}"
+
+
+def _is_random(node: Expr) -> bool:
+    return isinstance(node, Call) and isinstance(node.op, Op) and node.op.is_random

@@ -1,0 +1,46 @@
+"""A place where the numbers go wrong."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from irviz.debug.reproducer import Reproducer
+from irviz.debug.tolerance import TensorError
+
+
+@dataclass(frozen=True, repr=False)
+class Finding:
+    """The node at fault: its `id`, its tensor's `name` (or its own, or "%id"), and the `reason`."""
+
+    id: int
+    name: str
+    reason: str
+    _place: str
+    _reproduce: Callable[[], Reproducer] = field(compare=False)
+
+    def save(self, folder: str | os.PathLike[str]) -> Path:
+        """Write the smallest cut that shows the fault, its inputs, and `repro.py`.
+
+        The script exits with 1 while the fault is there. Returns its path.
+        """
+        return self._reproduce().write(Path(folder))
+
+    def __repr__(self) -> str:
+        return f"{self._place}: {self.reason}"
+
+
+@dataclass(frozen=True, repr=False)
+class Divergence(Finding):
+    """The first node to differ. `reference_id` is its counterpart, and `error` what it made.
+
+    In a trace, `step` names the pass that caused it and `step_index` counts it from 0.
+    """
+
+    reference_id: int
+    error: TensorError
+    step: str | None = None
+    step_index: int | None = None
+
+    def __repr__(self) -> str:
+        return super().__repr__() + (f", after the pass {self.step}" if self.step else "")

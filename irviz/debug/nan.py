@@ -1,0 +1,119 @@
+"""Finds the node that first makes a NaN or an Inf."""
+
+import re
+import warnings
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from irviz import formats, runtime, text
+from irviz.debug.comparison import name_of
+from irviz.debug.findings import Finding
+from irviz.debug.reference import outputs_of, tensor_name
+from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
+from irviz.ir import Call, Constant, Expr, IRModule, Op, Var
+from irviz.ir.dtypes import dtype_name, is_float
+from irviz.ir.module import as_module
+from irviz.runtime.stepper import Stepper
+from irviz.runtime.value import Value, is_tensor
+
+_NAN, _PLUS_INF, _MINUS_INF = "NaN", "Inf", "-Inf"
+# The ops for which -inf is the usual way to say "leave this one out".
+_TAKES_MASK = re.compile(r"softmax|attention|topk|max|(^|\.)exp$", re.IGNORECASE)
+
+
+def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | None:
+    """The first node that makes a NaN or Inf from finite inputs, or None.
+
+    A mask's -inf is no finding: one that the model spells out, or that only ever reaches a softmax
+    or the like. A NaN that comes of it is, such as a softmax over a row that is all masked.
+    """
+    module = as_module(mod) if isinstance(mod, IRModule | Expr) else formats.load(mod)
+    values, stepper = runtime.values(module, inputs), Stepper(module)
+    ids = values.numbering.ids
+    held: dict[Expr, set[str]] = {}
+    made: dict[Expr, str] = {}
+    for node in stepper.order:
+        held[node] = _specials(values[ids[node]])
+        operands = stepper.operands(node)
+        if isinstance(node, Var | Constant):
+            if isinstance(node, Var) and not operands and _NAN in held[node]:
+                warnings.warn(f"the input {node.name_hint!r} already holds NaN", stacklevel=2)
+            continue
+        computed = set().union(*(held[o] for o in operands if not isinstance(o, Constant)))
+        given = computed.union(*(held[o] for o in operands), _spelled_out(node))
+        if _NAN in held[node] - computed and not _is_packaging(node):
+            made[node] = _NAN
+            break
+        if held[node] and not given:
+            made[node] = min(held[node], key=(_NAN, _PLUS_INF, _MINUS_INF).index)
+            if made[node] == _PLUS_INF:
+                break
+    escaping = _escaping(module, stepper, held)
+    for node, special in made.items():
+        if special != _MINUS_INF or node in escaping:
+            reason = _reason(special, [(o, held[o]) for o in stepper.operands(node)], ids)
+            reproduce = partial(_reproducer, values, node)
+            return Finding(
+                ids[node], name_of(node, ids[node]), reason, text.locate(node, module), reproduce
+            )
+    return None
+
+
+def _specials(value: Value) -> set[str]:
+    if isinstance(value, tuple | list):
+        return set().union(*map(_specials, value))
+    if not is_tensor(value) or not is_float(dtype_name(value.dtype)) or np.isfinite(value).all():
+        return set()
+    tests = {_NAN: value != value, _PLUS_INF: value == np.inf, _MINUS_INF: value == -np.inf}
+    return {special for special, found in tests.items() if found.any()}
+
+
+def _spelled_out(node: Expr) -> set[str]:
+    """The special values among the attributes, as when a tensor is filled with one."""
+    attrs = node.attrs.values() if isinstance(node, Call) else ()
+    numbers = [
+        a.array if isinstance(a, Constant) else np.array(a)
+        for a in attrs
+        if isinstance(a, Constant | float)
+    ]
+    return _specials(numbers)
+
+
+def _is_packaging(node: Expr) -> bool:
+    return not isinstance(node, Call) and all(isinstance(c, Constant) for c in node.children)
+
+
+def _escaping(module: IRModule, stepper: Stepper, held: Mapping[Expr, set[str]]) -> set[Expr]:
+    """The nodes whose infinities reach an output, or an op that takes no mask."""
+    escaping = set(outputs_of(module))
+    for node in reversed(stepper.order):
+        op = node.op if isinstance(node, Call) else None
+        if node not in held or (isinstance(op, Op) and _TAKES_MASK.search(op.name)):
+            continue
+        carries = held[node] and _NAN not in held[node]
+        reads_values = not (isinstance(op, Op) and op.shape_operands)
+        if (node in escaping and carries) or (not carries and reads_values):
+            escaping.update(stepper.operands(node))
+    return escaping
+
+
+def _reason(special: str, operands: list[tuple[Expr, set[str]]], ids: Mapping[Expr, int]) -> str:
+    for operand, specials in operands:
+        if specials:
+            source = name_of(operand, ids[operand])
+            held = " and ".join(sorted(specials))
+            return f"it makes {special}, and its operand {source} holds {held}"
+    return f"it makes {special} from finite inputs"
+
+
+def _reproducer(values: runtime.Values, node: Expr) -> Reproducer:
+    inputs = CapturedInputs()
+
+    def feed(expr: Expr) -> Var | None:
+        return inputs.capture(expr, tensor_name(expr), values[values.numbering.ids[expr]])
+
+    model = cut(values.module, node, feed)
+    return Reproducer({"model": model}, inputs.arrays, {"check": "finite"})

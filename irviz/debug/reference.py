@@ -1,0 +1,145 @@
+"""The side of a comparison whose tensors are taken as given, and how its nodes pair with ours."""
+
+from __future__ import annotations
+
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from irviz import text
+from irviz.analysis.diffing import diff
+from irviz.debug.tolerance import typical_magnitude, widened
+from irviz.ir import Array, Call, Constant, Expr, IRModule, Tuple, Var
+from irviz.ir.equality import own_fields
+from irviz.runtime.stepper import Stepper
+from irviz.runtime.value import Value, is_tensor
+
+
+class Reference:
+    """Tensors by node. `fetch` gives a node's value, or None if it has none.
+
+    For tensors dumped by another runtime, `module` is the graph on the other side, whose nodes
+    they were matched to by name.
+    """
+
+    def __init__(self, module: IRModule, fetch: Callable[[Expr], Value], *, is_dump: bool) -> None:
+        self.module = module
+        self.is_dump = is_dump
+        self.stepper = Stepper(module)
+        self._fetch = fetch
+        self._nodes = set(self.stepper.order)
+
+    def tensor(self, node: Expr | None) -> Array | None:
+        """The value of `node`, if it is a tensor that we have."""
+        value = self._fetch(node) if node is not None and node in self._nodes else None
+        return value if is_tensor(value) else None
+
+    def lookalikes(self, tensor: Array) -> Iterator[Expr]:
+        """The computed nodes whose values have the shape of `tensor` and about its magnitude."""
+        if self.is_dump or tensor.dtype.kind in "OSUT":
+            return
+        entries = self._by_shape.get(tensor.shape, [])
+        magnitude = typical_magnitude(widened(tensor))
+        start = bisect_left(entries, magnitude * 0.99, key=lambda entry: entry[0])
+        for other, node in entries[start : start + 64]:
+            if other <= magnitude * 1.01:
+                yield node
+
+    @cached_property
+    def _by_shape(self) -> dict[tuple[int, ...], list[tuple[float, Expr]]]:
+        index = defaultdict(list)
+        for node in self.stepper.order:
+            tensor = None if isinstance(node, Constant | Var) else self.tensor(node)
+            if tensor is not None and tensor.dtype.kind not in "OSUT":
+                index[tensor.shape].append((typical_magnitude(widened(tensor)), node))
+        return {shape: sorted(found, key=lambda entry: entry[0]) for shape, found in index.items()}
+
+
+class Pairing:
+    """Which of the reference's nodes each node of `module` may stand for, going by the graphs."""
+
+    def __init__(self, reference: Reference, module: IRModule, stepper: Stepper) -> None:
+        self._reference, self._stepper = reference, stepper
+        self.twins: dict[Expr, Expr] = {node: node for node in stepper.order}
+        self._by_name: dict[str, Expr] = {}
+        self._by_role: dict[Expr, Expr] = {}
+        self.outputs = {output: output for output in outputs_of(module)}
+        if not reference.is_dump:
+            self.twins = _diff_pairs(reference.module, module)
+            self._by_name = {tensor_name(node): node for node in reference.stepper.order}
+            self._pair_by_role(outputs_of(reference.module), outputs_of(module))
+
+    def candidates(self, node: Expr) -> list[Expr]:
+        """The nodes in the same place in the reference's graph."""
+        found = (self.twins.get(node), self._by_role.get(node))
+        return list(dict.fromkeys(expr for expr in found if expr is not None))
+
+    def namesake(self, node: Expr) -> Expr | None:
+        """The reference's node of the same tensor name, which may by now mean something else."""
+        return self._by_name.get(name) if (name := tensor_name(node)) else None
+
+    def is_unchanged(self, node: Expr, stands_for: Mapping[Expr, Expr]) -> bool:
+        """Whether `node` does what its twin does, to the counterparts of its twin's operands."""
+        twin = self.twins.get(node)
+        if twin is None or _meaning(twin) != _meaning(node):
+            return False
+        theirs, ours = self._reference.stepper.operands(twin), self._stepper.operands(node)
+        return len(theirs) == len(ours) and all(
+            _same_constant(old, new)
+            if isinstance(new, Constant)
+            else old is stands_for.get(new, self.twins.get(new))
+            for old, new in zip(theirs, ours, strict=True)
+        )
+
+    def _pair_by_role(self, their_outputs: list[Expr], our_outputs: list[Expr]) -> None:
+        """Pair the outputs, and from there back whatever feeds the same operand of the same op."""
+        named = {tensor_name(output): output for output in their_outputs}
+        for position, output in enumerate(our_outputs):
+            if tensor_name(output) and tensor_name(output) in named:
+                self._by_role[output] = named[tensor_name(output)]
+            elif len(our_outputs) == len(their_outputs):
+                self._by_role[output] = their_outputs[position]
+        self.outputs = dict(self._by_role)
+        taken = set(self.twins.values())
+        for node in reversed(self._stepper.order):
+            twin = self.twins.get(node, self._by_role.get(node))
+            if twin is None or getattr(twin, "op", type(twin)) != getattr(node, "op", type(node)):
+                continue
+            theirs, ours = self._reference.stepper.operands(twin), self._stepper.operands(node)
+            for old, new in zip(theirs, ours, strict=False):
+                if new not in self.twins and old not in taken and len(theirs) == len(ours):
+                    self._by_role.setdefault(new, old)
+
+
+def outputs_of(module: IRModule) -> list[Expr]:
+    """The expressions that `main` returns."""
+    body = module["main"].body
+    return list(body.fields) if isinstance(body, Tuple) else [body]
+
+
+def tensor_name(node: Expr) -> str:
+    """The name that the user's file gave the value of `node`, or ""."""
+    return node.name_hint if isinstance(node, Var) else node.span.tensor if node.span else ""
+
+
+def _diff_pairs(before: IRModule, after: IRModule) -> dict[Expr, Expr]:
+    changes = diff(before, after)
+    old, new = text.number(before).exprs, text.number(after).exprs
+    return {new[b]: old[a] for a, b in (*changes.same, *changes.retyped, *changes.changed)}
+
+
+def _meaning(node: Expr) -> object:
+    if isinstance(node, Call):
+        return own_fields(node)["op"], node.attrs
+    return None if isinstance(node, Constant | Var) else own_fields(node)
+
+
+def _same_constant(old: Expr, new: Expr) -> bool:
+    if not (isinstance(old, Constant) and isinstance(new, Constant)):
+        return False
+    if old.tensor is new.tensor or old.tensor.missing or new.tensor.missing:
+        return old.tensor is new.tensor
+    return old.tensor.type == new.tensor.type and np.array_equal(old.array, new.array)

@@ -1,0 +1,62 @@
+"""Shows a numerical fault that irviz found. Exits with 1 while it is there, and 0 once it is gone.
+
+repro.json lists the models and the tolerance, and inputs.npz holds the captured tensors. To try a
+fix, replace the last model listed. ONNX models need only onnxruntime; Relay ones need irviz.
+"""
+
+import json
+import sys
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+FOLDER = Path(__file__).parent
+
+
+def run(path: Path, feed: dict[str, Any]) -> Any:
+    if path.suffix == ".relay":
+        import irviz
+
+        module = irviz.load(path)
+        names = [param.name_hint for param in module["main"].params]
+        return irviz.run(module, {name: feed[name] for name in names})[0]
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    return session.run(None, {arg.name: feed[arg.name] for arg in session.get_inputs()})[0]
+
+
+def difference(expected: Any, actual: Any, rtol: float, atol: float) -> str | None:
+    if expected.shape != actual.shape:
+        return f"the shapes differ: {expected.shape} against {actual.shape}"
+    if rtol or atol:
+        wrong = ~np.isclose(actual, expected, rtol=rtol, atol=atol, equal_nan=True)
+    else:
+        wrong = np.asarray((actual != expected) & ((actual == actual) | (expected == expected)))
+    if not wrong.any():
+        return None
+    at = tuple(np.argwhere(wrong)[0].tolist())
+    example = f"at {at}, {expected[at]} against {actual[at]}"
+    return f"{wrong.sum()} of {wrong.size} elements differ; {example}"
+
+
+def main() -> int:
+    manifest = json.loads((FOLDER / "repro.json").read_text())
+    arrays = np.load(FOLDER / "inputs.npz")
+    feed = {name: arrays[f"input_{n}"] for n, name in enumerate(manifest["inputs"])}
+    results = [run(FOLDER / name, feed) for name in manifest["models"]]
+    if manifest["check"] == "finite":
+        count = int((~np.isfinite(results[0])).sum())
+        fault = f"{count} of {results[0].size} elements are NaN or Inf" if count else None
+    else:
+        expected = arrays["expected"] if "expected" in arrays else results[0]
+        fault = difference(expected, results[-1], manifest["rtol"], manifest["atol"])
+    print(fault or "the fault is gone")
+    return 1 if fault else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

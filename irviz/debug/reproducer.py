@@ -1,0 +1,116 @@
+"""A fault, cut down to a folder that shows it on its own."""
+
+import json
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from importlib.resources import files
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from irviz import formats, text
+from irviz.analysis import extraction
+from irviz.ir import Array, Call, Constant, Expr, IRModule, Op, Var, post_order
+from irviz.ir.errors import SaveError
+from irviz.ir.rewriting import substitute
+from irviz.runtime.stepper import Stepper
+from irviz.runtime.value import is_tensor, type_of
+
+
+@dataclass(frozen=True)
+class Reproducer:
+    """Small `models` by file stem, over the same `inputs`, and what `check` the script makes.
+
+    With `expected`, the one model is held against that tensor instead of another model.
+    """
+
+    models: Mapping[str, IRModule]
+    inputs: Mapping[str, Array]
+    check: Mapping[str, Any]
+    expected: Array | None = field(default=None)
+
+    def write(self, folder: Path) -> Path:
+        """Write the files into `folder`, all or none of them, and return the script's path."""
+        arrays = {f"input_{n}": array for n, array in enumerate(self.inputs.values())}
+        arrays |= {} if self.expected is None else {"expected": self.expected}
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder) as scratch:
+                self._write_files(Path(scratch), arrays)
+                for path in Path(scratch).iterdir():
+                    path.replace(folder / path.name)
+        except OSError as error:
+            raise SaveError(f"cannot write the reproducer to {folder}: {error.strerror}") from None
+        return folder / "repro.py"
+
+    def _write_files(self, folder: Path, arrays: Mapping[str, Array]) -> None:
+        names = [stem + _suffix(module) for stem, module in self.models.items()]
+        for name, module in zip(names, self.models.values(), strict=True):
+            formats.save(module, folder / name)
+        stored: dict[str, Any] = {key: _storable(array) for key, array in arrays.items()}
+        np.savez(folder / "inputs.npz", **stored)
+        # Names from the model go in as data, so the script is the same for every fault.
+        manifest = {"format": 1, "models": names, "inputs": list(self.inputs), **self.check}
+        (folder / "repro.json").write_text(json.dumps(manifest, indent=2) + "\n")
+        (folder / "repro.py").write_bytes((files(__package__) / "repro_script.py").read_bytes())
+
+
+def cut(module: IRModule, output: Expr, feeds: Callable[[Expr], Var | None]) -> IRModule:
+    """The nodes from `output` back to those for which `feeds` gives an input to stand in."""
+    stepper, stand_ins = Stepper(module), {}
+
+    def operands(node: Expr) -> Sequence[Expr]:
+        if node is not output and not isinstance(node, Constant) and (variable := feeds(node)):
+            stand_ins[node] = variable
+            return ()
+        return stepper.operands(node)
+
+    post_order(output, children=operands)
+    numbering = text.number(module)
+    piece = extraction.cut(
+        module, numbering.ids[output], inputs=map(numbering.ids.__getitem__, stand_ins)
+    )
+    function = piece.module["main"]
+    renamed: dict[Expr, Expr] = {
+        param: stand_ins.get(numbering.exprs[piece.sources[param.name_hint]], param)
+        for param in function.params
+    }
+    body = substitute(function.body, renamed)
+    piece.module["main"] = function.replace(params=dict.fromkeys(renamed.values()), body=body)
+    return piece.module
+
+
+class CapturedInputs:
+    """The inputs of a reproducer: one variable and one array for each node that feeds it."""
+
+    def __init__(self) -> None:
+        self.arrays: dict[str, Array] = {}
+        self._variables: dict[Expr, Var] = {}
+
+    def capture(self, node: Expr, name: str, value: Any) -> Var | None:
+        """The input that stands for `node`, or None if its value is no tensor."""
+        if node not in self._variables and is_tensor(value):
+            name = name or "input"
+            while name in self.arrays:
+                name += "_"
+            self.arrays[name] = value
+            self._variables[node] = Var(name, type_of(value))
+        return self._variables.get(node)
+
+
+def _suffix(module: IRModule) -> str:
+    calls = (n for n in post_order(module.functions.values()) if isinstance(n, Call))
+    is_onnx = any(isinstance(c.op, Op) and c.op.name.startswith("onnx.") for c in calls)
+    return ".onnx" if is_onnx else ".relay"
+
+
+def _storable(array: Array) -> Array:
+    if array.dtype == object:
+        return array.astype(str)
+    if array.dtype.kind not in "biufcU" or array.dtype.type.__module__ != "numpy":
+        raise SaveError(
+            f"a reproducer cannot hold {array.dtype.name} tensors: .npz has no such type"
+        )
+    return array

@@ -1,0 +1,206 @@
+"""Finds the first real divergence, in one pass over the graph.
+
+Each node runs on the reference's values for those of its operands that agreed with it. So rounding
+noise never adds up, and what differs was made at that node or just before. A difference is real if
+it reaches an output, or if nothing that was changed makes up for it. A convolution with a batch
+norm folded in is neither: it differs from its old self, but equals the batch norm.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from irviz.debug.reference import Pairing, Reference, outputs_of
+from irviz.debug.tolerance import (
+    INCOMPARABLE,
+    NO_ERROR,
+    TensorError,
+    Tolerance,
+    is_rounding_residue,
+    measure,
+)
+from irviz.ir import Call, Constant, Expr, IRModule, Op, Var
+from irviz.ir.errors import UnsupportedError
+from irviz.runtime.stepper import Stepper
+from irviz.runtime.value import Failure, Value, is_tensor
+
+# A name alone pairs two tensors only if they are this alike, in cosine distance.
+_NAMESAKE_DISTANCE = 0.1
+
+
+@dataclass(frozen=True)
+class Match:
+    """The reference's node that one of ours is held against, and how they differ."""
+
+    counterpart: Expr
+    error: TensorError
+
+
+class Sweep:
+    """The outcome of running `module` against `reference`.
+
+    `anchors` maps each node that agreed to the reference's node, whose value it then took.
+    `mismatches` has the nodes that did not, and `first` the earliest of them that is real.
+    """
+
+    def __init__(
+        self,
+        reference: Reference,
+        module: IRModule,
+        inputs: Mapping[Expr, Value],
+        tolerance: Tolerance,
+    ) -> None:
+        self.reference, self.module, self.inputs, self.tolerance = (
+            reference,
+            module,
+            inputs,
+            tolerance,
+        )
+        self.stepper = Stepper(module)
+        self.pairing = Pairing(reference, module, self.stepper)
+        self.anchors: dict[Expr, Expr] = {}
+        self.mismatches: dict[Expr, Match] = {}
+        self._own_values: dict[Expr, Value] = {}
+        self._claimed: set[Expr] = set()
+        # For a node that is no anchor, the one change that its difference comes from, if one.
+        self._cause: dict[Expr, Expr | None] = {}
+        self._absorbed: set[Expr] = set()
+        self._made_up_for: set[Expr] = set()
+        for node in self.stepper.order:
+            self._visit(node)
+        self._real = self._real_nodes()
+        self.first = next((node for node in self.mismatches if node in self._real), None)
+
+    def value(self, node: Expr) -> Value:
+        """The value that the users of `node` were given."""
+        if node in self.anchors:
+            return self.reference.tensor(self.anchors[node])
+        return self._own_values.get(node)
+
+    def counterparts(self) -> dict[Expr, Expr]:
+        """The reference's node for each of ours that means the same tensor, agreeing or not."""
+        differing = {n: m.counterpart for n, m in self.mismatches.items() if n in self._real}
+        return self.anchors | differing
+
+    def failure(self) -> Failure | None:
+        """Why an output has no value, if one has none."""
+        values = map(self.value, outputs_of(self.module))
+        return next((value for value in values if isinstance(value, Failure)), None)
+
+    def _visit(self, node: Expr) -> None:
+        if isinstance(node, Constant):
+            self._own_values[node] = self.stepper.compute(node, [])
+            return
+        is_unchanged = self.pairing.is_unchanged(node, self.anchors)
+        operands = self.stepper.operands(node)
+        if self._needs_no_run(node, is_unchanged):
+            match: Match | None = Match(self.pairing.twins[node], NO_ERROR)
+        else:
+            values = [self.value(operand) for operand in operands]
+            value = self.inputs[node] if node in self.inputs else self.stepper.compute(node, values)
+            self._own_values[node] = value
+            match = self._best_match(node, value, values)
+        if match is not None and match.error.agrees and self._has_same_dtype(node, match):
+            self.anchors[node] = match.counterpart
+            self._claimed.add(match.counterpart)
+            self._own_values.pop(node, None)
+        elif match is not None and not match.error.agrees:
+            self.mismatches[node] = match
+        self._follow_cause(node, is_unchanged)
+
+    def _needs_no_run(self, node: Expr, is_unchanged: bool) -> bool:
+        op = node.op if isinstance(node, Call) else None
+        if not isinstance(op, Op) or self.reference.tensor(self.pairing.twins.get(node)) is None:
+            return False
+        if op.is_random:
+            return True
+        operands = self.stepper.operands(node)
+        has_same_operands = all(o in self.anchors or isinstance(o, Constant) for o in operands)
+        return is_unchanged and has_same_operands and not self.reference.is_dump
+
+    def _has_same_dtype(self, node: Expr, match: Match) -> bool:
+        own: Value = self._own_values.get(node)
+        theirs = self.reference.tensor(match.counterpart)
+        return not is_tensor(own) or (theirs is not None and own.dtype == theirs.dtype)
+
+    def _best_match(self, node: Expr, value: Value, operands: list[Value]) -> Match | None:
+        # An output answers to the reference's output, whatever else it may resemble.
+        output = self.pairing.outputs.get(node)
+        expected = self.pairing.candidates(node) if output is None else [output]
+        tensors = {e: t for e in expected if (t := self.reference.tensor(e)) is not None}
+        if isinstance(value, Failure):
+            is_our_gap = isinstance(value.error, UnsupportedError)
+            error = NO_ERROR if is_our_gap and output is None else INCOMPARABLE
+            usable = tensors and not (is_our_gap and output is not None)
+            return Match(next(iter(tensors)), error) if usable else None
+        if not is_tensor(value):
+            return None
+        matches = [Match(e, measure(t, value, self.tolerance)) for e, t in tensors.items()]
+        if output is None and not any(match.error.agrees for match in matches):
+            matches += self._matches_elsewhere(node, value)
+        best = min(matches, key=lambda m: (not m.error.agrees, m.error.relative), default=None)
+        if best is not None and not best.error.agrees:
+            theirs = self.reference.tensor(best.counterpart)
+            if theirs is not None and is_rounding_residue((theirs, value), operands):
+                return None
+        return best
+
+    def _matches_elsewhere(self, node: Expr, value: Value) -> list[Match]:
+        namesake = self.pairing.namesake(node)
+        found = []
+        for other in (namesake, *self.reference.lookalikes(value)):
+            tensor = None if other in self._claimed else self.reference.tensor(other)
+            if other is not None and tensor is not None:
+                error = measure(tensor, value, self.tolerance)
+                if error.agrees:
+                    return [Match(other, error)]
+                if other is namesake and error.cosine < _NAMESAKE_DISTANCE:
+                    found.append(Match(other, error))
+        return found
+
+    def _follow_cause(self, node: Expr, is_unchanged: bool) -> None:
+        op = node.op if isinstance(node, Call) else None
+        skipped = op.shape_operands if isinstance(op, Op) else ()
+        operands = [o for i, o in enumerate(self.stepper.operands(node)) if i not in skipped]
+        causes = {self._cause[operand] for operand in operands if operand in self._cause}
+        if self.reference.is_dump:
+            is_unchanged = node not in self.mismatches or bool(causes)
+        if node in self.anchors:
+            is_unchanged &= self.anchors[node] is self.pairing.twins.get(node)
+        sole = next(iter(causes)) if len(causes) == 1 and is_unchanged else None
+        if sole is None:
+            self._made_up_for.update(cause for cause in causes if cause is not None)
+        if node not in self.anchors and (causes or not is_unchanged):
+            self._cause[node] = sole if causes else node
+        elif sole is not None and self._used_the_difference(node):
+            self._absorbed.add(sole)
+
+    def _used_the_difference(self, node: Expr) -> bool:
+        """In a dump, a tensor that its own user does not follow from only shares a name."""
+        if not self.reference.is_dump:
+            return True
+        dumped = [(o, self.reference.tensor(o)) for o in self.stepper.operands(node)]
+        value = self.stepper.compute(node, [self.value(o) if t is None else t for o, t in dumped])
+        expected = self.reference.tensor(node)
+        return (
+            is_tensor(value)
+            and expected is not None
+            and measure(expected, value, self.tolerance).agrees
+        )
+
+    def _real_nodes(self) -> set[Expr]:
+        """The nodes whose difference is absorbed unasked, or that nothing after them resolves."""
+        unresolved = set(outputs_of(self.module)) - self.anchors.keys()
+        unresolved -= {
+            n
+            for n in unresolved
+            if n not in self.mismatches
+            and self.reference.tensor(self.pairing.outputs.get(n)) is not None
+        }
+        for node in reversed(self.stepper.order):
+            if node in unresolved:
+                unresolved.update(o for o in self.stepper.operands(node) if o not in self.anchors)
+        masked = self._absorbed - self._made_up_for
+        real = unresolved | {node for node, cause in self._cause.items() if cause in masked}
+        return {node for node in real if not isinstance(node, Var) or node in self.mismatches}

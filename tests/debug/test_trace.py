@@ -1,0 +1,59 @@
+import numpy as np
+
+import irviz
+from irviz import relay
+from irviz.ir.rewriting import transform
+
+passes = relay.transform
+
+
+def dynamic_module():
+    x, y = relay.var("x", shape=(2, 3)), relay.var("y", shape=(6,))
+    return irviz.IRModule.from_expr(relay.exp(relay.reshape(x, relay.shape_of(y))))
+
+
+def replacing_exp(build):
+    def replace_exp(mod):
+        def visit(_, new):
+            return build(*new.args) if str(getattr(new, "op", "")) == "exp" else new
+
+        mod["main"] = transform(mod["main"], visit)
+        return mod
+
+    return replace_exp
+
+
+def test_a_sequence_appears_as_its_passes():
+    pipeline = irviz.transform.Sequential([passes.DynamicToStatic(), passes.InferType()])
+    trace = irviz.trace(dynamic_module(), [pipeline, replacing_exp(relay.tanh)])
+    assert [step.name for step in trace.steps] == ["DynamicToStatic", "InferType", "replace_exp"]
+    assert [bool(step.diff) for step in trace.steps] == [True, False, True]
+    assert [event.state for event in trace.history(1).values()] == ["retyped", "same", "changed"]
+    feed = {"x": np.ones((2, 3)), "y": np.ones(6)}
+    assert trace.compare(feed).first.step == "replace_exp"
+
+
+def test_a_pass_that_raises_ends_the_trace():
+    def broken(mod):
+        raise ValueError("not today")
+
+    trace = irviz.trace(dynamic_module(), [passes.DynamicToStatic(), broken, passes.InferType()])
+    assert [type(step.error) for step in trace.steps] == [type(None), ValueError]
+    assert "broken" in str(trace)
+    assert "not today" in str(trace)
+
+
+def test_a_pass_that_breaks_the_types_ends_the_trace():
+    breaks = replacing_exp(lambda data: relay.sum(data, axis=5))
+    trace = irviz.trace(dynamic_module(), [breaks, passes.InferType()])
+    (step,) = trace.steps
+    assert "axis 5" in str(step.error)
+
+
+def test_the_instrument_records_any_code():
+    recorder = irviz.TraceInstrument()
+    with irviz.transform.PassContext(instruments=[recorder]):
+        mod = passes.DynamicToStatic()(dynamic_module())
+        passes.FoldConstant()(replacing_exp(relay.tanh)(mod))
+    names = [step.name for step in recorder.trace.steps]
+    assert names == ["DynamicToStatic", "(between passes)", "FoldConstant"]
