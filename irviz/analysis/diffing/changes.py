@@ -94,8 +94,8 @@ class _Comparison:
         pair_by_structure(pairing)
         self.pairs: dict[Pair, bool] = {}
         for pair in pairing.pairs[1:]:
-            is_rewired = any([self._is_rewired(*parts) for parts in _operand_pairs(*pair)])
-            self.pairs[pair] = is_rewired or not same_content(*pair)
+            rewirings = [self._is_rewired(*parts) for parts in _operand_pairs(*pair)]
+            self.pairs[pair] = any(rewirings) or not same_content(*pair)
         is_new_result = self._is_rewired(old.body, new.body) or old.attrs != new.attrs
         if is_new_result and new.body in pairing.old_of:
             # The function has no ID of its own, so its result stands for it.
@@ -110,7 +110,7 @@ class _Comparison:
         return bool(self.added or self.removed or any(self.pairs.values()))
 
     def _is_rewired(self, old: Expr, new: Expr) -> bool:
-        """Whether a user's move from `old` to `new` is more than the replacement of that operand."""
+        """Whether a user's move from `old` to `new` is more than that operand's replacement."""
         new_of, old_of = self._pairing.new_of, self._pairing.old_of
         if new_of.get(old) is new:
             return False
