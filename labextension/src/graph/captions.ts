@@ -106,7 +106,7 @@ function blockCaption({ kind, block: { scope, rows, part, repeat } }: BlockNode)
   if (!scope) return { badge: "", prefix: "", title: `${count} unchanged`, note: "", lines: [] };
   const note = part ? `part ${part.index} of ${part.count}` : "";
   return {
-    badge: repeat ? `${repeat.index} of ×${repeat.count}` : "",
+    badge: repeat ? `×${repeat.count}` : "",
     prefix: "",
     title: shorten(scope.label, 40),
     note,

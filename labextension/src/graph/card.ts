@@ -72,7 +72,7 @@ function fillBlockHead(head: HTMLElement, { kind, block }: BlockNode, caption: C
   head.title = head.dataset.group = block.scope?.path ?? "";
   if (block.repeat) {
     add(head, "span", "repeat", caption.badge).title =
-      `${block.repeat.count} blocks here have the same ops`;
+      `Block ${block.repeat.index} of ${block.repeat.count} with the same ops`;
   }
 }
 

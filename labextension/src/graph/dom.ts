@@ -11,7 +11,7 @@ export function add<Tag extends keyof HTMLElementTagNameMap>(
   return element;
 }
 
-/** Sizes a canvas for the screen's pixel density, and returns a context in CSS pixels. */
+/** Sizes a canvas for the screen's pixel density, and returns an opaque context in CSS pixels. */
 export function contextOf(canvas: HTMLCanvasElement, width: number, height: number) {
   const across = Math.round(width * devicePixelRatio);
   const down = Math.round(height * devicePixelRatio);
@@ -19,7 +19,7 @@ export function contextOf(canvas: HTMLCanvasElement, width: number, height: numb
     canvas.width = across;
     canvas.height = down;
   }
-  const context = canvas.getContext("2d") as CanvasRenderingContext2D;
+  const context = canvas.getContext("2d", { alpha: false }) as CanvasRenderingContext2D;
   context.setTransform(devicePixelRatio, 0, 0, devicePixelRatio, 0, 0);
   return context;
 }

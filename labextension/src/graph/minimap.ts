@@ -3,7 +3,7 @@ import { add, contextOf } from "./dom";
 import { colourOf, type Look, ringOf } from "./look";
 import { Mark } from "./marks";
 
-const SIZE = { narrowest: 48, widest: 120, shortest: 48, tallest: 260 };
+const SIZE = { narrowest: 48, widest: 100, shortest: 48, tallest: 260 };
 
 /** The whole graph in a corner. Models are mostly tall, so its two axes have their own scales. */
 export class Minimap {
@@ -67,7 +67,8 @@ export class Minimap {
     this.#canvas.style.width = `${width}px`;
     this.#canvas.style.height = `${height}px`;
     const context = contextOf(this.#canvas, width, height);
-    context.clearRect(0, 0, width, height);
+    context.fillStyle = palette.paper;
+    context.fillRect(0, 0, width + 1, height + 1);
     const [across, down] = [width / layout.totalWidth, height / layout.totalHeight];
     const patches = (least: number, colour: (node: number) => string | null) => {
       const taken = new Uint8Array(width * height);

@@ -24,11 +24,16 @@ export function presenceOfRows(
   if (!neighbourhood || centre.length === 0) return presence;
 
   const near = new Set(centre);
-  let ring = centre;
-  for (let step = 0; step < neighbourhood.radius && ring.length > 0; step++) {
-    const next = new Set(ring.flatMap((row) => [...graph.operandsOf(row), ...graph.usersOf(row)]));
-    ring = [...next].filter((row) => presence[row] === Presence.box && !near.has(row));
-    for (const row of ring) near.add(row);
+  for (const step of [(row: Row) => graph.operandsOf(row), (row: Row) => graph.usersOf(row)]) {
+    const reached = new Set(centre);
+    let ring = centre;
+    for (let distance = 0; distance < neighbourhood.radius && ring.length > 0; distance++) {
+      ring = [...new Set(ring.flatMap(step))].filter(
+        (row) => presence[row] === Presence.box && !reached.has(row),
+      );
+      for (const row of ring) reached.add(row);
+    }
+    for (const row of reached) near.add(row);
   }
   return presence.map((how, row) =>
     how === Presence.box && !near.has(row) ? Presence.absent : how,

@@ -63,6 +63,10 @@ export function buildScene(graph: Graph, state: GraphState, folds: Folds): Scene
   };
   const foldsStretches = graph.data.diff && state.foldUnchanged && !state.neighbourhood;
   addNodes(scene, folds, foldsStretches ? folds.stretchFolder(graph) : (items) => items);
+  // A neighbourhood shows pieces of blocks, which may be alike where the blocks are not.
+  for (const node of state.neighbourhood ? scene.nodes : []) {
+    if ("block" in node) node.block.repeat = undefined;
+  }
   addEdges(scene);
   addOutputs(scene);
   return scene;

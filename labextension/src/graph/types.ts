@@ -104,7 +104,7 @@ export interface GraphState {
   shapeArithmetic: "show" | "dim" | "hide";
   /** Whether name scopes are drawn as frames. Functions and bodies always are. */
   scopes: boolean;
-  /** Shows only what lies within `radius` edges of `rows`. */
+  /** Shows only the ancestors and descendants within `radius` edges of `rows`. */
   neighbourhood: { rows: readonly Row[]; radius: number } | null;
   diffSide: "merged" | "before" | "after";
   /** Whether a diff folds the stretches that did not change. */

@@ -1,6 +1,9 @@
 import { Net, Tap, Vertex } from "./level";
 import type { LayoutInput } from "./types";
 
+/** Of two equal ways into a frame, the straight one is the one with more behind it. */
+const TIE_BREAK = 2 ** -22;
+
 /** The children of one frame, and the points where values cross its border. */
 export interface Level {
   entries: Vertex[];
@@ -41,6 +44,9 @@ export function splitIntoLevels(input: LayoutInput): {
   const contains = (frame: number, node: number) =>
     frame < 0 || (frame < node && node <= lastInside[frame]);
 
+  /** The weight of the heaviest path to each box, frames aside. */
+  const upstream = input.weight.slice();
+
   for (const edges of edgesByValue(input)) {
     const source = input.source[edges[0]];
     /** This value's net in each frame that it has reached. */
@@ -48,6 +54,7 @@ export function splitIntoLevels(input: LayoutInput): {
     let outermost = parent[source];
     for (const edge of edges) {
       const target = input.target[edge];
+      upstream[target] = Math.max(upstream[target], upstream[source] + input.weight[target]);
       for (; !contains(outermost, target); outermost = parent[outermost]) {
         const exit = new Vertex("exit");
         levelOf(outermost).exits.push(exit);
@@ -59,6 +66,7 @@ export function splitIntoLevels(input: LayoutInput): {
       for (let frame = parent[target]; !nets.has(frame); frame = parent[frame]) toEnter.push(frame);
       for (const frame of toEnter.reverse()) {
         const inside = new Net(new Vertex("entry"));
+        inside.source.weight = upstream[source] * TIE_BREAK;
         levelOf(frame).entries.push(inside.source);
         inside.feeder = new Tap(nets.get(parent[frame]) as Net, vertices[frame]);
         inside.feeder.entry = inside.source;

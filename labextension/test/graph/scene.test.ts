@@ -102,14 +102,10 @@ test("hidden shape arithmetic leaves a line in the box that uses it", () => {
   expect(scene.nodeOfRow[2]).toBe(scene.nodeOfRow[3]);
 });
 
-test("a neighbourhood reaches as far as its radius, but not through shared weights", () => {
-  const rows = [
-    { kind: "constant" as const },
-    {},
-    ...[1, 2, 3, 4, 5, 6, 7].map((row) => ({ operands: [row, 0] })),
-  ];
+test("a neighbourhood reaches as far as its radius, and not sideways through a shared operand", () => {
+  const rows = [{}, {}, ...[1, 2, 3, 4, 5, 6, 7].map((row) => ({ operands: [row, 0] }))];
   expect(outlineOf(sceneOf(rows, { neighbourhood: { rows: [5], radius: 2 } })).join("")).toBe(
-    "34567",
+    "034567",
   );
 });
 

@@ -56,6 +56,18 @@ test("the main chain stays straight through frames", () => {
   expect(new Set([0, 2, 3, 4, 5].map((node) => x[node])).size).toBe(1);
 });
 
+test("of two ways into a frame, the one with the longer path behind it is straight", () => {
+  const nodes = [{}, {}, {}, {}, { parent: 3 }, {}];
+  const edges: EdgeSpec[] = [
+    [1, 2],
+    [0, 4],
+    [2, 4],
+    [4, 5],
+  ];
+  const x = centres(layOut(inputOf(nodes, edges)));
+  expect([x[2], x[5]]).toEqual([x[4], x[4]]);
+});
+
 test("the data runs straight past a longer branch of shape arithmetic", () => {
   const nodes = [{}, { weight: -0.5 }, { weight: -0.5 }, {}];
   const x = centres(layOut(inputOf(nodes, [...chain(4), [0, 3]])));
