@@ -1,0 +1,104 @@
+"""Builders for reductions and running totals."""
+
+from collections.abc import Callable
+from typing import Any
+
+from irviz import ops
+from irviz.ir import Call, Expr, Op, Tuple
+from irviz.relay.expr import TupleWrapper
+from irviz.relay.op.arguments import dtype_attr, ints, named_after
+
+
+def _reduction(op: Op) -> Callable[..., Call]:
+    @named_after(op)
+    def build(data: Expr, axis: Any = None, keepdims: bool = False, exclude: bool = False) -> Call:
+        return op(data, axis=ints(axis), keepdims=keepdims, exclude=exclude)
+
+    return build
+
+
+def _position(op: Op) -> Callable[..., Call]:
+    @named_after(op)
+    def build(
+        data: Expr,
+        axis: Any = None,
+        keepdims: bool = False,
+        exclude: bool = False,
+        select_last_index: bool = False,
+    ) -> Call:
+        flags = {"keepdims": keepdims, "exclude": exclude, "select_last_index": select_last_index}
+        return op(data, axis=ints(axis), **flags)
+
+    return build
+
+
+def _running(op: Op) -> Callable[..., Call]:
+    @named_after(op)
+    def build(
+        data: Expr, axis: int | None = None, dtype: Any = None, exclusive: bool | None = None
+    ) -> Call:
+        return op(data, axis=axis, dtype=dtype_attr(dtype), exclusive=bool(exclusive))
+
+    return build
+
+
+all, any, max, min = map(_reduction, (ops.all, ops.any, ops.max, ops.min))
+mean, prod, sum = map(_reduction, (ops.mean, ops.prod, ops.sum))
+argmax, argmin = map(_position, (ops.argmax, ops.argmin))
+cumprod, cumsum = map(_running, (ops.cumprod, ops.cumsum))
+
+
+def variance(
+    data: Expr,
+    axis: Any = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    unbiased: bool = False,
+    with_mean: Expr | None = None,
+) -> Call:
+    """The variance over `axis`. `with_mean` is the mean with its axes kept, if you have it."""
+    center = mean(data, axis, True, exclude) if with_mean is None else with_mean
+    return ops.variance(
+        data, center, axis=ints(axis), keepdims=keepdims, exclude=exclude, unbiased=unbiased
+    )
+
+
+def std(
+    data: Expr,
+    axis: Any = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    unbiased: bool = False,
+) -> Call:
+    """The standard deviation over `axis`."""
+    return ops.sqrt(variance(data, axis, keepdims, exclude, unbiased))
+
+
+def mean_variance(
+    data: Expr,
+    axis: Any = None,
+    keepdims: bool = False,
+    exclude: bool = False,
+    unbiased: bool = False,
+) -> TupleWrapper:
+    """The mean and the variance over `axis`."""
+    center = mean(data, axis, True, exclude)
+    spread = variance(data, axis, keepdims, exclude, unbiased, center)
+    if not keepdims:
+        center = mean(data, axis, False, True) if exclude else ops.squeeze(center, axis=ints(axis))
+    return TupleWrapper(Tuple([center, spread]), 2)
+
+
+def mean_std(
+    data: Expr, axis: Any = None, keepdims: bool = False, exclude: bool = False
+) -> TupleWrapper:
+    """The mean and the standard deviation over `axis`."""
+    center, spread = mean_variance(data, axis, keepdims, exclude).astuple().children
+    return TupleWrapper(Tuple([center, ops.sqrt(spread)]), 2)
+
+
+def logsumexp(data: Expr, axis: Any = None, keepdims: bool = False) -> Call:
+    """log(sum(exp(data))) over `axis`, without overflow."""
+    largest = max(data, axis, True)
+    result = ops.log(sum(ops.exp(data - largest), axis, True)) + largest
+    return result if keepdims else ops.squeeze(result, axis=ints(axis))
