@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from irviz.ir.errors import IRVizError as IRVizError
     from irviz.nd import cpu as cpu
     from irviz.patterns import find as find
+    from irviz.passes import StillDynamicWarning as StillDynamicWarning
+    from irviz.passes import make_static as make_static
     from irviz.runtime import run as run
     from irviz.runtime import sample_inputs as sample_inputs
     from irviz.runtime import values as values
@@ -34,6 +36,7 @@ _HOMES = {
     "IRVizError": "irviz.ir.errors",
     "TraceInstrument": "irviz.debug",
     "compare": "irviz.debug",
+    "StillDynamicWarning": "irviz.passes",
     "cpu": "irviz.nd",
     "diff": "irviz.analysis.diffing",
     "extract": "irviz.analysis.extraction",
@@ -41,6 +44,7 @@ _HOMES = {
     "find_nan": "irviz.debug",
     "load": "irviz.formats",
     "onnx_pass": "irviz.debug",
+    "make_static": "irviz.passes",
     "run": "irviz.runtime",
     "sample_inputs": "irviz.runtime",
     "save": "irviz.formats",

@@ -1,15 +1,35 @@
 """The passes, under the name that TVM gives them."""
 
 from irviz.passes import (
+    DeadCodeElimination,
+    DefuseOps,
+    DynamicToStatic,
+    EliminateCommonSubexpr,
+    FoldConstant,
     FunctionPass,
+    FuseOps,
     InferType,
+    MergeComposite,
+    ModulePass,
     Pass,
     PassContext,
+    PassInfo,
+    PrintIR,
+    RemoveUnusedFunctions,
     Sequential,
+    SimplifyExpr,
+    SimplifyInference,
+    ToANormalForm,
+    ToGraphNormalForm,
     function_pass,
     module_pass,
 )
+from irviz.relay.out_of_scope import refuse_missing_names
 
 __all__ = [
-    "FunctionPass", "InferType", "Pass", "PassContext", "Sequential", "function_pass", "module_pass",
+    "DeadCodeElimination", "DefuseOps", "DynamicToStatic", "EliminateCommonSubexpr", "FoldConstant",
+    "FunctionPass", "FuseOps", "InferType", "MergeComposite", "ModulePass", "Pass", "PassContext",
+    "PassInfo", "PrintIR", "RemoveUnusedFunctions", "Sequential", "SimplifyExpr",
+    "SimplifyInference", "ToANormalForm", "ToGraphNormalForm", "function_pass", "module_pass",
 ]  # fmt: skip
+__getattr__ = refuse_missing_names(__name__)

@@ -1,0 +1,61 @@
+"""DynamicToStatic: take out the shape arithmetic whose results are known, in one sweep.
+
+A `dyn.` op whose shape operands are known becomes its static twin. ONNX has no such twins: there
+the operand becomes a constant. All else is as in FoldConstant, except that ONNX weights are not
+read.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from irviz.ir import UNKNOWN, Call, Constant, Expr, Op
+from irviz.ir.types import merge_types
+from irviz.passes.editing import for_each_function, is_onnx
+from irviz.passes.evaluation import element_count
+from irviz.passes.fold_constant import Folder
+from irviz.passes.manager import Pass, built_in
+
+# An ONNX constant with more elements is taken for a weight. Tables of positions are below it.
+MAX_READ_ELEMENTS = 16_384
+
+
+@built_in
+def DynamicToStatic() -> Pass:
+    """Make every shape static that the parameters' types and the constants settle."""
+    return for_each_function(
+        "DynamicToStatic",
+        2,
+        lambda function, module: StaticSweep(module).rewrite(function)[function],
+    )
+
+
+class StaticSweep(Folder):
+    """The sweep behind DynamicToStatic."""
+
+    def visit_op_call(self, call: Call, op: Op) -> Expr:
+        if (twin := self.static_twin(call, op)) is not None:
+            assert isinstance(twin.op, Op)
+            return super().visit_op_call(twin, twin.op)
+        if op.name == "onnx.Reshape":
+            call = self._with_constant_target(call)
+        return super().visit_op_call(call, op)
+
+    def may_read(self, call: Call, constants: Sequence[Constant]) -> bool:
+        return not is_onnx(call) or max(map(element_count, constants)) <= MAX_READ_ELEMENTS
+
+    def _with_constant_target(self, reshape: Call) -> Call:
+        """Write -1 for the one size of a reshape that is not known, as the others decide it."""
+        if len(reshape.args) != 2 or isinstance(reshape.args[1], Constant):
+            return reshape
+        data, target = reshape.args
+        sizes = self.fact(target).dims or ()
+        known = [size for size in sizes if isinstance(size, int)]
+        if len(known) != len(sizes) - 1 or any(size <= 0 for size in known):
+            return reshape
+        constant = Constant(np.array([s if isinstance(s, int) else -1 for s in sizes], np.int64))
+        constant.made_for = reshape.lineage
+        candidate = reshape.rebuilt([data, constant])
+        before, after = self.fact(reshape).type, self.fact(candidate).type
+        loses_nothing = after.is_compatible(before) and merge_types(after, before) == after
+        return candidate if loses_nothing and after != UNKNOWN else reshape

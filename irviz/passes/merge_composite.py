@@ -1,0 +1,35 @@
+"""MergeComposite: wrap each match of a pattern in a function that carries the pattern's name."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from irviz import patterns
+from irviz.analysis.inference import infer
+from irviz.analysis.typing import with_types
+from irviz.ir import Expr, Function, IRModule
+from irviz.ir.errors import IRVizError
+from irviz.passes.editing import for_each_function
+from irviz.passes.manager import Pass
+
+
+def MergeComposite(pattern_table: Iterable[Sequence[Any]]) -> Pass:
+    """Partition by each entry in turn, so an earlier pattern takes a node from a later one.
+
+    An entry is `(name, pattern)` or `(name, pattern, check)`. `check` gets the matched expression,
+    typed, and may refuse it. Each new function has the attribute `Composite=name`.
+    """
+    entries = list(pattern_table)
+    for entry in entries:
+        if not isinstance(entry, tuple | list) or len(entry) not in (2, 3):
+            raise IRVizError(f"expected (name, pattern) or (name, pattern, check), got {entry!r}")
+
+    def merge(function: Function, module: IRModule) -> Expr:
+        result: Expr = function
+        for name, pattern, *check in entries:
+            inference = infer(module)
+            inference.add(result)
+            typed = with_types(result, inference)
+            result = patterns.partition(pattern, typed, {"Composite": name}, *check)
+        return result
+
+    return for_each_function("MergeComposite", 0, merge)

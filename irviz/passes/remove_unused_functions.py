@@ -1,0 +1,34 @@
+"""RemoveUnusedFunctions."""
+
+from collections.abc import Iterable
+
+from irviz.ir import GlobalVar, IRModule, post_order
+from irviz.passes.context import PassContext, PassInfo
+from irviz.passes.manager import ModulePass, Pass, built_in
+
+
+@built_in
+def RemoveUnusedFunctions(entry_functions: Iterable[str] | None = None) -> Pass:
+    """Keep only the functions that `entry_functions`, by default `main`, refer to at any remove."""
+    entries = ["main"] if entry_functions is None else list(entry_functions)
+
+    def remove(module: IRModule, context: PassContext) -> IRModule:
+        names = [module.get_global_var(name).name_hint for name in entries]
+        for name in dict(module.items()).keys() - reachable_functions(module, names):
+            del module[name]
+        return module
+
+    return ModulePass(remove, PassInfo(1, "RemoveUnusedFunctions"))
+
+
+def reachable_functions(module: IRModule, entries: Iterable[str]) -> set[str]:
+    """The names of `entries` and of all the functions that they need."""
+    reached: set[str] = set()
+    pending = list(entries)
+    while pending:
+        name = pending.pop()
+        if name in module and name not in reached:
+            reached.add(name)
+            nodes = post_order(module[name])
+            pending.extend(node.name_hint for node in nodes if isinstance(node, GlobalVar))
+    return reached

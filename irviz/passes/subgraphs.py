@@ -1,0 +1,51 @@
+"""Editing the subgraphs of an op, which are closed functions followed by what they capture."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from irviz.ir import BodyRef, Call, Expr, Function, post_order
+
+
+def body_references(call: Call) -> list[BodyRef]:
+    """The attributes of `call` that are subgraphs, in the order of their operands."""
+    references = [
+        item
+        for value in call.attrs.values()
+        for item in (value if isinstance(value, tuple) else (value,))
+        if isinstance(item, BodyRef)
+    ]
+    return sorted(references, key=lambda reference: reference.operand)
+
+
+def body_and_captures(call: Call, reference: BodyRef) -> tuple[Function, Sequence[Expr]]:
+    """A subgraph, and the outer values of its last parameters."""
+    body = call.args[reference.operand]
+    assert isinstance(body, Function)
+    return body, call.args[reference.operand + 1 :][: reference.captures]
+
+
+def without_unused_captures(call: Call) -> Call:
+    """`call` without the outer values that its subgraphs no longer use."""
+    references = body_references(call)
+    args = list(call.args[: references[0].operand]) if references else list(call.args)
+    moved: dict[BodyRef, BodyRef] = {}
+    for reference in references:
+        body, captures = body_and_captures(call, reference)
+        used = set(post_order([body.body, *body.unused]))
+        own = len(body.params) - reference.captures
+        pairs = zip(body.params[own:], captures, strict=True)
+        kept = {param: value for param, value in pairs if param in used}
+        moved[reference] = BodyRef(len(args), len(kept))
+        args += [body.replace(params=[*body.params[:own], *kept]), *kept.values()]
+    if len(args) == len(call.args):
+        return call
+
+    def updated(value: Any) -> Any:
+        if isinstance(value, tuple):
+            return tuple(map(updated, value))
+        return moved[value] if isinstance(value, BodyRef) else value
+
+    attrs = {name: updated(value) for name, value in call.attrs.items()}
+    pruned = Call(call.op, args, attrs, span=call.span)
+    pruned.lineage, pruned.made_for = call.lineage, call.made_for
+    return pruned

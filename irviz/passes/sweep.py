@@ -1,0 +1,102 @@
+"""Rewriting with the facts at hand: one sweep that types the new graph as it grows."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+from irviz.analysis.inference import Inference, infer
+from irviz.ir import Call, Expr, Fact, Function, IRModule, Let, TensorType, Var, post_order
+from irviz.ir.expr import next_serial
+from irviz.ir.rewriting import record_rewrite
+from irviz.passes.editing import has_bodies, outside_bodies
+from irviz.passes.subgraphs import body_and_captures, body_references
+
+
+class TypedSweep:
+    """Rebuilds a function from the operands up. A subclass says in `visit` what a node becomes.
+
+    `fact` answers for the rewritten nodes, so what one rewrite makes known serves the next. The
+    input needs no types, and may be ill-typed: an unknown type is all that comes of it.
+    """
+
+    def __init__(self, module: IRModule) -> None:
+        self.module = module
+        self.inference = Inference(module)
+
+    def visit(self, old: Expr, new: Expr) -> Expr:
+        """The replacement for `new`, which is `old` over its rewritten operands."""
+        raise NotImplementedError
+
+    def rebuild(self, old: Expr, children: Sequence[Expr]) -> Expr:
+        """`old` over its rewritten operands, before anything is asked about it."""
+        return old.with_children(children)
+
+    def fact(self, node: Expr) -> Fact:
+        """What is known of a rewritten node."""
+        return self.inference.fact(node)
+
+    def tensor_type(self, node: Expr) -> TensorType | None:
+        """The type of a rewritten node, if it is a tensor of known rank."""
+        type_ = self.fact(node).type
+        return type_ if isinstance(type_, TensorType) and type_.has_rank else None
+
+    def rewrite(self, function: Function) -> dict[Expr, Expr]:
+        """What each node of `function`, itself included, becomes."""
+        return self.sweep(function, {})
+
+    def sweep(self, root: Expr, given: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+        """What each node under `root` becomes, when those in `given` have been settled."""
+        order = post_order(root, skip=given, children=outside_bodies)
+        let_values: dict[Expr, Expr] = {n.var: n.value for n in order if type(n) is Let}
+        done = dict(given)
+        for old in order:
+            if isinstance(old, Var):
+                done[old] = self.variable(old, done.get(let_values.get(old, old)))
+                continue
+            new = self.rebuild(old, [done.get(child, child) for child in old.children])
+            if has_bodies(new):
+                assert isinstance(new, Call)
+                new = self.rewrite_bodies(new)
+            mark = next_serial()
+            done[old] = result = self.visit(old, new)
+            if result is not new:
+                record_rewrite(old, result, mark)
+        return done
+
+    def variable(self, old: Var, value: Expr | None) -> Expr:
+        """What a variable becomes. `value` is the rewritten value that a Let binds it to."""
+        new = self.rebuild(old, ())
+        if value is not None:
+            self.inference.assume(new, self.fact(value))
+        elif old.type_annotation is None:
+            # Only its users can tell its type, and they come later in the sweep.
+            self.inference.assume(new, Fact(self._before.type(old)))
+        return new
+
+    def rewrite_bodies(self, call: Call) -> Call:
+        """`call` with its subgraphs rewritten, knowing what the op hands them."""
+        self.fact(call)
+        args = list(call.args)
+        for reference in body_references(call):
+            args[reference.operand] = self._rewrite_body(*body_and_captures(call, reference))
+        return call.with_children(args)
+
+    def _rewrite_body(self, body: Function, captures: Sequence[Expr]) -> Expr:
+        outer, self.inference = self.inference, Inference(self.module)
+        params: dict[Expr, Expr] = {param: self.rebuild(param, ()) for param in body.params}
+        # A loop's own inputs change from trip to trip, so only their types count.
+        own = [Fact(outer.type(param)) for param in body.params[: len(body.params) - len(captures)]]
+        for param, fact in zip(params.values(), [*own, *map(outer.fact, captures)], strict=True):
+            self.inference.assume(param, fact)
+            self.enter_parameter(param)
+        rewritten = self.sweep(body, params)[body]
+        self.inference = outer
+        return rewritten
+
+    def enter_parameter(self, param: Expr) -> None:
+        """Called for each parameter of a subgraph, once its fact is known."""
+
+    @cached_property
+    def _before(self) -> Inference:
+        return infer(self.module)
