@@ -30,7 +30,7 @@ _ONNX_MESSAGES = ("ModelProto", "GraphProto", "NodeProto")
 
 
 def load(source: Any) -> IRModule:
-    """Open a model: the path of a .onnx or .relay file, or a ModelProto, GraphProto or NodeProto."""
+    """Open a .onnx or .relay file by its path, or a ModelProto, GraphProto or NodeProto."""
     if type(source).__name__ in _ONNX_MESSAGES:
         return _read(".onnx", source)
     if not isinstance(source, str | os.PathLike):

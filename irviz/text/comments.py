@@ -9,7 +9,7 @@ from irviz.text.names import STRING, quote
 from irviz.text.type_text import type_text
 
 _is_plain_source = re.compile(r'(?:(?!\*/)[^"=])*').fullmatch
-_KEY = re.compile(rf"{STRING}|(?:^|\s)(ty|span|tensor|declared|name)=")
+_KEY = re.compile(rf"{STRING}?|(?:^|\s)(ty|span|tensor|declared|name)=")
 _PLACE = re.compile(r"(.*):([0-9]{1,18}):([0-9]{1,18})", re.DOTALL)
 
 

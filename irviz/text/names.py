@@ -6,7 +6,7 @@ import re
 VARIABLE = r"\w+(?:[./:\-]+\w+)*"
 WORD = r"[^\W\d]\w*(?:\.\w+)*"
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
-DTYPE = r"(?:u?int|b?float|complex)\d+\w*|bool|string"
+DTYPE = r"(?:u?int|b?float|complex)\d\w*|bool|string"
 KEYWORDS = frozenset({
     "False", "None", "True", "def", "else", "fn", "free_var", "if", "let", "match", "meta", "ref",
     "ref_read", "ref_write", "type", "unused",

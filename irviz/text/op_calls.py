@@ -53,7 +53,7 @@ def named_op(name: str, *, lenient: bool) -> Op:
 
 
 def has_gap(value: Any) -> bool:
-    """Whether an attribute lacks a number that was in the metadata."""
+    """Whether an attribute lacks a value, such as a number that was in the metadata."""
     return any(map(has_gap, value)) if isinstance(value, tuple) else value is ANY
 
 
@@ -69,6 +69,8 @@ def checked_attrs(op: Op, written: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _check(op: Op, param: Param, value: Any) -> None:
+    if has_gap(value):
+        raise IRVizError(f"the attribute {param.name} of {op.name} holds no value that irviz reads")
     wanted = []
     for kind in param.kind.split(" | "):
         if kind in _SCALARS:

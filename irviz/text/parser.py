@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from irviz.ir import (
+    ANY,
     Call,
     Expr,
     Function,
@@ -29,7 +30,7 @@ from irviz.text.scopes import Scopes
 from irviz.text.steps import Step, run
 from irviz.text.tokens import END, Tokens
 from irviz.text.type_reader import read_type
-from irviz.text.value_reader import IGNORED, ValueReader
+from irviz.text.value_reader import ValueReader
 
 _INFIX = {
     "*": (3, "multiply"), "/": (3, "divide"), "+": (2, "add"), "-": (2, "subtract"),
@@ -59,14 +60,15 @@ class Parser:
         self._unused: list[list[Expr]] = []
         self._ops: dict[str, Op] = {}
 
-    def module(self) -> IRModule:
-        """The whole text as a module. A bare expression becomes its `main`."""
+    def module(self, base: IRModule) -> IRModule:
+        """The whole text as a module, on top of `base`. A bare expression becomes its `main`."""
         tokens = self._tokens
         is_empty = tokens.peek() == END and tokens.position > 0
+        module = base.copy()
         if tokens.peek() == "def" or is_empty:
-            module = self._definitions()
+            module.update(self._definitions())
         else:
-            module = IRModule.from_expr(self.expression())
+            module.update(IRModule.from_expr(self.expression()))
         for name, (_, position) in self._globals.items():
             if name not in module and not self._lenient:
                 raise tokens.error_at(position, f"the function @{name} is not defined")
@@ -138,6 +140,7 @@ class Parser:
         scopes.function_depth -= 1
         scopes.close()
         span, unused = self._values.span(), self._unused.pop()
+        attrs = {name: value for name, value in attrs.items() if value is not ANY}
         return Function(params.values(), body, result_type, None, attrs, span, unused=unused)
 
     def _declaration(self) -> tuple[str, Var]:
@@ -332,8 +335,7 @@ class Parser:
         name = self._values.attribute_name()
         if name in attrs:
             raise self._tokens.error(f"the attribute {name} is given twice", back=2)
-        if (value := self._values.value()) is not IGNORED:
-            attrs[name] = value
+        attrs[name] = self._values.value()
 
     def _refuse_out_of_scope(self) -> None:
         if reason := op_calls.out_of_scope(self._tokens.peek()):

@@ -1,4 +1,4 @@
-"""The ways to read text: as a module or as an expression, in either dialect. Neither infers types."""
+"""Reads text of either dialect as a module or as an expression. Types are not inferred."""
 
 import json
 import re
@@ -20,14 +20,16 @@ def parse(
     source: str,
     *,
     init_meta_table: Mapping[str, Sequence[Any]] | None = None,
+    init_module: IRModule | None = None,
     lenient: bool = False,
 ) -> IRModule:
     """The module that `source` describes. A bare function or expression becomes `main`.
 
     init_meta_table: `{"relay.Constant": [...]}`, for a text without its metadata section.
+    init_module: functions that the text may call or replace. They are part of the result.
     lenient: read a missing constant as a placeholder, and keep unknown ops and global functions.
     """
-    return _parser(source, init_meta_table, lenient).module()
+    return _parser(source, init_meta_table, lenient).module(init_module or IRModule())
 
 
 def parse_expr(source: str, *, init_meta_table: Mapping[str, Sequence[Any]] | None = None) -> Expr:

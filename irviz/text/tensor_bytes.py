@@ -2,7 +2,6 @@
 
 import json
 import math
-import re
 import struct
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from irviz.ir import Array
 from irviz.ir.dtypes import STRING, dtype_name, numpy_dtype
 from irviz.ir.errors import LoadError, SaveError, UnsupportedError
+from irviz.text.type_text import is_dtype
 
 _MAGIC = 0xDD5E40F096B4A13F
 _CPU = 1
@@ -71,7 +71,7 @@ def sized(data: bytes) -> bytes:
 def write_tensor(array: Array) -> bytes:
     """The bytes of `array`."""
     dtype = dtype_name(array.dtype)
-    if not re.fullmatch(r"bool|string|(u?int|b?float|complex)\d\w*", dtype):
+    if not is_dtype(dtype):
         raise SaveError(f"a tensor of {dtype} cannot be saved")
     code = _CODES.get(dtype, _NAMED_CODE)
     header = struct.pack(
@@ -91,7 +91,7 @@ def read_tensor(reader: ByteReader) -> Array:
         raise LoadError("a tensor does not start as TVM's do")
     shape = reader.unpack(f"{rank}q")
     dtype = reader.text() if (code, bits) == _NAMED_CODE else _DTYPES.get((code, bits), "")
-    if lanes != 1 or not re.fullmatch(r"bool|string|(u?int|b?float|complex)\d\w*", dtype):
+    if lanes != 1 or not is_dtype(dtype):
         raise LoadError(f"a tensor has an unknown dtype (code {code}, {bits} bits, {lanes} lanes)")
     data = reader.sized()
     try:

@@ -21,7 +21,7 @@ _STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
 _COMMENT = r"/\*(?s:.*?)\*/"
 _KINDS = (
     r"[(),;\[\]{}]",
-    rf"%\w++(?=:(?:Tensor\[|fn\s*+\())",
+    r"%\w++(?=:(?:Tensor\[|fn\s*+\())",
     rf"[%@](?:{VARIABLE}|{_STRING})",
     # One token, because within the brackets `//` divides.
     rf"(?:Tensor|Dim)\s*+\[(?:[^\[\]\"]++|{_STRING}|\[[\w.]*+\])*+\]?",

@@ -21,9 +21,6 @@ _WORDS = {"True": True, "False": False, "None": None, "nullptr": None, "?": ANY}
 _INTEGER_KINDS = ("runtime.BoxInt", "IntImm")
 _NO_COMMENT = Comment()
 
-# An attribute that describes one of TVM's compilers, such as a device or a target.
-IGNORED: Any = object()
-
 
 class ValueReader:
     """`table` holds what `meta[kind][index]` stands for. `lenient` lets entries be missing."""
@@ -82,7 +79,7 @@ class ValueReader:
         self._meta_reference()
 
     def value(self) -> Any:
-        """The attribute's value that comes next."""
+        """The value of an attribute. What only TVM can hold, such as a target, is ANY."""
         tokens, text = self._tokens, self._tokens.peek()
         if self.at_number():
             return self._number(literals.read_number)
@@ -102,8 +99,7 @@ class ValueReader:
     def _composite_value(self) -> Any:
         tokens = self._tokens
         if tokens.peek() in ("[", "("):
-            items = [self.value() for _ in tokens.items("]" if tokens.take() == "[" else ")")]
-            return IGNORED if any(item is IGNORED for item in items) else tuple(items)
+            return tuple([self.value() for _ in tokens.items("]" if tokens.take() == "[" else ")")])
         if tokens.accept("body"):
             tokens.expect("(")
             operand = tokens.integer()
@@ -121,7 +117,7 @@ class ValueReader:
         elif tokens.peek() != "{":
             raise tokens.expected("an attribute's value")
         tokens.skip_brackets()
-        return IGNORED
+        return ANY
 
     def _number(self, read: Callable[[str], _Number]) -> _Number:
         sign = "-" if self._tokens.accept("-") else ""
@@ -153,7 +149,7 @@ class ValueReader:
         if kind == CONSTANTS:
             return self._constant(index, start)
         if kind not in _INTEGER_KINDS:
-            return IGNORED
+            return ANY
         entry = self._entry(kind, index, start)
         return ANY if entry is None else entry
 
@@ -164,10 +160,8 @@ class ValueReader:
                 type_ = type_in_comment(self.comment().type) or UNKNOWN
                 reason = f"meta[{CONSTANTS}][{index}] has no data: the text came without it"
                 entry = TensorData(type_, missing=reason)
-            span = self.span()
-            if isinstance(entry, Constant):
-                entry, span = entry.tensor, span or entry.span
-            self._constants[index] = Constant(entry, span)
+            given = entry if isinstance(entry, Constant) else Constant(entry)
+            self._constants[index] = Constant(given.tensor, self.span() or given.span)
         return self._constants[index]
 
     def _entry(self, kind: str, index: int, start: int) -> Any:

@@ -54,7 +54,7 @@ class Program:
 
 @st.composite
 def programs(draw, *, max_steps=8, control_flow=True):
-    """Programs of up to `max_steps` steps. Without `control_flow` they are plain dataflow graphs."""
+    """Programs of up to `max_steps` steps. Without `control_flow` they are plain dataflow."""
     tensors = [Var(name, TENSOR) for name in ("x", "y.1")[: draw(st.integers(1, 2))]]
     flags = [Var("flag", FLAG)] if control_flow else []
     builder = _Builder(draw, flags)
