@@ -1,0 +1,32 @@
+"""ONNX's numbers for element types, and the IR's names for them."""
+
+from onnx import helper
+
+from irviz.ir.dtypes import dtype_name
+from irviz.ir.errors import SaveError
+
+_UNKNOWN_PREFIX = "onnx_dtype_"
+_NAMES = {
+    code: dtype_name(helper.tensor_dtype_to_np_dtype(code))
+    for code in helper.get_all_tensor_dtypes()
+}
+_CODES = {name: code for code, name in _NAMES.items()}
+
+
+def dtype_from_onnx(code: int) -> str:
+    """The name of an element type. One that the onnx package lacks is "onnx_dtype_<code>"."""
+    return _NAMES.get(code) or f"{_UNKNOWN_PREFIX}{code}"
+
+
+def dtype_to_onnx(name: str) -> int:
+    """The `TensorProto.DataType` of the element type `name`."""
+    if name in _CODES:
+        return _CODES[name]
+    if name.startswith(_UNKNOWN_PREFIX):
+        return int(name.removeprefix(_UNKNOWN_PREFIX))
+    raise SaveError(f"ONNX has no element type {name}")
+
+
+def is_known_dtype(name: str) -> bool:
+    """Whether the installed onnx package has this element type."""
+    return name in _CODES

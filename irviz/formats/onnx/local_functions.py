@@ -1,0 +1,94 @@
+"""A local function, specialised for one call, as a graph.
+
+ONNX's functions are generic in types, attributes and omitted inputs, and the IR's are not. So each
+call gets a copy of its own.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TypeAlias
+
+from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto
+
+from irviz.formats.onnx.names import canonical_domain, describe_node
+from irviz.ir.errors import LoadError
+
+FunctionKey: TypeAlias = tuple[str, str, str]
+
+MAX_CALL_DEPTH = 32
+MAX_EXPANDED_NODES = 2_000_000
+
+
+def function_key(function: FunctionProto) -> FunctionKey:
+    """What identifies a local function."""
+    return canonical_domain(function.domain), function.name, function.overload
+
+
+def callee_key(node: NodeProto) -> FunctionKey:
+    """The key of the function that `node` would call."""
+    return canonical_domain(node.domain), node.op_type, node.overload
+
+
+def all_nodes(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
+    """The nodes, and those of their subgraphs."""
+    pending = list(nodes)
+    while pending:
+        yield (node := pending.pop())
+        for attribute in node.attribute:
+            for graph in (attribute.g, *attribute.graphs):
+                pending.extend(graph.node)
+
+
+def check_expansion(graph: GraphProto, functions: Mapping[FunctionKey, FunctionProto]) -> None:
+    """Refuse functions that call themselves, or that multiply into too many nodes."""
+    sizes: dict[FunctionKey, int] = {}
+
+    def size_of(nodes: Iterable[NodeProto], callers: tuple[FunctionKey, ...]) -> int:
+        total = 0
+        for node in all_nodes(nodes):
+            key = callee_key(node)
+            if key in callers:
+                raise LoadError(f"the local function {node.op_type!r} calls itself")
+            if key in functions and key not in sizes:
+                check_call_depth(len(callers))
+                sizes[key] = size_of(functions[key].node, (*callers, key))
+            total += bool(callers) + sizes.get(key, 0)
+        return total
+
+    if functions and size_of(graph.node, ()) > MAX_EXPANDED_NODES:
+        raise LoadError(f"its local functions expand to over {MAX_EXPANDED_NODES:,} nodes")
+
+
+def check_call_depth(depth: int) -> None:
+    """Refuse a call made from `depth` nested functions or subgraphs, if that is too deep."""
+    if depth >= MAX_CALL_DEPTH:
+        raise LoadError(f"functions and subgraphs are nested over {MAX_CALL_DEPTH} deep")
+
+
+def specialised(function: FunctionProto, call: NodeProto) -> GraphProto:
+    """The body of `function` with the attributes of `call`, and only the inputs that it gives."""
+    if len(call.input) > len(function.input) or len(call.output) > len(function.output):
+        raise LoadError(f"{describe_node(call)} has more inputs or outputs than its function")
+    graph = GraphProto(name=function.name, node=function.node, value_info=function.value_info)
+    given = [name for name, argument in zip(function.input, call.input, strict=False) if argument]
+    for name in given:
+        graph.input.add(name=name)
+    for name in function.output:
+        graph.output.add(name=name)
+    omitted = set(function.input) - set(given)
+    values = {value.name: value for value in (*function.attribute_proto, *call.attribute)}
+    for node in list(all_nodes(graph.node)):
+        if omitted:
+            node.input[:] = ["" if name in omitted else name for name in node.input]
+        _resolve_references(node, values)
+    return graph
+
+
+def _resolve_references(node: NodeProto, values: Mapping[str, AttributeProto]) -> None:
+    for position in reversed(range(len(node.attribute))):
+        attribute = node.attribute[position]
+        if attribute.ref_attr_name in values:
+            name = attribute.name
+            attribute.CopyFrom(values[attribute.ref_attr_name])
+            attribute.name = name
+        elif attribute.ref_attr_name:
+            del node.attribute[position]

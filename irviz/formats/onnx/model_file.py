@@ -1,0 +1,97 @@
+"""From a file's bytes to a ModelProto, without copying the weights into it.
+
+Protobuf copies every byte that it parses, and again for each read of a field. So the raw data of
+large initializers is cut out of the message first, and stays a view of the file's bytes.
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from google.protobuf.message import DecodeError
+from onnx import GraphProto, ModelProto, TensorProto
+
+from irviz.ir.errors import LoadError
+
+MAX_MESSAGE_BYTES = 2**31 - 1
+_LFS_POINTER = b"version https://git-lfs"
+_SMALLEST_CUT = 4096
+_VARINT, _DELIMITED = 0, 2
+_FIXED_SIZES = {1: 8, 5: 4}
+
+
+def parse_model_file(path: Path) -> tuple[ModelProto, dict[int, memoryview]]:
+    """The model in a file, and the raw data that its initializers lack, by their position."""
+    data = _read_bytes(path)
+    if data.startswith(_LFS_POINTER):
+        raise LoadError("it is a Git LFS pointer, not the model: fetch that with `git lfs pull`")
+    model, weights = ModelProto(), dict[int, memoryview]()
+    view = memoryview(data)
+    try:
+        for has_graph, part in _split(view, ModelProto.GRAPH_FIELD_NUMBER):
+            if has_graph:
+                _merge_graph(model.graph, part, weights)
+            else:
+                model.MergeFromString(bytes(part))
+    except (DecodeError, IndexError):
+        # A model begins with its IR version, which is field 1.
+        cause = "it is cut short or damaged" if data[0] == 0x08 else "it is not an ONNX model"
+        raise LoadError(f"{cause}: its {len(data)} bytes do not parse") from None
+    return model, weights
+
+
+def _read_bytes(path: Path) -> bytes:
+    try:
+        if path.stat().st_size > MAX_MESSAGE_BYTES:
+            raise LoadError("it is over 2 GiB, which ONNX allows only as external data")
+        data = path.read_bytes()
+    except OSError as error:
+        raise LoadError(str(error.strerror).lower()) from None
+    if not data:
+        raise LoadError("it is empty")
+    return data
+
+
+def _merge_graph(graph: GraphProto, data: memoryview, weights: dict[int, memoryview]) -> None:
+    graph.SetInParent()
+    for has_tensor, part in _split(data, GraphProto.INITIALIZER_FIELD_NUMBER, _SMALLEST_CUT):
+        if not has_tensor:
+            graph.MergeFromString(bytes(part))
+            continue
+        tensor = graph.initializer.add()
+        for is_raw, piece in _split(part, TensorProto.RAW_DATA_FIELD_NUMBER):
+            if is_raw:
+                weights[len(graph.initializer) - 1] = piece
+            else:
+                tensor.MergeFromString(bytes(piece))
+
+
+def _split(data: memoryview, field: int, least: int = 0) -> Iterator[tuple[bool, memoryview]]:
+    """A message in parts: each content of `field` from `least` bytes up, and what lies between."""
+    start = position = 0
+    while position < len(data):
+        tag, content = _varint(data, position)
+        if tag & 7 == _DELIMITED:
+            size, content = _varint(data, content)
+            end = content + size
+        elif tag & 7 == _VARINT:
+            end = _varint(data, content)[1]
+        else:
+            end = content + _FIXED_SIZES.get(tag & 7, len(data))
+        if end > len(data) or tag >> 3 == 0:
+            raise DecodeError
+        if tag == field << 3 | _DELIMITED and end - content >= least:
+            yield False, data[start:position]
+            yield True, data[content:end]
+            start = end
+        position = end
+    yield False, data[start:]
+
+
+def _varint(data: memoryview, position: int) -> tuple[int, int]:
+    value = shift = 0
+    while (byte := data[position]) & 0x80:
+        value |= (byte & 0x7F) << shift
+        position, shift = position + 1, shift + 7
+        if shift > 63:
+            raise DecodeError
+    return value | byte << shift, position + 1

@@ -1,0 +1,69 @@
+"""Names in a model: those of ops and domains, and how tensors and nodes get unique ones."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable
+
+from onnx import NodeProto, OperatorSetIdProto
+
+from irviz.ir.errors import LoadError
+
+OP_PREFIX = "onnx."
+
+
+def checked_name(name: str | bytes) -> str:
+    """`name` as text. Protobuf hands over bytes where a string is not UTF-8."""
+    if isinstance(name, bytes):
+        raise LoadError(f"the name {name[:80]!r} is not UTF-8 text")
+    return name
+
+
+def canonical_domain(domain: str) -> str:
+    """The standard domain has two spellings. This gives the empty one."""
+    return "" if domain == "ai.onnx" else checked_name(domain)
+
+
+def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
+    """The version of each imported domain."""
+    return {canonical_domain(entry.domain): entry.version for entry in imports}
+
+
+def op_name(domain: str, op_type: str) -> str:
+    """The IR's name for an ONNX op."""
+    domain = canonical_domain(domain)
+    return f"{OP_PREFIX}{domain}{'.' if domain else ''}{checked_name(op_type)}"
+
+
+def split_op_name(name: str) -> tuple[str, str]:
+    """The domain and the op type in the IR's name for an ONNX op."""
+    domain, _, op_type = name.removeprefix(OP_PREFIX).rpartition(".")
+    return domain, op_type
+
+
+def describe_node(node: NodeProto) -> str:
+    """A node as a message names it."""
+    if node.name or not node.output:
+        return f"the {node.op_type} node {node.name!r}"
+    return f"the {node.op_type} node that gives {node.output[0]!r}"
+
+
+class NameScope:
+    """Hands out names that neither this scope nor those around it have used."""
+
+    def __init__(self, outer: NameScope | None = None) -> None:
+        self._outer = outer
+        self._taken: set[str] = set()
+        self._suffixes: Counter[str] = Counter()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._taken or (self._outer is not None and name in self._outer)
+
+    def claim(self, wanted: str) -> str:
+        """`wanted` if it is free, or else that name with a number."""
+        name = wanted
+        while name in self:
+            self._suffixes[wanted] += 1
+            name = f"{wanted}_{self._suffixes[wanted]}"
+        self._taken.add(name)
+        return name

@@ -1,0 +1,84 @@
+"""Opens ONNX files and messages as modules."""
+
+import os
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+from onnx import GraphProto, ModelProto, NodeProto
+
+from irviz.formats.onnx.external import ExternalFiles
+from irviz.formats.onnx.graph_reader import GraphReader, ReadContext
+from irviz.formats.onnx.local_functions import check_expansion, function_key
+from irviz.formats.onnx.model_file import parse_model_file
+from irviz.formats.onnx.names import opset_versions
+from irviz.ir import IRModule
+from irviz.ir.errors import LoadError
+
+
+def read(source: str | os.PathLike[str] | ModelProto | GraphProto | NodeProto) -> IRModule:
+    """The module for a file or a message. A message is copied, and so left as it is.
+
+    A bare graph or node takes as parameters the tensors that it uses and does not define.
+    """
+    if isinstance(source, str | os.PathLike):
+        return _read_file(Path(source))
+    if not isinstance(source, ModelProto | GraphProto | NodeProto):
+        raise LoadError(
+            f"expected a path, a ModelProto, a GraphProto or a NodeProto, not {type(source).__name__}"
+        )
+    if isinstance(source, ModelProto):
+        model = ModelProto()
+        model.CopyFrom(source)
+        return _read_model(model, {}, ExternalFiles())
+    graph = GraphProto()
+    if isinstance(source, GraphProto):
+        graph.CopyFrom(source)
+    else:
+        graph.node.append(source)
+        for name in filter(None, source.output):
+            graph.output.add(name=name)
+    return IRModule({"main": GraphReader(ReadContext(ExternalFiles()), {}).read(graph)[0]})
+
+
+def _read_file(path: Path) -> IRModule:
+    files = ExternalFiles(path)
+    try:
+        module = _read_model(*parse_model_file(path), files)
+    except LoadError as error:
+        raise LoadError(f"cannot load {path}: {error}") from None
+    if files.unavailable:
+        others = len(files.unavailable) - 1
+        warnings.warn(
+            f"{path} opens as a graph that cannot run: {files.unavailable[0]}"
+            + (f" (and {others} more lack theirs)" if others else ""),
+            stacklevel=4,
+        )
+    return module
+
+
+def _read_model(
+    model: ModelProto, weights: Mapping[int, memoryview], files: ExternalFiles
+) -> IRModule:
+    if not model.HasField("graph"):
+        raise LoadError("it is not an ONNX model, or is cut short: it holds no graph")
+    if model.ir_version >= 3 and not model.opset_import:
+        # The opsets come after the graph, so this is also how a file cut just there looks.
+        raise LoadError("it imports no opset, so its ops have no meaning: it may be cut short")
+    definitions = {function_key(function): function for function in model.functions}
+    if len(definitions) < len(model.functions):
+        keys = [function_key(function) for function in model.functions]
+        twice = next(
+            key for key, kept in zip(keys, [*definitions, None], strict=False) if key != kept
+        )
+        raise LoadError(f"two local functions are named {twice[1]!r}")
+    check_expansion(model.graph, definitions)
+    context = ReadContext(files, definitions)
+    context.function_names.claim("main")
+    reader = GraphReader(context, opset_versions(model.opset_import) or {"": 1})
+    main, record = reader.read(model.graph, weights)
+    for name in reader.captured:
+        raise LoadError(f"the tensor {name!r} is used, but no node, input or initializer gives it")
+    record.model = model
+    context.module["main"] = main
+    return context.module
