@@ -1,0 +1,136 @@
+"""What each expression costs: arithmetic, the weights that it brings in, and its result."""
+
+from __future__ import annotations
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from irviz.analysis.families import plain_name
+from irviz.analysis.flops import Sizes, flops, is_free
+from irviz.analysis.inference import Inference
+from irviz.ir import (
+    Call,
+    Constant,
+    Expr,
+    Function,
+    GlobalVar,
+    Op,
+    TensorType,
+    TupleType,
+    Type,
+    Var,
+    post_order,
+)
+from irviz.ir.dims import substitute
+
+_TAKES_WEIGHTS = re.compile("^conv|^dense|^biasadd|^prelu|norm$")
+
+
+class Cost(NamedTuple):
+    """Each figure is None where a shape, or the op's formula, is unknown."""
+
+    flops: int | None
+    parameter_bytes: int | None
+    activation_bytes: int | None
+
+
+FREE = Cost(0, 0, 0)
+
+
+def weight_parameters(function: Function) -> set[Var]:
+    """The parameters that only serve as weights, which is how Relay programs take theirs."""
+    other_uses: set[Expr] = set()
+    weight_uses: set[Expr] = set()
+    for node in post_order(function):
+        if isinstance(node, Function):
+            other_uses.add(node.body)
+        elif isinstance(node, Call) and isinstance(node.op, Function):
+            for param, arg in zip(node.op.params, node.args, strict=False):
+                is_weight = param in weight_uses and param not in other_uses
+                (weight_uses if is_weight else other_uses).add(arg)
+        elif isinstance(node, Call) and isinstance(node.op, Op) and _takes_weights(node.op):
+            other_uses.update(node.args[:1])
+            weight_uses.update(node.args[1:])
+        else:
+            other_uses.update(node.children)
+    return set(function.params) & (weight_uses - other_uses)
+
+
+def _takes_weights(op: Op) -> bool:
+    return not op.name.startswith("onnx.") and bool(_TAKES_WEIGHTS.search(plain_name(op.name)))
+
+
+class Costs:
+    """The costs in a module, with its symbolic dimensions at the sizes `dims`.
+
+    A weight counts at its first user only, so that totals count it once. A loop's body counts
+    once, and both branches of an If count. A call of a global function has that function's FLOPs.
+    """
+
+    def __init__(self, inference: Inference, dims: Mapping[str, int]) -> None:
+        self._inference = inference
+        self._dims = dims
+        self._sizes: dict[Type, Sizes | None] = {}
+        self._called: dict[str, int | None] = {}
+
+    def of_function(self, function: Function) -> Mapping[Expr, Cost]:
+        """The cost of every expression under `function`."""
+        order = post_order(function)
+        uncounted: set[Expr] = {node for node in order if isinstance(node, Constant)}
+        uncounted |= weight_parameters(function)
+        costs: defaultdict[Expr, Cost] = defaultdict(lambda: FREE)
+        for node in order:
+            if not isinstance(node, Call):
+                continue
+            weights = [arg for arg in dict.fromkeys(node.args) if arg in uncounted]
+            uncounted.difference_update(weights)
+            costs[node] = Cost(
+                self._flops(node),
+                self._bytes(TupleType(map(self._inference.type, weights))) if weights else 0,
+                0 if isinstance(node.op, Function) else self._bytes(self._inference.type(node)),
+            )
+        return costs
+
+    def _flops(self, call: Call) -> int | None:
+        if isinstance(call.op, GlobalVar):
+            return self._function_flops(call.op.name_hint)
+        if not isinstance(call.op, Op) or is_free(call.op):
+            return 0
+        result = self._shape(self._inference.type(call))
+        operands = [self._shape(self._inference.type(arg)) for arg in call.args]
+        known = [shape for shape in operands if shape is not None]
+        if result is None or len(known) < len(operands):
+            return None
+        return flops(call.op, call.attrs, known, result)
+
+    def _function_flops(self, name: str) -> int | None:
+        module = self._inference.module
+        if name in module and name not in self._called:
+            self._called[name] = None  # What a recursive call finds.
+            counts = [cost.flops for cost in self.of_function(module[name]).values()]
+            self._called[name] = None if None in counts else sum(filter(None, counts))
+        return self._called.get(name)
+
+    def _shape(self, type_: Type) -> Sizes | None:
+        """The sizes of a tensor, or of the first in a tuple."""
+        if isinstance(type_, TupleType):
+            return self._shape(type_.fields[0]) if type_.fields else ()
+        if not isinstance(type_, TensorType) or not type_.has_rank:
+            return None
+        if type_ not in self._sizes:
+            dims = [substitute(dim, self._dims) for dim in type_.shape]
+            sizes = tuple(dim for dim in dims if isinstance(dim, int) and dim >= 0)
+            self._sizes[type_] = sizes if len(sizes) == len(dims) else None
+        return self._sizes[type_]
+
+    def _bytes(self, type_: Type) -> int | None:
+        if isinstance(type_, TupleType):
+            parts = [self._bytes(field) for field in type_.fields]
+            return None if None in parts else sum(filter(None, parts))
+        if not isinstance(type_, TensorType) or (shape := self._shape(type_)) is None:
+            return None
+        bits = re.search(r"\d+", "bool8" if type_.dtype == "bool" else type_.dtype)
+        return (math.prod(shape) * int(bits[0]) + 7) // 8 if bits else None

@@ -1,0 +1,164 @@
+"""A subject as columns with one value per row. `model/scene.ts` describes them for the page."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from functools import lru_cache
+from typing import Any
+
+from irviz import text
+from irviz.analysis.cost import FREE, Cost, Costs, weight_parameters
+from irviz.analysis.families import family
+from irviz.ir import (
+    Call,
+    Constant,
+    Expr,
+    Function,
+    GlobalVar,
+    If,
+    Let,
+    Op,
+    TensorType,
+    Tuple,
+    Type,
+    Var,
+)
+from irviz.ir.dtypes import is_float
+from irviz.ir.facts import can_know_elements
+from irviz.ir.traversal import post_order
+from irviz.ir.types import tensor_types_in
+from irviz.view import labels
+from irviz.view.groups import TOP, Groups
+from irviz.view.subject import Subject
+
+_READS_SHAPE = ("onnx.Shape", "onnx.Size", "shape_of", "ndarray_size")
+_COLUMNS = ("kind", "op", "family", "name", "tensor", "detail", "attributes")
+
+
+def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
+    """All that the page needs to draw, search and inspect `subject`. It holds no weights."""
+    exprs, inference = subject.exprs, subject.inference
+    weights = weight_parameters(subject.root)
+    let_values: dict[Expr, Expr] = {e.var: e.value for e in exprs if isinstance(e, Let)}
+    described = [_describe(subject, expr, expr in weights, expr in let_values) for expr in exprs]
+    types = [inference.type(expr) for expr in exprs]
+    arithmetic, groups = _shape_arithmetic(subject), Groups(subject)
+    columns = dict(zip(_COLUMNS, zip(*described, strict=True), strict=True)) | {
+        "type": [labels.type_label(type_) for type_ in types],
+        "dynamic": [int(_is_dynamic(type_)) for type_ in types],
+        "shapeArithmetic": [int(expr in arithmetic) for expr in exprs],
+        "error": [inference.errors.get(expr, "") for expr in exprs],
+        "group": [groups.of.get(expr, TOP) for expr in exprs],
+    }
+    starts, operands = [0], list[int]()
+    for expr in exprs:
+        operands += [subject.rows.get(each, -1) for each in _operands(subject, expr, let_values)]
+        starts.append(len(operands))
+    body = subject.root.body
+    outputs = body.fields if isinstance(body, Tuple) else (body,)
+    return {
+        "function": subject.function,
+        "code": subject.code,
+        "ownRows": subject.own_rows,
+        "columns": {"id": subject.ids} | {name: _packed(each) for name, each in columns.items()},
+        "operandStart": starts,
+        "operands": operands,
+        "outputs": [subject.rows[output] for output in outputs],
+        "groups": groups.listed,
+        "text": _text(subject),
+        "cost": cost_columns(subject, dims),
+    }
+
+
+def cost_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
+    """Each row's cost, with the symbolic dimensions at the sizes `dims`."""
+    model = Costs(subject.inference, dims)
+    costs: dict[Expr, Cost] = {}
+    for name in subject.functions:
+        costs.update(model.of_function(subject.module[name]))
+    figures = zip(*(costs.get(expr, FREE) for expr in subject.exprs), strict=True)
+    names = ("flops", "parameterBytes", "activationBytes")
+    return {"dims": dict(dims)} | dict(zip(names, map(list, figures), strict=True))
+
+
+def _describe(subject: Subject, expr: Expr, is_weight: bool, is_bound: bool) -> tuple[Any, ...]:
+    """One row of the columns in `_COLUMNS`."""
+    op = labels.op_label(expr)
+    name, tensor = (expr.span.name, expr.span.tensor) if expr.span else ("", "")
+    kind, kin, detail = "op", "other", ""
+    attributes: tuple[tuple[str, str], ...] = ()
+    if isinstance(expr, Call | Function):
+        attributes = labels.attribute_labels(op, expr.attrs)
+        detail = labels.headline(attributes)
+    if isinstance(expr, Call) and isinstance(expr.op, Op):
+        kin = family(op)
+    elif isinstance(expr, Call | Function | If | Let):
+        kin = "control"
+    elif isinstance(expr, Var):
+        name = expr.name_hint
+        if is_bound:
+            op, kin, detail = "variable", "control", name
+        else:
+            kind = "constant" if is_weight else "input"
+    elif isinstance(expr, Constant):
+        kind, name, detail = "constant", tensor or name, labels.constant_label(expr)
+    elif isinstance(expr, Tuple) and not expr.fields:
+        kind, detail = "constant", "()"
+    elif isinstance(expr, GlobalVar):
+        kin = "control"
+        if expr.name_hint not in subject.functions[1:]:
+            kind, name = "constant", op
+    return kind, op, kin, name or tensor, "" if name in ("", tensor) else tensor, detail, attributes
+
+
+def _operands(subject: Subject, expr: Expr, let_values: Mapping[Expr, Expr]) -> Sequence[Expr]:
+    """The expressions that get an edge to `expr`."""
+    match expr:
+        case Function():
+            return (expr.body,)
+        case Let():
+            return expr.var, expr.body
+        case Var() if expr in let_values:
+            return (let_values[expr],)
+        case GlobalVar() if expr.name_hint in subject.functions[1:]:
+            return (subject.module[expr].body,)
+    return expr.children
+
+
+def _shape_arithmetic(subject: Subject) -> set[Expr]:
+    """The calls that read a shape, and the small ones that use only those and constants."""
+    found: set[Expr] = set()
+    for node in post_order(subject.module[name] for name in subject.functions):
+        if isinstance(node, Call) and isinstance(node.op, Op) and node.op.name in _READS_SHAPE:
+            found.add(node)
+        elif node.children and all(c in found or type(c) is Constant for c in node.children):
+            type_ = subject.inference.type(node)
+            if isinstance(type_, TensorType):
+                from_shape = not found.isdisjoint(node.children)
+                if can_know_elements(type_) and (from_shape or not is_float(type_.dtype)):
+                    found.add(node)
+            elif isinstance(node, Tuple) and not found.isdisjoint(node.children):
+                found.add(node)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _is_dynamic(type_: Type) -> bool:
+    return not all(tensor.is_static for tensor in tensor_types_in(type_))
+
+
+def _text(subject: Subject) -> dict[str, Any]:
+    lines = text.lines(subject.module, function=subject.function, types=subject.inference.type)
+    return {
+        "lines": [line.text for line in lines],
+        "rows": [-1 if line.id is None else line.id for line in lines],
+    }
+
+
+def _packed(column: Sequence[Any]) -> Any:
+    """A column whose values repeat, as the distinct ones and an index into them."""
+    positions: dict[Any, int] = {}
+    index = [positions.setdefault(value, len(positions)) for value in column]
+    return (
+        {"values": list(positions), "index": index} if 2 * len(positions) < len(index) else column
+    )

@@ -1,0 +1,98 @@
+"""The inputs that an explorer computes values on, and those values."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from irviz import runtime
+from irviz.ir import SymbolicDim, TensorType
+from irviz.runtime.value import Value, type_of
+from irviz.view.messages import RefusedError
+from irviz.view.subject import Subject
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """One choice of inputs. Changing them makes a new one, so a running request is undisturbed.
+
+    `sampled` names the inputs that irviz drew from `seed`. `memo` is for what requests derive.
+    """
+
+    subjects: Sequence[Subject]
+    inputs: Mapping[str, Value] = field(default_factory=dict)
+    sampled: frozenset[str] = frozenset()
+    seed: int = 0
+    memo: dict[Any, Any] = field(default_factory=dict)
+    _values: dict[Subject, runtime.Values] = field(default_factory=dict)
+    _lock: threading.Lock = field(default_factory=threading.Lock)
+
+    def with_inputs(self, feed: Mapping[str, Any] | None) -> Evaluation:
+        """The evaluation on `feed`, which must suit every subject or be empty."""
+        if feed is None or (isinstance(feed, Mapping) and not feed):
+            return Evaluation(self.subjects, seed=self.seed)
+        inputs = self._checked(feed)
+        still_sampled = (name for name in self.sampled if feed.get(name) is self.inputs[name])
+        return self._moved_to(inputs, frozenset(still_sampled), self.seed)
+
+    def with_samples(self, dims: Mapping[str, int] | None, seed: int) -> Evaluation:
+        """The evaluation on seeded samples. `dims` are those of the last subject."""
+        *earlier, last = self.subjects
+        samples = runtime.sample_inputs(last.module, dims=dims, seed=seed, function=last.function)
+        for subject in earlier:
+            if subject.input_types.keys() - samples.keys():
+                drawn = runtime.sample_inputs(subject.module, seed=seed, function=subject.function)
+                samples = drawn | samples
+        return self._moved_to(self._checked(samples), frozenset(samples), seed)
+
+    def values(self, subject: Subject) -> runtime.Values:
+        """The lazy values of a subject. It is refused while inputs are needed and none is set."""
+        if subject.root.params and not self.inputs:
+            raise RefusedError("there are no inputs to compute values from", code="no-inputs")
+        with self._lock:
+            if subject not in self._values:
+                feed = _share(self.inputs, subject)
+                values = runtime.values(subject.module, feed, function=subject.function)
+                self._values[subject] = values
+            return self._values[subject]
+
+    def dims(self, subject: Subject) -> dict[str, int]:
+        """The sizes of a subject's symbols: by the inputs, another version, or else the samples."""
+        sizes = runtime.sample_dims(subject.module, function=subject.function)
+        known = self.subjects[-1].input_types | {
+            name: type_of(value)
+            for name, value in self.inputs.items()
+            if isinstance(value, np.ndarray)
+        }
+        for name, declared in subject.input_types.items():
+            actual = known.get(name)
+            if isinstance(declared, TensorType) and isinstance(actual, TensorType):
+                pairs = zip(declared.known_shape or (), actual.known_shape or (), strict=False)
+                for dim, size in pairs:
+                    if isinstance(dim, SymbolicDim) and dim.name and isinstance(size, int):
+                        sizes[dim.name] = size
+        return sizes
+
+    def _checked(self, feed: Mapping[str, Any]) -> dict[str, Value]:
+        """Each subject checks its share of `feed`, and any name that no subject has."""
+        known = {name for subject in self.subjects for name in subject.input_types}
+        checked: dict[str, Value] = {}
+        for subject in self.subjects:
+            others = known - subject.input_types.keys()
+            share = {k: v for k, v in feed.items() if k not in others} if others else feed
+            checked |= runtime.check_inputs(subject.module, share, function=subject.function)
+        return checked
+
+    def _moved_to(self, inputs: dict[str, Value], sampled: frozenset[str], seed: int) -> Evaluation:
+        with self._lock:
+            earlier = dict(self._values)
+        kept = {each: values.with_inputs(_share(inputs, each)) for each, values in earlier.items()}
+        return Evaluation(self.subjects, inputs, sampled, seed, _values=kept)
+
+
+def _share(inputs: Mapping[str, Value], subject: Subject) -> dict[str, Value]:
+    return {name: inputs[name] for name in subject.input_types}

@@ -1,0 +1,93 @@
+"""The nested frames of a graph: functions, branches and bodies, and name scopes within them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from irviz.analysis.name_scopes import name_scope
+from irviz.ir import BodyRef, Call, Expr, Function, If, post_order
+from irviz.view.subject import Subject
+
+TOP = -1
+
+
+class Groups:
+    """`listed` has each group after its parent. `of` gives an expression's innermost one.
+
+    `frame` gives its innermost function, branch or body, which is TOP if it always runs.
+    """
+
+    def __init__(self, subject: Subject) -> None:
+        self.listed: list[dict[str, Any]] = []
+        self.frame: dict[Expr, int] = {}
+        self.of: dict[Expr, int] = {}
+        self._depths = {TOP: 0}
+        self._frame_around: dict[int, int] = {}
+        self._scopes: dict[tuple[int, tuple[str, ...]], int] = {}
+        self._scope_of_frame: dict[int, tuple[str, ...]] = {TOP: ()}
+        self._body_names: dict[Expr, tuple[str, Expr]] = {}
+        for name in subject.functions:
+            is_shown = name == subject.function
+            frame = TOP if is_shown else self._open(f"@{name}", "function", TOP, ())
+            self._place(subject.module[name], frame)
+
+    def _place(self, root: Function, frame: int) -> None:
+        """Put each expression in the innermost frame that holds all of its users."""
+        self.frame[root] = frame
+        for node in reversed(post_order(root)):
+            frame, scope = self.frame[node], name_scope(node)
+            if isinstance(node, Function) and node is not root:
+                label, owner = self._body_names.get(node, ("fn", node))
+                kind = "function" if owner is node else "body"
+                frame = self.frame[node] = self._open(label, kind, frame, name_scope(owner))
+                scope = ()
+            self.of[node] = self._scope(frame, scope)
+            if isinstance(node, Call):
+                self._body_names.update((body, (name, node)) for name, body in _bodies(node))
+            inner = [frame] * len(node.children)
+            if isinstance(node, If):
+                inner[1:] = [self._open(label, "body", frame, scope) for label in ("then", "else")]
+            for child, child_frame in zip(node.children, inner, strict=True):
+                self.frame[child] = self._common(self.frame.get(child, child_frame), child_frame)
+
+    def _open(self, label: str, kind: str, around: int, scope: tuple[str, ...]) -> int:
+        frame = self._add(label, kind, self._scope(around, scope))
+        self._frame_around[frame] = around
+        self._depths[frame] = self._depths[around] + 1
+        self._scope_of_frame[frame] = scope or self._scope_of_frame[around]
+        return frame
+
+    def _scope(self, frame: int, scope: tuple[str, ...]) -> int:
+        if (frame, scope) not in self._scopes:
+            # Names inside a body repeat the scope of the node that holds it.
+            outer = self._scope_of_frame[frame]
+            group = frame
+            for end in range(len(outer) if scope[: len(outer)] == outer else 0, len(scope)):
+                key = frame, scope[: end + 1]
+                if key not in self._scopes:
+                    self._scopes[key] = self._add(scope[end], "scope", group)
+                group = self._scopes[key]
+            self._scopes[frame, scope] = group
+        return self._scopes[frame, scope]
+
+    def _add(self, label: str, kind: str, parent: int) -> int:
+        self.listed.append({"label": label, "kind": kind, "parent": parent})
+        return len(self.listed) - 1
+
+    def _common(self, one: int, other: int) -> int:
+        while one != other and TOP not in (one, other):
+            if self._depths[one] < self._depths[other]:
+                one, other = other, one
+            one = self._frame_around[one]
+        return one if one == other else TOP
+
+
+def _bodies(call: Call) -> Iterator[tuple[str, Expr]]:
+    """The subgraphs among a call's operands, each with the name of its attribute."""
+    if not any(isinstance(arg, Function) for arg in call.args):
+        return
+    for name, value in call.attrs.items():
+        for item in value if isinstance(value, tuple) else (value,):
+            if isinstance(item, BodyRef):
+                yield name, call.args[item.operand]

@@ -1,0 +1,150 @@
+"""Answers the page's requests. It knows nothing of widgets, so any host can put it on a channel.
+
+A request is `{"type", "id", ...}`. It gets one `reply` or one `error` with that id, unless a
+`cancel` with the id comes first. Before that may come `progress`. `inputs-changed` comes unasked.
+"""
+
+from __future__ import annotations
+
+import itertools
+import threading
+import time
+from collections.abc import Callable, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from irviz.ir import IRModule
+from irviz.ir.errors import IRVizError
+from irviz.view.evaluation import Evaluation
+from irviz.view.messages import BadRequestError, Message, RefusedError, Reply, Send, integer, string
+from irviz.view.requests import BACKGROUND, IMMEDIATE
+from irviz.view.requests.request import Request
+from irviz.view.scene import Scene
+
+_SECONDS_BETWEEN_PROGRESS = 0.1
+#: More than one, so that a weight's preview does not wait behind a long run.
+_WORKERS = 3
+
+
+class RequestHandler:
+    """Serves one scene. `handle` returns at once: whatever computes does so on other threads.
+
+    `on_extracted` gets each module that Extract makes, and `on_inputs` is told when the page has
+    changed the inputs. Both are called before `handle` returns.
+    """
+
+    def __init__(
+        self,
+        scene: Scene,
+        send: Send,
+        *,
+        inputs: Mapping[str, Any] | None = None,
+        on_extracted: Callable[[IRModule], None] = lambda module: None,
+        on_inputs: Callable[[], None] = lambda: None,
+    ) -> None:
+        self.scene = scene
+        self.evaluation = Evaluation(scene.subjects).with_inputs(inputs)
+        self.on_extracted = on_extracted
+        self.on_inputs = on_inputs
+        self._send = send
+        self._workers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="irviz")
+        self._running: dict[str, threading.Event] = {}
+        self._pieces: dict[int, RequestHandler] = {}
+        self._piece_numbers = itertools.count()
+
+    def handle(self, message: object) -> None:
+        """Act on a message from the page. It never raises: a failure is sent as an error."""
+        try:
+            if not isinstance(message, dict):
+                raise BadRequestError(f"a message must be an object, got {message!r:.60}")
+            self._dispatch(message)
+        except Exception as error:
+            self._send_error(message.get("id") if isinstance(message, dict) else None, error)
+
+    def answer(self, message: Message) -> Reply:
+        """The reply to a request, computed on this thread. A failure is raised."""
+        return self._answer(Request(message, self, self.evaluation))
+
+    def use(self, evaluation: Evaluation) -> None:
+        """Compute on other inputs from now on, and tell the page."""
+        self.evaluation = evaluation
+        self._send({"type": "inputs-changed"}, [])
+
+    def open_piece(self, scene: Scene, evaluation: Evaluation) -> int:
+        """Serve another scene. Its messages travel inside this one's, under the number given."""
+        number = next(self._piece_numbers)
+
+        def send(message: Message, buffers: list[bytes]) -> None:
+            self._send({"type": "piece", "piece": number, "message": message}, buffers)
+
+        piece = self._pieces[number] = RequestHandler(scene, send, on_extracted=self.on_extracted)
+        piece.evaluation = evaluation
+        return number
+
+    def close(self) -> None:
+        """Cancel all work, and let go of the threads and the values."""
+        for cancelled in list(self._running.values()):
+            cancelled.set()
+        while self._pieces:
+            self._pieces.popitem()[1].close()
+        self._workers.shutdown(wait=False, cancel_futures=True)
+        self.evaluation = Evaluation(self.scene.subjects)
+
+    def _dispatch(self, message: Message) -> None:
+        match string(message, "type"):
+            case "ping":
+                pass
+            case "cancel":
+                if cancelled := self._running.get(string(message, "id")):
+                    cancelled.set()
+            case "close":
+                if piece := self._pieces.pop(integer(message, "piece"), None):
+                    piece.close()
+            case "piece":
+                if (piece := self._pieces.get(integer(message, "piece"))) is None:
+                    raise BadRequestError("that piece is not open")
+                piece.handle(message.get("message"))
+            case kind if kind in BACKGROUND:
+                self._start(string(message, "id"), message)
+            case _:
+                self._send_reply(string(message, "id"), self.answer(message))
+
+    def _answer(self, request: Request) -> Reply:
+        kind = string(request.message, "type")
+        if (respond := IMMEDIATE.get(kind) or BACKGROUND.get(kind)) is None:
+            raise BadRequestError(f"there is no request of type {kind!r:.60}")
+        return respond(request)
+
+    def _start(self, id_: str, message: Message) -> None:
+        cancelled = self._running[id_] = threading.Event()
+        reported = float("-inf")
+
+        def progress(done: int, total: int) -> None:
+            nonlocal reported
+            if time.monotonic() - reported >= _SECONDS_BETWEEN_PROGRESS:
+                reported = time.monotonic()
+                self._send({"type": "progress", "id": id_, "done": done, "total": total}, [])
+
+        progress(0, 0)
+        request = Request(message, self, self.evaluation, cancelled, progress)
+        self._workers.submit(self._finish, id_, request)
+
+    def _finish(self, id_: str, request: Request) -> None:
+        try:
+            request.check_cancelled()
+            reply = self._answer(request)
+            request.check_cancelled()
+            self._send_reply(id_, reply)
+        except Exception as error:
+            if not request.cancelled.is_set():
+                self._send_error(id_, error)
+        finally:
+            self._running.pop(id_, None)
+
+    def _send_reply(self, id_: str, reply: Reply) -> None:
+        self._send({"type": "reply", "id": id_, "content": reply.content}, reply.buffers)
+
+    def _send_error(self, id_: object, error: Exception) -> None:
+        reason = str(error) if isinstance(error, IRVizError) else f"{type(error).__name__}: {error}"
+        code = error.code if isinstance(error, RefusedError) else "failed"
+        self._send({"type": "error", "id": id_, "error": reason, "code": code}, [])

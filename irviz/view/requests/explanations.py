@@ -1,0 +1,21 @@
+"""Requests that explain the graph without running it."""
+
+from irviz.view.columns import cost_columns
+from irviz.view.messages import Reply, integer
+from irviz.view.requests.request import Request
+
+
+def cost(request: Request) -> Reply:
+    """Each row's cost at the sizes of the current inputs."""
+    subject = request.subject
+    return Reply(cost_columns(subject, request.evaluation.dims(subject)) | {"graph": request.graph})
+
+
+def why_dynamic(request: Request) -> Reply:
+    """The causes of the dynamic dimensions at `row`, each with the chain of IDs back to it."""
+    from irviz.analysis.why_dynamic import why_dynamic as explain
+
+    subject = request.subject
+    row = integer(request.message, "row", below=subject.own_rows)
+    found = explain(subject.module, row, function=subject.function)
+    return Reply({"causes": [{"text": str(found), "ids": list(found.ids)}]})

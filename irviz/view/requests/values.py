@@ -1,0 +1,101 @@
+"""Requests for values: the preview of one, and the ranges of all."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from irviz.ir import Constant, Function, GlobalVar
+from irviz.ir.errors import RunError
+from irviz.runtime import CancelledError
+from irviz.runtime.value import Value
+from irviz.view.groups import TOP, Groups
+from irviz.view.messages import RefusedError, Reply, integer, integers
+from irviz.view.preview import FINEST_RESOLUTION, preview
+from irviz.view.preview.statistics import extremes, statistics
+from irviz.view.requests.request import Request
+
+
+def preview_value(request: Request) -> Reply:
+    """The preview of the value at `row`. `path` picks an item of a tuple or sequence."""
+    message, subject, evaluation = request.message, request.subject, request.evaluation
+    row = integer(message, "row", below=len(subject.exprs))
+    expr, engine = subject.exprs[row], "jax"
+    if isinstance(expr, Constant):
+        whole = expr.array
+    elif isinstance(expr, Function | GlobalVar):
+        raise RefusedError("A function has no value to show: select a call of it.", code="no-value")
+    elif row >= subject.own_rows:
+        raise RefusedError(
+            "Each call of this function has its own values. To give it inputs, show it by "
+            "itself with irviz.show(mod, function=...).",
+            code="no-value",
+        )
+    else:
+        whole = request.compute(row)
+        engine = evaluation.values(subject).engine(row)
+
+    value, items = _item(whole, integers(message, "path"))
+    about = {
+        "items": items,
+        "sampled": bool(evaluation.sampled) and not isinstance(expr, Constant),
+        "engine": "" if engine == "jax" else engine,
+    }
+    if not isinstance(value, np.ndarray):
+        return Reply({"kind": "none"} | about)
+    key = "statistics", request.graph, row, tuple(items)
+    if key not in evaluation.memo:
+        evaluation.memo[key] = statistics(value)
+    picture = preview(
+        value,
+        slicing=message.get("slicing"),
+        resolution=integer(message, "resolution", default=FINEST_RESOLUTION),
+        known=evaluation.memo[key],
+    )
+    return Reply(picture.content | about, picture.buffers)
+
+
+def _item(value: Value, path: list[int]) -> tuple[Value, list[tuple[int, int]]]:
+    """Go down through tuples and sequences, noting each position taken and of how many."""
+    items: list[tuple[int, int]] = []
+    while isinstance(value, tuple | list) and value:
+        position = min(path[len(items)], len(value) - 1) if len(items) < len(path) else 0
+        items.append((position, len(value)))
+        value = value[position]
+    return value, items
+
+
+def ranges(request: Request) -> Reply:
+    """Per ID, the least and greatest finite element and the counts of NaN and Inf."""
+    key, memo = ("ranges", request.graph), request.evaluation.memo
+    if key not in memo:
+        memo[key] = _ranges(request)
+    return Reply(memo[key])
+
+
+def _ranges(request: Request) -> dict[str, Any]:
+    subject = request.subject
+    values, frames = request.evaluation.values(subject), Groups(subject).frame
+    names = ("low", "high", "nans", "infinities")
+    columns: dict[str, list[float | None]] = {name: [None] * subject.own_rows for name in names}
+    failures = 0
+    for id_, expr in enumerate(subject.numbering.exprs):
+        request.check_cancelled()
+        request.progress(id_, subject.own_rows)
+        # What lies in a body or branch has a value per visit, or none.
+        if frames.get(expr) != TOP or isinstance(expr, Function | GlobalVar):
+            continue
+        try:
+            value = values.compute(id_, cancel=request.cancelled)
+        except CancelledError:
+            raise
+        except RunError:
+            failures += 1
+            continue
+        if isinstance(value, np.ndarray):
+            found = extremes(value)
+            columns["nans"][id_], columns["infinities"][id_] = found.nans, found.infinities
+            if found.least and found.greatest:
+                columns["low"][id_], columns["high"][id_] = found.least.value, found.greatest.value
+    return columns | {"failures": failures, "sampled": bool(request.evaluation.sampled)}

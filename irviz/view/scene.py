@@ -1,0 +1,136 @@
+"""What one explorer shows: a module or the two of a diff, with the user's marks on it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from IPython.core.getipython import get_ipython
+
+from irviz import formats, patterns, text
+from irviz.analysis.diffing import Diff
+from irviz.ir import Expr, IRModule
+from irviz.ir.errors import IRVizError
+from irviz.ir.module import as_module
+from irviz.view.subject import Subject
+
+_MOST_LINES, _LONGEST_LINE = 40, 200
+
+
+@dataclass
+class Scene:
+    """`pairs`, `highlight` and `overlays` are as the page reads them: see `model/scene.ts`."""
+
+    title: str
+    subjects: list[Subject]
+    diff: Diff | None = None
+    highlight: dict[str, Any] | None = None
+    overlays: list[dict[str, Any]] = field(default_factory=list)
+
+    @property
+    def pairs(self) -> list[tuple[int, int, str]] | None:
+        """The rows that both versions of a diff have, each with its state."""
+        if self.diff is None:
+            return None
+        states = {
+            "same": self.diff.same,
+            "retyped": self.diff.retyped,
+            "changed": self.diff.changed,
+        }
+        return [(old, new, state) for state, pairs in states.items() for old, new in pairs]
+
+    def plain_text(self) -> str:
+        """The start of the text, which a saved notebook shows where no widget can run."""
+        subject = self.subjects[-1]
+        if self.diff is None:
+            lines = [line.text for line in text.lines(subject.module, function=subject.function)]
+        else:
+            lines = str(self.diff).splitlines()
+        kept = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in lines]
+        if len(kept) > _MOST_LINES:
+            kept[_MOST_LINES:] = [f"… {len(kept) - _MOST_LINES:,} more lines"]
+        return "\n".join(kept)
+
+
+def make_scene(
+    source: Any,
+    *,
+    function: str = "main",
+    highlight: Any = None,
+    overlay: Mapping[Any, Any] | None = None,
+) -> Scene:
+    """The scene for a module, an expression, a diff, or anything that `irviz.load` takes."""
+    if isinstance(source, Diff):
+        scene = _diff_scene(source, function)
+    elif isinstance(source, IRModule | Expr):
+        name = _variable_name(source)
+        scene = Scene(name or "Module", [Subject(as_module(source), function, code=name or "mod")])
+    else:
+        module = formats.load(source)
+        if isinstance(source, str | os.PathLike):
+            title, argument = Path(os.fsdecode(source)).name, repr(os.fsdecode(source))
+        else:
+            title, argument = type(source).__name__, _variable_name(source) or "proto"
+        scene = Scene(title, [Subject(module, function, code=f"irviz.load({argument})")])
+    if highlight is not None:
+        scene.highlight = _matches(scene.subjects[-1], highlight)
+    if overlay is not None:
+        scene.overlays = _overlays(scene.subjects[-1], overlay)
+    return scene
+
+
+def _diff_scene(diff: Diff, function: str) -> Scene:
+    if function not in ("main", diff.function):
+        raise IRVizError(
+            f"this is the diff of @{diff.function}: use irviz.diff(a, b, function={function!r})"
+        )
+    name = _variable_name(diff) or "d"
+    subjects = [
+        Subject(module, diff.function, code=f"{name}.{side}", callees=False)
+        for side, module in (("before", diff.before), ("after", diff.after))
+    ]
+    others = "".join(f"; @{other} differs too" for other in diff.other_functions)
+    return Scene(f"Diff{others}", subjects, diff)
+
+
+def _variable_name(item: object) -> str | None:
+    """What the user's notebook calls `item`, so that a copied line of code runs as it is."""
+    variables = getattr(get_ipython(), "user_ns", {})
+    return next((k for k, v in variables.items() if v is item and not k.startswith("_")), None)
+
+
+def _matches(subject: Subject, highlight: Any) -> dict[str, Any]:
+    if isinstance(highlight, patterns.DFPattern):
+        found = patterns.find(subject.module, highlight, function=subject.function)
+        matches = [{"root": match.id, "ids": list(match.ids)} for match in found]
+        return {"label": str(highlight)[:_LONGEST_LINE], "matches": matches}
+    if isinstance(highlight, str) or not isinstance(highlight, Iterable):
+        raise IRVizError(f"highlight takes a pattern or a list of IDs or names, not {highlight!r}")
+    ids = dict.fromkeys(subject.id_of(key) for key in highlight)
+    return {"label": "the list given", "matches": [{"root": id_, "ids": [id_]} for id_ in ids]}
+
+
+def _overlays(subject: Subject, overlay: Mapping[Any, Any]) -> list[dict[str, Any]]:
+    if not isinstance(overlay, Mapping):
+        kind = type(overlay).__name__
+        raise IRVizError(f"overlay takes a dict from ID or name to a number, not a {kind}")
+    is_several = bool(overlay) and all(isinstance(each, Mapping) for each in overlay.values())
+    return [
+        {
+            "label": str(label),
+            "ids": [subject.id_of(key) for key in numbers],
+            "values": [_number_text(key, value) for key, value in numbers.items()],
+        }
+        for label, numbers in (overlay if is_several else {"Your overlay": overlay}).items()
+    ]
+
+
+def _number_text(key: object, value: Any) -> str:
+    """`value` as JavaScript's `Number` reads it. JSON has no NaN or infinity."""
+    try:
+        return repr(float(value)).replace("inf", "Infinity").replace("nan", "NaN")
+    except (TypeError, ValueError):
+        raise IRVizError(f"the overlay needs a number for {key!r}, got {value!r:.60}") from None

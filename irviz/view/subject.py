@@ -1,0 +1,59 @@
+"""One function of one module, as the explorer shows it."""
+
+from __future__ import annotations
+
+from irviz import text
+from irviz.analysis.inference import infer
+from irviz.ir import Expr, GlobalVar, IRModule, Type
+from irviz.runtime.inputs import input_names
+
+
+class Subject:
+    """A snapshot of a module, with the types and the rows of the function that is shown.
+
+    A row is a position in `exprs`. The function's own expressions come first, so that their rows
+    are their IDs. With `callees`, those of the global functions that it calls follow.
+    `code` is Python for the module, as the user would write it.
+    """
+
+    def __init__(self, module: IRModule, function: str, *, code: str, callees: bool = True) -> None:
+        self.module = module.copy()
+        self.function = function
+        self.code = code
+        self.root = self.module[function]
+        self.inference = infer(self.module)
+        self.numbering = text.number(self.module, function=function)
+        self.functions = [function]
+        self.exprs: list[Expr] = list(self.numbering.exprs)
+        self.ids = list(range(len(self.exprs)))
+        self.rows = dict(self.numbering.ids)
+        if callees:
+            self._add_callees()
+
+    @property
+    def own_rows(self) -> int:
+        """How many rows belong to the function itself."""
+        return len(self.numbering.exprs)
+
+    @property
+    def input_types(self) -> dict[str, Type]:
+        """The function's parameters, under the names that feed them."""
+        types = map(self.inference.type, self.root.params)
+        return dict(zip(input_names(self.root.params), types, strict=True))
+
+    def id_of(self, key: int | str) -> int:
+        """The ID for an ID, `"%12"`, or the name of a tensor, parameter or node."""
+        return self.numbering.ids[self.numbering.resolve(key)]
+
+    def _add_callees(self) -> None:
+        seen = set(self.functions)
+        for expr in self.exprs:  # It grows on the way, which reaches the callees' callees.
+            if not isinstance(expr, GlobalVar) or expr.name_hint in seen or expr not in self.module:
+                continue
+            seen.add(expr.name_hint)
+            self.functions.append(expr.name_hint)
+            for id_, inner in enumerate(text.number(self.module, function=expr.name_hint).exprs):
+                if inner not in self.rows:
+                    self.rows[inner] = len(self.exprs)
+                    self.exprs.append(inner)
+                    self.ids.append(id_)

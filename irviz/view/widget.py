@@ -1,0 +1,79 @@
+"""The explorer as a notebook widget."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import anywidget
+import traitlets
+
+from irviz.ir import IRModule
+from irviz.ir.errors import IRVizError
+from irviz.view.handler import RequestHandler
+from irviz.view.inputs import Inputs
+from irviz.view.payload import encode_scene
+from irviz.view.scene import Scene
+
+
+class Explorer(anywidget.AnyWidget):
+    """The widget that `irviz.show` returns. Each of these can be observed.
+
+    selection: the selected IDs. Assign IDs or names to select from Python. In a diff they are
+        those of the new version.
+    extracted: the module that Extract made last, or None.
+    inputs: what values are computed on, as read-only copies by name. Assign to it or to an item.
+    height: in pixels.
+    """
+
+    _esm = Path(__file__).parent / "static" / "widget.js"
+    _scene = traitlets.Bytes().tag(sync=True)
+
+    selection = traitlets.Any([]).tag(sync=True)
+    extracted = traitlets.Instance(IRModule, allow_none=True)
+    inputs = traitlets.Any()
+    height = traitlets.Int(min=200).tag(sync=True)
+
+    def __init__(self, scene: Scene, *, inputs: Mapping[str, Any] | None, height: int) -> None:
+        self._handler = RequestHandler(
+            scene,
+            lambda message, buffers: self.send(message, buffers),
+            inputs=inputs,
+            on_extracted=lambda module: setattr(self, "extracted", module),
+            on_inputs=lambda: setattr(self, "inputs", self._handler.evaluation.inputs),
+        )
+        payload = encode_scene(scene, self._handler.evaluation)
+        super().__init__(_scene=payload, selection=[], height=height)
+        self.on_msg(lambda widget, message, buffers: self._handler.handle(message))
+
+    @traitlets.default("inputs")
+    def _current_inputs(self) -> Inputs:
+        return Inputs(
+            read=lambda: self._handler.evaluation.inputs,
+            write=lambda feed: setattr(self, "inputs", feed),
+        )
+
+    @traitlets.validate("inputs")
+    def _use_inputs(self, proposal: Mapping[str, Any]) -> Inputs:
+        evaluation = self._handler.evaluation
+        if proposal["value"] is not evaluation.inputs:
+            self._handler.use(evaluation.with_inputs(proposal["value"]))
+        return self._current_inputs()  # type: ignore[no-any-return]
+
+    @traitlets.validate("selection")
+    def _as_ids(self, proposal: Mapping[str, Any]) -> list[int]:
+        keys = proposal["value"]
+        if isinstance(keys, str) or not isinstance(keys, Iterable):
+            raise IRVizError(f"the selection is a list of IDs or names, such as [{keys!r}]")
+        return list(dict.fromkeys(map(self._handler.scene.subjects[-1].id_of, keys)))
+
+    def close(self) -> None:
+        """Remove the widget's views, stop its work and free its values."""
+        # A widget whose arguments were refused has no handler, and is still finalised.
+        if hasattr(self, "_handler"):
+            self._handler.close()
+        super().close()
+
+    def __repr__(self) -> str:
+        return self._handler.scene.plain_text()

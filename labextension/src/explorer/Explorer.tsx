@@ -1,0 +1,89 @@
+import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { DiffBar } from "./chrome/DiffBar";
+import { GraphPane } from "./chrome/GraphPane";
+import { Help } from "./chrome/Help";
+import { InputsPanel } from "./chrome/InputsPanel";
+import { handleKey } from "./chrome/keys";
+import { Legend } from "./chrome/Legend";
+import { MatchBar } from "./chrome/MatchBar";
+import { TextPane } from "./chrome/TextPane";
+import { Toolbar } from "./chrome/Toolbar";
+import { ViewMenu } from "./chrome/ViewMenu";
+import type { Connection } from "./connection";
+import { Icon } from "./controls";
+import { Inspector } from "./inspector/Inspector";
+import { decodeScene } from "./model/scene";
+import { ExplorerState } from "./state";
+
+interface Props {
+  connection: Connection;
+  onReady?(): void;
+  /** Given for a piece, to return to the graph that it was cut from. */
+  onBack?(): void;
+}
+
+/** Reads the connection's scene, then shows it. */
+export function Explorer(props: Props) {
+  const { connection } = props;
+  const [state, setState] = useState<ExplorerState | Error | null>(null);
+  useLayoutEffect(() => {
+    const made = decodeScene(connection.scene).then(
+      (scene) => new ExplorerState(connection, scene),
+      (error: Error) => error,
+    );
+    void made.then(setState);
+    return () => made.then((old) => old instanceof ExplorerState && old.client.dispose());
+  }, [connection]);
+  if (state instanceof ExplorerState) return <Workspace {...props} state={state} />;
+  return <p class="iv-placeholder">{state?.message ?? "Reading the graph…"}</p>;
+}
+
+function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState }) {
+  const { selection } = state.connection;
+  useLayoutEffect(() => selection && state.shareSelection(selection), [state, selection]);
+  useEffect(() => () => state.piece.peek()?.close(), [state]);
+
+  const { scene } = state.shown.value;
+  const [panes, popover, piece] = [state.panes.value, state.popover.value, state.piece.value];
+  return (
+    <>
+      <section
+        class="iv-workspace"
+        aria-label={scene.title}
+        hidden={piece !== null}
+        tabIndex={-1}
+        onKeyDown={(event) => handleKey(event, state)}
+      >
+        <Toolbar state={state} />
+        {onBack && (
+          <div class="iv-bar">
+            <button type="button" class="iv-button" onClick={onBack}>
+              <Icon name="left" /> Back
+            </button>
+            <span class="iv-clip iv-muted">{scene.title}</span>
+          </div>
+        )}
+        {scene.pairs && <DiffBar state={state} />}
+        {scene.highlight && <MatchBar state={state} highlight={scene.highlight} />}
+        {state.client.dead.value && (
+          <div class="iv-bar iv-warning" role="alert">
+            The kernel is gone. The graph still works; run the cell again for values.
+          </div>
+        )}
+        <div class="iv-body" data-wide={state.wideInspector.value}>
+          <div class="iv-panes" data-panes={panes}>
+            <GraphPane state={state} onReady={onReady}>
+              <Legend state={state} />
+            </GraphPane>
+            {panes !== "graph" && <TextPane state={state} />}
+          </div>
+          <Inspector state={state} />
+          {popover === "inputs" && <InputsPanel state={state} />}
+          {popover === "view" && <ViewMenu state={state} />}
+          {popover === "help" && <Help state={state} />}
+        </div>
+      </section>
+      {piece && <Explorer connection={piece.connection} onBack={piece.close} />}
+    </>
+  );
+}

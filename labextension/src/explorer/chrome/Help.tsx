@@ -1,0 +1,33 @@
+import { GRAPH_KEYS } from "../../graph/types";
+import { Popover } from "../controls";
+import type { ExplorerState } from "../state";
+import { EXPLORER_KEYS } from "./keys";
+
+const GESTURES = [
+  ["Click", "Select a node, or a scope by its title"],
+  ["Shift + click", "Add an output"],
+  ["Alt + click", "Cut here: make the node an input"],
+] as const;
+
+export function Help({ state }: { state: ExplorerState }) {
+  return (
+    <Popover title="Keys" onClose={() => state.togglePopover("help")}>
+      <div class="iv-keys">
+        {[[...GESTURES, ...GRAPH_KEYS], EXPLORER_KEYS].map((list) => (
+          <dl key={list[0][0]}>
+            {list.map(([keys, action]) => (
+              <div key={keys}>
+                <dt>
+                  {(keys.includes(" + ") ? [keys] : keys.split(" ")).map((key) => (
+                    <kbd key={key}>{key}</kbd>
+                  ))}
+                </dt>
+                <dd>{action}</dd>
+              </div>
+            ))}
+          </dl>
+        ))}
+      </div>
+    </Popover>
+  );
+}

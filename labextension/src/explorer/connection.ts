@@ -1,0 +1,35 @@
+import type { Signal } from "@preact/signals";
+
+/** A JSON message between the page and Python's `RequestHandler`. */
+export type Message = { type: string; [field: string]: unknown };
+
+export type Listener = (message: Message, buffers: DataView[]) => void;
+
+/** All that the explorer needs of its host: a widget, a JupyterLab document or an offline page. */
+export interface Connection {
+  /** What Python's `encode_scene` returned. */
+  scene: ArrayBufferView;
+  /** False where no Python stands behind the page, which hides the controls that need it. */
+  live: boolean;
+  /** Throws if the kernel is gone. */
+  send(message: Message): void;
+  /** Returns the function that stops listening. */
+  listen(listener: Listener): () => void;
+  /** The selected IDs, for a host that shares them. Both sides read and write it. */
+  selection?: Signal<readonly number[]>;
+}
+
+/** The connection to an opened piece, whose messages travel inside those of its parent. */
+export function pieceConnection(parent: Connection, piece: number, scene: DataView): Connection {
+  return {
+    scene,
+    live: parent.live,
+    send: (message) => parent.send({ type: "piece", piece, message }),
+    listen: (listener) =>
+      parent.listen((outer, buffers) => {
+        if (outer.type === "piece" && outer.piece === piece) {
+          listener(outer.message as Message, buffers);
+        }
+      }),
+  };
+}

@@ -1,0 +1,50 @@
+import { useState } from "preact/hooks";
+import { Section, TypeText } from "../controls";
+import { formatCount } from "../format";
+import type { Place } from "../model/shown";
+import type { ExplorerState } from "../state";
+
+const PAGE = 12;
+
+/** An expression in one line. A click goes to it. */
+export function Link({ state, place }: { state: ExplorerState; place: Place }) {
+  if (place.row < 0) return <span class="iv-row iv-muted">omitted</span>;
+  const shown = state.shown.value;
+  const { id, kind, op, name, type } = shown.scene.graphs[place.graph].columns;
+  const { row } = place;
+  return (
+    <button
+      type="button"
+      class="iv-row"
+      title={`${name[row]} ${type[row]}`.trim()}
+      onClick={() => state.goTo(shown.rowAt(place))}
+    >
+      <span class="iv-id">%{id[row]}</span>
+      <span class="iv-clip">{(kind[row] !== "op" && name[row]) || op[row]}</span>
+      <TypeText type={type[row]} />
+    </button>
+  );
+}
+
+interface Props {
+  state: ExplorerState;
+  title: string;
+  places: Place[];
+}
+
+export function Links({ state, title, places }: Props) {
+  const [limit, setLimit] = useState(PAGE);
+  if (places.length === 0) return null;
+  return (
+    <Section title={title}>
+      {places.slice(0, limit).map((place, at) => (
+        <Link key={at} state={state} place={place} />
+      ))}
+      {places.length > limit && (
+        <button type="button" class="iv-link" onClick={() => setLimit(limit * 4)}>
+          {formatCount(places.length - limit)} more
+        </button>
+      )}
+    </Section>
+  );
+}

@@ -1,0 +1,122 @@
+import { useMemo } from "preact/hooks";
+import { Section } from "../controls";
+import { formatCount, formatDims, formatQuantity } from "../format";
+import type { ExplorerState, Scope } from "../state";
+import { useCost } from "../useCost";
+import { Links } from "./Links";
+
+const MOST_OPS = 40;
+
+/** The whole function at a glance. */
+export function Overview({ state }: { state: ExplorerState }) {
+  const shown = state.shown.value;
+  const graph = shown.graphOf(state.side.value);
+  const { columns, ownRows, outputs, function: name } = shown.scene.graphs[graph];
+  const rows = useMemo(() => Array.from({ length: ownRows }, (_, row) => row), [columns, ownRows]);
+  const places = (chosen: number[]) => chosen.map((row) => ({ graph, row }));
+  const inputs = rows.filter((row) => columns.kind[row] === "input" && columns.group[row] < 0);
+  return (
+    <>
+      <header class="iv-heading">
+        <strong>{shown.scene.title}</strong>
+        <span class="iv-name">@{name} · click a node to inspect it</span>
+      </header>
+      <Totals state={state} graph={graph} rows={rows} />
+      <Links
+        state={state}
+        title="Type errors"
+        places={places(rows.filter((r) => columns.error[r]))}
+      />
+      <Links state={state} title="Inputs" places={places(inputs)} />
+      <Links state={state} title="Outputs" places={places(outputs)} />
+      <OpCounts state={state} graph={graph} rows={rows} />
+    </>
+  );
+}
+
+export function ScopeOverview({ state, scope }: { state: ExplorerState; scope: Scope }) {
+  const shown = state.shown.value;
+  const graph = shown.graphOf(state.side.value);
+  const inGraph = (rows: number[]) =>
+    rows.map((row) => shown.rowIn(graph, row)).filter((r) => r >= 0);
+  const places = (rows: number[]) => inGraph(rows).map((row) => ({ graph, row }));
+  const rows = useMemo(() => inGraph(scope.rows), [shown, graph, scope]);
+  return (
+    <>
+      <header class="iv-heading">
+        <strong>Scope</strong>
+        <span class="iv-name">{scope.path}</span>
+      </header>
+      <Totals state={state} graph={graph} rows={rows} />
+      <Links state={state} title="Inputs" places={places(scope.inputs)} />
+      <Links state={state} title="Outputs" places={places(scope.outputs)} />
+      <OpCounts state={state} graph={graph} rows={rows} />
+    </>
+  );
+}
+
+interface RowsProps {
+  state: ExplorerState;
+  graph: number;
+  rows: number[];
+}
+
+function Totals({ state, graph, rows }: RowsProps) {
+  const cost = useCost(state, graph);
+  const { kind, dynamic } = state.shown.value.scene.graphs[graph].columns;
+  const ops = rows.filter((row) => kind[row] === "op");
+  const total = (column: (number | null)[]) =>
+    ops.reduce((sum, row) => sum + (column[row] ?? 0), 0);
+  const partial = ops.some((row) => cost.flops[row] === null);
+  const figures = [
+    ["Nodes", formatCount(ops.length)],
+    ["Dynamic", formatCount(total(dynamic))],
+    ["Weights", formatQuantity(total(cost.parameterBytes), "B")],
+    ["FLOPs", (partial ? "≥ " : "") + formatQuantity(total(cost.flops), "")],
+  ];
+  const dims = formatDims(cost.dims);
+  return (
+    <div class="iv-section">
+      <dl class="iv-figures">
+        {figures.map(([label, value]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>{value}</dd>
+          </div>
+        ))}
+      </dl>
+      {dims && <span class="iv-footnote">FLOPs at {dims}</span>}
+    </div>
+  );
+}
+
+function OpCounts({ state, graph, rows }: RowsProps) {
+  const { kind, op } = state.shown.value.scene.graphs[graph].columns;
+  const counts = useMemo(() => {
+    const tally = new Map<string, number>();
+    for (const row of rows)
+      if (kind[row] === "op") tally.set(op[row], (tally.get(op[row]) ?? 0) + 1);
+    return [...tally].sort(([, one], [, other]) => other - one).slice(0, MOST_OPS);
+  }, [kind, op, rows]);
+  return (
+    <Section title="Most used ops">
+      {counts.map(([name, count]) => (
+        <button
+          key={name}
+          type="button"
+          class="iv-row iv-tally"
+          title="Search for it"
+          onClick={() => {
+            state.query.value = name;
+          }}
+        >
+          <span class="iv-clip">{name}</span>
+          <span class="iv-meter">
+            <span style={{ width: `${(100 * count) / counts[0][1]}%` }} />
+          </span>
+          <span class="iv-muted">{formatCount(count)}</span>
+        </button>
+      ))}
+    </Section>
+  );
+}

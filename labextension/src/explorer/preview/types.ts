@@ -1,0 +1,62 @@
+/** Python's reply to `preview`. `irviz/view/preview/` writes it. */
+
+export type Mode = "line" | "heatmap" | "tiles" | "rgb";
+
+/**
+ * `axes` are the axes drawn, ending in rows and columns. `start` has a position on every axis:
+ * the one chosen, or the first visible if the axis is drawn. `counts` parallels `axes`.
+ */
+export interface Slicing {
+  mode: Mode;
+  axes: number[];
+  start: number[];
+  counts: number[];
+}
+
+export interface Extreme {
+  value: number;
+  text: string;
+  index: number[];
+}
+
+export interface Statistics {
+  size: number;
+  nans: number;
+  infinities: number;
+  zeros: number;
+  first_nan: number[] | null;
+  first_infinity: number[] | null;
+  least: Extreme | null;
+  greatest: Extreme | null;
+  mean: number | null;
+  deviation: number | null;
+  histogram: number[];
+}
+
+/** Planes of cells, in the reply's buffer. A line has two: each cell's least and greatest. */
+export interface Picture {
+  slicing: Slicing;
+  /** How many rows and columns one cell stands for. */
+  steps: [number, number];
+  size: [planes: number, rows: number, columns: number];
+  dtype: "float32" | "float64";
+}
+
+export interface Tensor {
+  kind: "tensor";
+  dtype: string;
+  elements: "bool" | "integer" | "float" | "complex" | "text";
+  shape: number[];
+  statistics: Statistics;
+  picture: Picture | null;
+  /** The visible elements as text, if they are few. */
+  exact: string[] | null;
+}
+
+export type Value = (Tensor | { kind: "none" }) & {
+  /** For a tuple or sequence, and each one nested in it: the item shown and how many there are. */
+  items: [chosen: number, count: number][];
+  sampled: boolean;
+  /** What computed the value, where that is not irviz's own kernel. */
+  engine: string;
+};

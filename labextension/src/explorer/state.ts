@@ -1,0 +1,140 @@
+import { batch, computed, type Signal, signal } from "@preact/signals";
+import type { GraphEvents, GraphState, GraphView, Row } from "../graph/types";
+import { Client } from "./client";
+import type { Connection } from "./connection";
+import type { Scene } from "./model/scene";
+import { search } from "./model/search";
+import { type Place, Shown, type Side } from "./model/shown";
+
+export type Scope = Parameters<NonNullable<GraphEvents["onSelectGroup"]>>[0];
+export type Panes = "graph" | "text" | "both";
+export type Popover = "inputs" | "view" | "help";
+export type ViewOptions = Pick<
+  GraphState,
+  "shapeArithmetic" | "scopes" | "neighbourhood" | "foldUnchanged"
+>;
+
+/** What the panels of one explorer share. */
+export class ExplorerState {
+  readonly connection: Connection;
+  readonly client: Client;
+  readonly shown: Signal<Shown>;
+  /** For the graph view: each row's row in the scene shown before this one, or -1. */
+  previousRow: Row[] | undefined;
+  /** Set while the graph pane is mounted. */
+  view: GraphView | null = null;
+
+  readonly selection = signal<readonly Row[]>([]);
+  readonly cuts = signal<readonly Row[]>([]);
+  /** The scope whose outputs and inputs are the selection and the cuts. */
+  readonly scope = signal<Scope | null>(null);
+  readonly side = signal<Side>("merged");
+  readonly options = signal<Partial<ViewOptions>>({});
+  readonly panes = signal<Panes>("graph");
+  readonly popover = signal<Popover | null>(null);
+  readonly wideInspector = signal(false);
+  readonly query = signal("");
+  /** The key of the chosen overlay, or "". */
+  readonly overlayKey: Signal<string>;
+  /** The rows of a pattern's match or a chain of causes. A search hides them. */
+  readonly marked = signal<readonly Row[]>([]);
+  /** An extracted piece that is open in front of this explorer. */
+  readonly piece = signal<{ connection: Connection; close(): void } | null>(null);
+
+  readonly found = computed(() => search(this.shown.value, this.side.value, this.query.value));
+  readonly highlights = computed(() =>
+    this.query.value.trim() ? this.found.value : this.marked.value,
+  );
+  /** The expression that the inspector describes: the last one selected. */
+  readonly inspected = computed((): Place | null => {
+    const row = this.selection.value.at(-1);
+    return row === undefined ? null : this.shown.value.place(row, this.side.value);
+  });
+
+  constructor(connection: Connection, scene: Scene) {
+    this.connection = connection;
+    this.client = new Client(connection);
+    this.shown = signal(new Shown(scene));
+    this.overlayKey = signal(scene.overlays.length > 0 ? "custom:0" : "");
+  }
+
+  select(rows: readonly Row[]): void {
+    batch(() => {
+      if (this.scope.value || rows.length === 0) this.cuts.value = [];
+      this.scope.value = null;
+      this.selection.value = rows;
+    });
+  }
+
+  selectScope(scope: Scope): void {
+    const { kind } = this.shown.value.data;
+    batch(() => {
+      this.scope.value = scope;
+      this.selection.value = scope.outputs;
+      this.cuts.value = scope.inputs.filter((row) => kind[row] === "op");
+    });
+  }
+
+  /** Selects a row and brings it into view. */
+  goTo(row: Row): void {
+    this.select([row]);
+    void this.view?.reveal(row);
+  }
+
+  toggleCut(row: Row): void {
+    this.cuts.value = toggled(this.cuts.value, row);
+  }
+
+  setOptions(change: Partial<ViewOptions>): void {
+    this.options.value = { ...this.options.value, ...change };
+  }
+
+  togglePopover(popover: Popover): void {
+    this.popover.value = this.popover.value === popover ? null : popover;
+  }
+
+  /**
+   * Swaps the scene, keeping the camera. `previous` gives, for a row of the new one, its row in
+   * the old one or -1, which also carries the selection over.
+   */
+  show(scene: Scene, previous?: (shown: Shown, row: Row) => Row): void {
+    const shown = new Shown(scene);
+    const previousRow = previous && shown.rows.map((row) => previous(shown, row));
+    const carried = (rows: readonly Row[]) =>
+      rows.map((row) => previousRow?.indexOf(row) ?? -1).filter((row) => row >= 0);
+    batch(() => {
+      this.previousRow = previousRow;
+      this.shown.value = shown;
+      this.selection.value = carried(this.selection.value);
+      this.cuts.value = carried(this.cuts.value);
+      this.scope.value = null;
+      this.marked.value = [];
+    });
+  }
+
+  /** Keeps the selection equal to the host's. Returns the function that stops it. */
+  shareSelection(shared: Signal<readonly number[]>): () => void {
+    const ids = () => this.shown.peek().ids(this.selection.peek());
+    const agree = () => String(ids()) === String(shared.peek());
+    const stopReading = shared.subscribe((wanted) => {
+      if (agree()) return;
+      const rows = this.shown.peek().rowsOfIds(wanted);
+      this.select(rows);
+      if (rows.length > 0) void this.view?.reveal(rows[rows.length - 1]);
+    });
+    const stopWriting = this.selection.subscribe(() => {
+      if (!agree()) shared.value = ids();
+    });
+    return () => {
+      stopReading();
+      stopWriting();
+    };
+  }
+}
+
+export const toggled = (rows: readonly Row[], row: Row): Row[] =>
+  rows.includes(row) ? rows.filter((other) => other !== row) : [...rows, row];
+
+/** The position `by` steps from `current` in a ring of `count`. From -1 it enters at either end. */
+export const stepped = (current: number, by: 1 | -1, count: number): number =>
+  current < 0 ? (by > 0 ? 0 : count - 1) : (current + by + count) % count;
