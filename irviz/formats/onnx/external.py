@@ -30,6 +30,11 @@ class ExternalFiles:
         self._contents: dict[str, memoryview] = {}
         self.unavailable: list[str] = []
 
+    @property
+    def has_data(self) -> bool:
+        """Whether any file was opened."""
+        return bool(self._contents)
+
     def bytes_of(self, tensor: TensorProto, size: int | None) -> memoryview:
         """The stored bytes of `tensor`, which should number `size`."""
         entries = {entry.key: checked_name(entry.value) for entry in tensor.external_data}

@@ -93,7 +93,7 @@ class GraphReader:
     def read(
         self, graph: GraphProto, weights: Mapping[int, memoryview] | None = None
     ) -> tuple[Function, GraphRecord]:
-        """The graph as a function, and the record in its span. `weights` is `parse_model_file`'s."""
+        """The graph as a function, and its record. `weights` is `parse_model_file`'s."""
         self._declare([*graph.value_info, *graph.output, *graph.input])
         self._read_initializers(graph, weights or {})
         nodes = [self._parse(proto, position) for position, proto in enumerate(graph.node)]
@@ -107,7 +107,8 @@ class GraphReader:
         params += self.captured.values()
         for part in ("node", "initializer", "sparse_initializer"):
             graph.ClearField(part)
-        record = GraphRecord(graph, [param.name_hint for param in params], names, size)
+        param_names = [param.name_hint for param in params]
+        record = GraphRecord(graph, param_names, names, size, self._context.files)
         function = Function(
             params,
             results[0] if len(results) == 1 else Tuple(results),

@@ -2,6 +2,7 @@
 
 import os
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -25,12 +26,12 @@ def read(source: str | os.PathLike[str] | ModelProto | GraphProto | NodeProto) -
         return _read_file(Path(source))
     if not isinstance(source, ModelProto | GraphProto | NodeProto):
         raise LoadError(
-            f"expected a path, a ModelProto, a GraphProto or a NodeProto, not {type(source).__name__}"
+            f"expected a path, ModelProto, GraphProto or NodeProto, not {type(source).__name__}"
         )
     if isinstance(source, ModelProto):
         model = ModelProto()
         model.CopyFrom(source)
-        return _read_model(model, {}, ExternalFiles())
+        return read_model(model)
     graph = GraphProto()
     if isinstance(source, GraphProto):
         graph.CopyFrom(source)
@@ -44,7 +45,7 @@ def read(source: str | os.PathLike[str] | ModelProto | GraphProto | NodeProto) -
 def _read_file(path: Path) -> IRModule:
     files = ExternalFiles(path)
     try:
-        module = _read_model(*parse_model_file(path), files)
+        module = read_model(*parse_model_file(path), files)
     except LoadError as error:
         raise LoadError(f"cannot load {path}: {error}") from None
     if files.unavailable:
@@ -57,23 +58,23 @@ def _read_file(path: Path) -> IRModule:
     return module
 
 
-def _read_model(
-    model: ModelProto, weights: Mapping[int, memoryview], files: ExternalFiles
+def read_model(
+    model: ModelProto,
+    weights: Mapping[int, memoryview] | None = None,
+    files: ExternalFiles | None = None,
 ) -> IRModule:
+    """The module for `model`, which it takes over and strips. `weights` is `parse_model_file`'s."""
     if not model.HasField("graph"):
         raise LoadError("it is not an ONNX model, or is cut short: it holds no graph")
     if model.ir_version >= 3 and not model.opset_import:
         # The opsets come after the graph, so this is also how a file cut just there looks.
         raise LoadError("it imports no opset, so its ops have no meaning: it may be cut short")
     definitions = {function_key(function): function for function in model.functions}
-    if len(definitions) < len(model.functions):
-        keys = [function_key(function) for function in model.functions]
-        twice = next(
-            key for key, kept in zip(keys, [*definitions, None], strict=False) if key != kept
-        )
-        raise LoadError(f"two local functions are named {twice[1]!r}")
+    for key, count in Counter(map(function_key, model.functions)).items():
+        if count > 1:
+            raise LoadError(f"two local functions are named {key[1]!r}")
     check_expansion(model.graph, definitions)
-    context = ReadContext(files, definitions)
+    context = ReadContext(files or ExternalFiles(), definitions)
     context.function_names.claim("main")
     reader = GraphReader(context, opset_versions(model.opset_import) or {"": 1})
     main, record = reader.read(model.graph, weights)

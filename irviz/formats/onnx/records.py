@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from onnx import FunctionProto, GraphProto, ModelProto, NodeProto
 
+from irviz.formats.onnx.external import ExternalFiles
 from irviz.ir import Attrs, Expr, TensorData
 
 
@@ -46,6 +47,7 @@ class GraphRecord:
     params: list[str]
     results: list[str]
     size: int
+    files: ExternalFiles
     lineage: int = -1
     model: ModelProto | None = None
     definition: FunctionProto | None = None
