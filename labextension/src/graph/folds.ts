@@ -1,29 +1,30 @@
 import type { Block, Item } from "./blocks";
 import type { Graph } from "./graph";
+import type { Scope } from "./scopes";
 import type { Row } from "./types";
 
 /** Fewer unchanged boxes than this take no more room than their fold would. */
 const SHORTEST_STRETCH = 3;
 
-/** Which blocks are folded. Scopes are remembered by path, so folds outlive the data. */
+/** Which blocks are folded. Scopes are remembered by key, so folds outlive the data. */
 export class Folds {
   #depth = Infinity;
   readonly #chosen = new Map<string, boolean>();
   readonly #openedRows = new Set<Row>();
 
   isFolded({ scope }: Block): boolean {
-    return !scope || (this.#chosen.get(scope.path) ?? scope.lineage.length > this.#depth);
+    return !scope || (this.#chosen.get(scope.key) ?? scope.lineage.length > this.#depth);
   }
 
   set(block: Block, folded: boolean): void {
-    if (block.scope) this.#chosen.set(block.scope.path, folded);
+    if (block.scope) this.#chosen.set(block.scope.key, folded);
     else for (const row of block.rows) this.#openedRows.add(row);
   }
 
-  /** Keeps a row, and the scopes with these paths, out of every fold. */
-  expose(row: Row, paths: readonly string[]): void {
+  /** Keeps a row, which lies in these scopes, out of every fold. */
+  expose(row: Row, scopes: readonly Scope[]): void {
     this.#openedRows.add(row);
-    for (const path of paths) this.#chosen.set(path, false);
+    for (const { key } of scopes) this.#chosen.set(key, false);
   }
 
   foldToDepth(depth: number): void {

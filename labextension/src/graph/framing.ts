@@ -33,8 +33,7 @@ export function poseKeepingBlock(block: Block, old: Picture, next: Picture, came
     const box = scene.nodeOfRow[block.rows[0]];
     for (let index = box; index >= 0; index = scene.nodes[index].parent) {
       const node = scene.nodes[index];
-      if ("block" in node && node.block.scope?.path === block.scope?.path)
-        return nodes.rects[index];
+      if ("block" in node && node.block.scope?.key === block.scope?.key) return nodes.rects[index];
     }
     return nodes.rects[box];
   };

@@ -7,8 +7,9 @@ const SMALLEST_FRAMED = 4;
 /** A group that is drawn as a frame. */
 export interface Scope {
   label: string;
-  /** The labels from the top, joined by slashes. Folds are remembered by it. */
-  path: string;
+  /** The labels from the top, joined by slashes. */ path: string;
+  /** The path, made unique. Folds are remembered by it. */
+  key: string;
   kind: Group["kind"];
   /** From the outermost framed group down to this one. */
   lineage: Scope[];
@@ -36,6 +37,7 @@ export function chooseScopes(graph: Graph, frameNameScopes: boolean): Scopes {
     largestChild[parent] = Math.max(largestChild[parent], sizes[index]);
   }
 
+  const uses = new Map<string, number>();
   const places: { path: string; scope: Scope | null; hint: string }[] = [];
   groups.forEach(({ label, parent, kind }, index) => {
     const outer = places[parent] ?? { path: "", scope: null, hint: "" };
@@ -45,7 +47,15 @@ export function chooseScopes(graph: Graph, frameNameScopes: boolean): Scopes {
     if (kind === "scope" && !(frameNameScopes && worthIt)) {
       places.push({ path, scope: outer.scope, hint });
     } else {
-      const scope: Scope = { label: hint, path, kind, lineage: [...(outer.scope?.lineage ?? [])] };
+      const earlier = uses.get(path) ?? 0;
+      uses.set(path, earlier + 1);
+      const scope: Scope = {
+        label: hint,
+        path,
+        key: `${earlier}${path}`,
+        kind,
+        lineage: [...(outer.scope?.lineage ?? [])],
+      };
       scope.lineage.push(scope);
       places.push({ path, scope, hint: "" });
     }

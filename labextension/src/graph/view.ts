@@ -74,10 +74,7 @@ class View implements Controlled {
     const holder = graph.data.kind[row] === "constant" ? (graph.usersOf(row)[0] ?? row) : row;
     if (!existsOn(diffSide, graph.stateOf(row))) this.#changeOwnState({ diffSide: "merged" });
     if (scene.nodes[scene.nodeOfRow[row]]?.kind !== "expr") {
-      this.#folds.expose(
-        holder,
-        scene.scopes.around(holder)?.lineage.map(({ path }) => path) ?? [],
-      );
+      this.#folds.expose(holder, scene.scopes.around(holder)?.lineage ?? []);
       if (scene.nodeOfRow[row] < 0) {
         const hidden = shapeArithmetic === "hide" && graph.data.shapeArithmetic?.[holder];
         this.#changeOwnState({

@@ -2,7 +2,17 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Folds } from "../../src/graph/folds";
 import { Graph } from "../../src/graph/graph";
-import { chainOf, dataOf, foldedTo, outlineOf, pictureOf, programs, sceneOf } from "./graphs";
+import { type BlockNode, buildScene } from "../../src/graph/scene";
+import {
+  chainOf,
+  dataOf,
+  foldedTo,
+  outlineOf,
+  pictureOf,
+  programs,
+  sceneOf,
+  stateWith,
+} from "./graphs";
 
 describe("for any program and any folding", () => {
   const holds = (name: string, check: (scene: ReturnType<typeof sceneOf>) => void) =>
@@ -81,6 +91,20 @@ describe("scopes", () => {
       "0",
       "folded a: 1 3 5 7",
       "folded b: 2 4 6 8",
+    ]);
+  });
+
+  test("with the same name fold one by one", () => {
+    const data = dataOf(layers);
+    const graph = new Graph({
+      ...data,
+      groups: data.groups?.map((group) => ({ ...group, label: "fn" })),
+    });
+    const folds = new Folds();
+    folds.set((buildScene(graph, stateWith(), folds).nodes[2] as BlockNode).block, true);
+    expect(outlineOf(buildScene(graph, stateWith(), folds)).slice(2, 4)).toEqual([
+      "folded fn: 1 2 3 4",
+      "frame fn: 5 6 7 8",
     ]);
   });
 
