@@ -1,0 +1,26 @@
+"""ONNX's ops, one file per family. `declaration.py` says how to add one."""
+
+from importlib import import_module
+
+from irviz.formats.onnx.ops.declaration import DECLARATIONS, Declaration
+from irviz.formats.onnx.ops.schemas import has_schema
+from irviz.ir.operator import Op, register_op
+
+_FAMILIES = (
+    "activations", "casts", "control_flow", "convolution", "creation", "elementwise", "indexing",
+    "linear_algebra", "normalization", "pooling", "quantization", "random", "recurrent",
+    "reductions", "resize", "sequences", "shapes", "signal", "slicing", "strings", "vision",
+)  # fmt: skip
+
+
+def declare(name: str) -> None:
+    """Register the op `name`, such as "onnx.Conv". One that nothing is known of is only a name."""
+    op_type = name.removeprefix("onnx.")
+    register_op(declaration_of(op_type).as_op() if has_schema(op_type) else Op(name))
+
+
+def declaration_of(op_type: str) -> Declaration:
+    """How `op_type` is typed and computed. Without a declaration, its schema does both."""
+    for family in _FAMILIES:
+        import_module(f"{__name__}.{family}")
+    return DECLARATIONS.get(op_type) or Declaration(op_type)

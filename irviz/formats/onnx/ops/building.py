@@ -1,0 +1,118 @@
+"""Small pieces that decompositions are built from."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from irviz import ops
+from irviz.analysis.inference import fact_of
+from irviz.formats.onnx.dtypes import dtype_to_onnx
+from irviz.ir import Constant, Expr, Operand, TensorType, Tuple, get_op
+from irviz.ir.dtypes import numpy_dtype
+from irviz.ir.errors import TypeRuleError
+
+TO_THE_END = 2**63 - 1
+# The dtypes that Relay's ops compute in. The narrower ones are only stored, and cast on the host.
+ARITHMETIC_DTYPES = frozenset(
+    ["bool", "bfloat16", "float16", "float32", "float64"]
+    + [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+)
+
+
+def onnx_call(op_type: str, *inputs: Expr | None, **attrs: Any) -> Expr:
+    """A call of another ONNX op, in its newest version."""
+    operands = [Tuple([]) if item is None else item for item in inputs]
+    given = {name: value for name, value in attrs.items() if value is not None}
+    return get_op(f"onnx.{op_type}")(*operands, **given)
+
+
+def type_of(x: Expr) -> TensorType:
+    """The type of an operand, or of an expression over operands."""
+    return x.type if isinstance(x, Operand) else fact_of(x).tensor
+
+
+def constant(value: Any, dtype: str = "int64") -> Constant:
+    """A constant of this dtype."""
+    with np.errstate(over="ignore"):
+        return Constant(np.array(value).astype(numpy_dtype(dtype)))
+
+
+def like(x: Expr, value: float) -> Constant:
+    """A scalar of the dtype of `x`."""
+    return constant(value, type_of(x).dtype)
+
+
+def cast(x: Expr, dtype: str) -> Expr:
+    """`x` in `dtype`, with no call if it has that already."""
+    source = type_of(x).dtype
+    if source == dtype:
+        return x
+    if {source, dtype} <= ARITHMETIC_DTYPES:
+        return ops.cast(x, dtype=dtype)
+    return onnx_call("Cast", x, to=dtype_to_onnx(dtype))
+
+
+def widened(x: Expr) -> Expr:
+    """`x` in float32 if it is a 16-bit float, so that a formula of many steps rounds once."""
+    return cast(x, "float32") if type_of(x).dtype in ("float16", "bfloat16") else x
+
+
+def scalar(x: Operand) -> Expr:
+    """A tensor of one element with no dimensions: files often give it the shape (1,)."""
+    if x.type.is_static and x.type.size != 1:
+        raise TypeRuleError(f"expected a single number, got {x.type}")
+    return ops.reshape(x, newshape=()) if x.type.rank else x
+
+
+def integers(operand: Operand, role: str) -> tuple[int, ...]:
+    """The elements of an operand that the decomposition cannot do without."""
+    if operand.type.size == 0:
+        return ()
+    if operand.value is None:
+        raise NotImplementedError(f"{role} that only a run can tell")
+    return tuple(map(int, operand.value.reshape(-1).tolist()))
+
+
+def extent(x: Expr, axis: int) -> int | Expr:
+    """One dimension of `x`: a number, or if it is not known yet an int64 vector of one element."""
+    type_ = type_of(x)
+    if isinstance(size := type_.dim(axis), int):
+        return size
+    return ops.take(ops.shape_of(x, dtype="int64"), constant([type_.axis(axis)]), axis=0)
+
+
+def vector(*parts: int | Expr) -> Expr:
+    """An int64 vector of these numbers and vectors."""
+    if all(isinstance(part, int) for part in parts):
+        return constant(parts)
+    pieces = [constant([part]) if isinstance(part, int) else part for part in parts]
+    return ops.concatenate(Tuple(pieces), axis=0) if len(pieces) > 1 else pieces[0]
+
+
+def positions(x: Expr, axis: int) -> Expr:
+    """0, 1, 2 and so on along `axis` of `x`, shaped to broadcast with it."""
+    stop = ops.reshape(vector(extent(x, axis)), newshape=())
+    return along(ops.arange(constant(0), stop, constant(1), dtype="int64"), type_of(x), axis)
+
+
+def along(values: Expr, target: TensorType, axis: int) -> Expr:
+    """A vector, shaped to broadcast along `axis` of a tensor of the type `target`."""
+    after = target.rank - 1 - target.axis(axis)
+    return ops.expand_dims(values, axis=1, num_newaxis=after) if after else values
+
+
+def sliced(x: Expr, axes: Sequence[int], begin: Iterable[int], end: Iterable[int]) -> Expr:
+    """The part of `x` from `begin` up to `end` on these axes."""
+    strides = (1,) * len(axes)
+    return ops.strided_slice(x, begin=tuple(begin), end=tuple(end), strides=strides, axes=axes)
+
+
+def distinct_axes(axes: Iterable[int], rank: int) -> tuple[int, ...]:
+    """`axes` counted from the front, checked to be within the rank and to differ."""
+    axes = tuple(axes)
+    if not all(-rank <= axis < rank for axis in axes):
+        raise TypeRuleError(f"axes {list(axes)} are out of range for rank {rank}")
+    if len({axis % rank for axis in axes}) < len(axes):
+        raise TypeRuleError(f"axes {list(axes)} name an axis twice")
+    return tuple(axis % rank for axis in axes)

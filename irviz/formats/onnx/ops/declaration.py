@@ -1,0 +1,204 @@
+"""How an ONNX op is declared.
+
+    @decomposition("Softmax")
+    def softmax(x: Operand, *, axis: int, opset: int) -> Expr: ...
+
+    kernel("LSTM", "recurrent:lstm")
+
+A hook's positional parameters are the node's inputs, None where omitted. One that has the name of
+an attribute gets that attribute as a constant, which covers the attributes that later opsets made
+inputs. Its keyword parameters are the attributes, with the defaults of the node's opset, and
+`opset` and `outputs`. A subgraph comes as a `Body`. It returns one result, or a tuple of all that
+the op can have. A node that sets an attribute which its implementation does not name is refused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property
+from importlib import import_module
+from typing import Any, TypeAlias, TypeVar
+
+from irviz.analysis.inference import fact_of
+from irviz.formats.onnx.ops.function_bodies import expand_body, has_body
+from irviz.formats.onnx.ops.node import Node
+from irviz.formats.onnx.ops.schemas import inferred_by_onnx, schema_of
+from irviz.ir import UNKNOWN, Array, Constant, Expr, Fact, Op, Operand, TensorType, Tuple, Type
+from irviz.ir.errors import RunError, TypeRuleError, UnsupportedError
+from irviz.ir.rewriting import substitute
+from irviz.ir.types import merge_types
+
+Hook: TypeAlias = Callable[..., Any]
+_Decompose = TypeVar("_Decompose", bound=Hook)
+
+DECLARATIONS: dict[str, Declaration] = {}
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """All that irviz adds to an op's schema. With neither of the first two, its function body runs.
+
+    decompose: from Operands to expressions. It returns None to leave the node to `kernel`.
+    kernel: from values to values; "signal:dft" names `irviz_kernels.onnx.signal.dft`.
+    rule: from Facts to types or Facts. Without it, or if it returns None, the decomposition types
+        the node, and failing that onnx's own inference.
+    reads_unknown: the rule also takes inputs of unknown type or rank.
+    ignored: the attributes that make no difference to the result.
+    eager, is_random: as in `Op`, but true of the kernel only.
+    static, shape_only, check, index_bound: as in `Op`.
+    limits: what is refused, for the table of ops.
+    """
+
+    op_type: str
+    decompose: Hook | None = None
+    kernel: str | Hook | None = None
+    rule: Hook | None = None
+    reads_unknown: bool = False
+    ignored: tuple[str, ...] = ()
+    eager: bool = False
+    is_random: bool = False
+    static: tuple[int, ...] = ()
+    shape_only: tuple[int, ...] = ()
+    check: Hook | None = None
+    index_bound: Hook | None = None
+    limits: str = ""
+
+    @property
+    def uses_body(self) -> bool:
+        """Whether the op is computed by the function body in its schema."""
+        is_written = self.decompose is not None or self.kernel is not None
+        return not is_written and has_body(schema_of(self.op_type, None))
+
+    def as_op(self) -> Op:
+        """The op that the rest of irviz sees."""
+        has_kernel = self.kernel is not None and self.decompose is None
+        return Op(
+            f"onnx.{self.op_type}",
+            rule=self._result,
+            reads_facts=True,
+            decompose=self._decomposed if self.decompose or self.uses_body else None,
+            kernel=self._computed if has_kernel else None,
+            static_operands=self.static,
+            shape_operands=self.shape_only,
+            eager=self.eager and has_kernel,
+            is_random=self.is_random and has_kernel,
+            check=self._checked if self.check else None,
+            index_bound=self._bounded if self.index_bound else None,
+        )
+
+    @cached_property
+    def _kernel_op(self) -> Op:
+        """The op under the same name but without the decomposition, for the nodes it declines."""
+        return replace(self, decompose=None).as_op()
+
+    def _result(self, /, *facts: Fact, **attrs: Any) -> Fact | Type:
+        node = Node(self.op_type, facts, attrs)
+        is_typed = all(fact is None or _has_rank(fact.type) for fact in node.inputs)
+        if self.rule is not None and (is_typed or self.reads_unknown):
+            if (results := node.call(self.rule, _known)) is not None:
+                return _packed(node, node.results(results))
+        if is_typed and self.decompose is not None:
+            with suppress(UnsupportedError):
+                fact = fact_of(self._decomposed(*map(Operand, facts), **attrs))
+                if fact.type != UNKNOWN:
+                    return fact
+        inferred = _packed(node, inferred_by_onnx(node))
+        type_ = inferred.type if isinstance(inferred, Fact) else inferred
+        if is_typed and self.uses_body and "?" in str(type_):
+            # onnx cannot do arithmetic on symbols, so the body may tell more.
+            with suppress(UnsupportedError, TypeRuleError):
+                body = self._decomposed(*map(Operand, facts), **attrs)
+                type_ = merge_types(type_, fact_of(body).type)
+        return Fact(type_)
+
+    def _decomposed(self, /, *operands: Operand, **attrs: Any) -> Expr:
+        node = Node(self.op_type, operands, attrs)
+        attributes: dict[Expr, Expr] = {}
+
+        def as_operand(array: Array) -> Operand:
+            operand = Operand(_known(array))
+            attributes[operand] = Constant(array)
+            return operand
+
+        if self.decompose is None:
+            results = expand_body(node)
+        else:
+            node.refuse_unhandled(self.decompose, self.ignored)
+            try:
+                results = node.call(self.decompose, as_operand)
+            except NotImplementedError as error:
+                raise node.refusal(str(error)) from None
+        if results is None:
+            return self._kernel_op(*operands, **attrs)
+        results = node.results(results)
+        result: Expr = Tuple(results) if node.is_tuple else results[0]
+        return substitute(result, attributes) if attributes else result
+
+    def _computed(self, /, *values: Any, node_seed: int | None = None, **attrs: Any) -> Any:
+        node = Node(self.op_type, values, attrs)
+        assert self.kernel is not None
+        function = find_kernel(self.kernel) if isinstance(self.kernel, str) else self.kernel
+        node.refuse_unhandled(function, self.ignored)
+        if self.is_random:
+            node.given["node_seed"] = node_seed
+        try:
+            results = node.results(node.call(function, lambda array: array))
+        except NotImplementedError as error:
+            raise node.refusal(str(error)) from None
+        except ValueError as error:
+            raise RunError(str(error)) from error
+        return results if node.is_tuple else results[0]
+
+    def _checked(self, /, *values: Any, **attrs: Any) -> None:
+        assert self.check is not None
+        Node(self.op_type, values, attrs).call(self.check, lambda array: array)
+
+    def _bounded(self, /, *types: Type, **attrs: Any) -> Mapping[int, Any]:
+        assert self.index_bound is not None
+        return dict(Node(self.op_type, types, attrs).call(self.index_bound, lambda array: array))
+
+
+def decomposition(op_type: str, **options: Any) -> Callable[[_Decompose], _Decompose]:
+    """Declare an op by its decomposition. `options` are the other fields of `Declaration`.
+
+    A decomposition or kernel refuses a node by raising NotImplementedError("mode='cubic'").
+    """
+
+    def declare(decompose: _Decompose) -> _Decompose:
+        DECLARATIONS[op_type] = Declaration(op_type, decompose, **options)
+        return decompose
+
+    return declare
+
+
+def kernel(op_type: str, function: str | Hook, **options: Any) -> None:
+    """Declare an op by its kernel."""
+    DECLARATIONS[op_type] = Declaration(op_type, kernel=function, **options)
+
+
+def function_body(op_type: str, **options: Any) -> None:
+    """Say more of an op that its function body computes, such as which inputs decide shapes."""
+    DECLARATIONS[op_type] = Declaration(op_type, **options)
+
+
+def find_kernel(name: str) -> Hook:
+    """The function of `irviz_kernels.onnx` that "module:function" names. This may import JAX."""
+    module, function = name.split(":")
+    found: Hook = getattr(import_module(f"irviz_kernels.onnx.{module}"), function)
+    return found
+
+
+def _known(array: Array) -> Fact:
+    return Fact(TensorType(array.shape, array.dtype), array)
+
+
+def _has_rank(type_: Type) -> bool:
+    return type_.has_rank if isinstance(type_, TensorType) else type_ != UNKNOWN
+
+
+def _packed(node: Node, results: tuple[Fact | Type, ...]) -> Fact | Type:
+    if not node.is_tuple:
+        return results[0]
+    return Fact.of_fields(tuple(r if isinstance(r, Fact) else Fact(r) for r in results))

@@ -1,0 +1,126 @@
+"""Pools."""
+
+from math import prod
+from typing import Any
+
+from irviz import ops
+from irviz.formats.onnx.ops.building import cast, like, widened
+from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
+from irviz.formats.onnx.ops.windows import Ints, Windows
+from irviz.ir import Array, Expr, Operand, Shape, get_op
+
+_TOO_MANY_AXES = "more than 3 spatial axes"
+_SPATIALLY: dict[str, Any] = {"axis": (0, 1), "exclude": True, "keepdims": True}
+
+
+def _windows(shape: Shape, auto_pad: str, ceil_mode: int, *layout: Any) -> tuple[Windows, Windows]:
+    """The windows with the node's own padding, and with what `ceil_mode` adds to it."""
+    own = Windows.of(*layout).padded(auto_pad, shape[2:])
+    return own, own.rounded_up() if ceil_mode and not auto_pad.startswith("SAME") else own
+
+
+def _pool(kind: str, x: Expr, windows: Windows, **attrs: Any) -> Expr:
+    if len(windows.kernel) > 3:
+        raise NotImplementedError(_TOO_MANY_AXES)
+    return get_op(f"nn.{kind}_pool{len(windows.kernel)}d")(
+        x,
+        pool_size=windows.kernel,
+        strides=windows.strides,
+        dilation=windows.dilations,
+        **({"padding": windows.pads} | attrs),
+    )
+
+
+def _max_pool_with_indices(
+    x: Array,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    pads: Ints | None,
+    storage_order: int,
+    strides: Ints | None,
+) -> Any:
+    _, windows = _windows(x.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+    padding = list(zip(windows.before, windows.after, strict=True))
+    return find_kernel("pooling:max_pool_with_indices")(
+        x, windows.kernel, windows.strides, windows.dilations, padding, bool(storage_order)
+    )
+
+
+@decomposition(
+    "MaxPool", kernel=_max_pool_with_indices, ignored=("storage_order",), limits=_TOO_MANY_AXES
+)
+def max_pool(
+    x: Operand,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    pads: Ints | None,
+    strides: Ints | None,
+    outputs: int,
+) -> Expr | None:
+    _, windows = _windows(x.type.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+    return _pool("max", x, windows) if outputs == 1 else None
+
+
+@decomposition("AveragePool", limits=_TOO_MANY_AXES)
+def average_pool(
+    x: Operand,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    count_include_pad: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    pads: Ints | None,
+    strides: Ints | None,
+) -> Expr:
+    own, whole = _windows(x.type.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+    if own == whole or not count_include_pad:
+        return _pool("avg", x, whole, count_include_pad=bool(count_include_pad))
+    # The node's own padding counts, and what `ceil_mode` adds does not.
+    borders = [(0, 0), (0, 0), *zip(own.before, own.after, strict=True)]
+    added = [a - b for a, b in zip(whole.pads, own.pads, strict=True)]
+    return _pool("avg", ops.pad(x, like(x, 0), pad_width=borders), whole, padding=added)
+
+
+@decomposition("LpPool", limits=_TOO_MANY_AXES)
+def lp_pool(
+    x: Operand,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    p: float,
+    pads: Ints | None,
+    strides: Ints | None,
+) -> Expr:
+    _, windows = _windows(x.type.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+    wide = widened(x)
+    means = _pool("avg", ops.power(ops.abs(wide), like(wide, p)), windows, count_include_pad=True)
+    return cast(ops.power(means * like(wide, prod(kernel_shape)), like(wide, 1 / p)), x.type.dtype)
+
+
+@decomposition("GlobalAveragePool")
+def global_average_pool(x: Operand) -> Expr:
+    return ops.global_avg_pool2d(x) if x.type.rank == 4 else ops.mean(x, **_SPATIALLY)
+
+
+@decomposition("GlobalMaxPool")
+def global_max_pool(x: Operand) -> Expr:
+    return ops.global_max_pool2d(x) if x.type.rank == 4 else ops.max(x, **_SPATIALLY)
+
+
+@decomposition("GlobalLpPool")
+def global_lp_pool(x: Operand, *, p: float) -> Expr:
+    wide = widened(x)
+    total = ops.sum(ops.power(ops.abs(wide), like(wide, p)), **_SPATIALLY)
+    return cast(ops.power(total, like(wide, 1 / p)), x.type.dtype)
+
+
+kernel("MaxUnpool", "pooling:max_unpool", eager=True)

@@ -1,0 +1,49 @@
+"""Random ops. Each node draws the same numbers in every run, from its `seed` if it has one."""
+
+from typing import Any
+
+from irviz import ops
+from irviz.formats.onnx.dtypes import dtype_from_onnx
+from irviz.formats.onnx.ops.building import cast, like, onnx_call, scalar
+from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
+from irviz.ir import Array, Expr, Fact, Operand, TensorType
+from irviz.ir.dtypes import numpy_dtype
+
+
+def _declare(op_type: str, distribution: str) -> None:
+    def draw(*inputs: Array, **attrs: Any) -> Any:
+        code, shape = attrs.pop("dtype"), attrs.pop("shape", None)
+        dtype = inputs[0].dtype if code is None else numpy_dtype(dtype_from_onnx(code))
+        source = inputs[0] if inputs else shape
+        if op_type.endswith("Like"):
+            source = inputs[0].shape
+        return find_kernel(f"random:{distribution}")(source, **attrs).astype(dtype)
+
+    kernel(op_type, draw, eager=True, is_random=True)
+
+
+_declare("RandomNormal", "normal")
+_declare("RandomNormalLike", "normal")
+_declare("RandomUniform", "uniform")
+_declare("RandomUniformLike", "uniform")
+_declare("Bernoulli", "bernoulli")
+_declare("Multinomial", "multinomial")
+
+
+def _dropout_facts(x: Fact, *, opset: int) -> tuple[TensorType, TensorType]:
+    return x.tensor, x.tensor.with_dtype("bool") if opset >= 10 else x.tensor
+
+
+@decomposition("Dropout", rule=_dropout_facts, static=(2,), ignored=("is_test",))
+def dropout(
+    x: Operand, ratio: Operand | None, training: Operand | None, *, seed: int | None, opset: int
+) -> tuple[Expr, Expr]:
+    if training is None or (training.value is not None and not training.value.item()):
+        everything = ops.ones_like(x)
+        return x, cast(everything, "bool") if opset >= 10 else everything
+    if training.value is None:
+        raise NotImplementedError("a training_mode that only a run can tell")
+    rate = cast(scalar(ratio), x.type.dtype) if ratio else like(x, 0.5)
+    draws = onnx_call("RandomUniformLike", x, seed=None if seed is None else float(seed))
+    kept = ops.logical_or(draws > rate, ops.equal(rate, like(x, 0)))
+    return ops.where(kept, x / (like(x, 1) - rate), like(x, 0)), kept

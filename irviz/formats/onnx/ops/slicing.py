@@ -1,0 +1,193 @@
+"""Ops that cut a tensor or add a border to it."""
+
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from irviz import ops
+from irviz.formats.onnx.ops.building import (
+    TO_THE_END,
+    cast,
+    constant,
+    distinct_axes,
+    integers,
+    like,
+    scalar,
+    sliced,
+    type_of,
+)
+from irviz.formats.onnx.ops.declaration import decomposition, function_body
+from irviz.ir import ANY, Dim, Expr, Fact, Operand, Shape, TensorType, TupleGetItem, dims
+from irviz.ir.errors import TypeRuleError
+
+function_body("CenterCropPad", static=(1,))
+
+
+def _chosen_axes(axes: Fact | None, rank: int, count: Dim) -> tuple[int, ...] | None:
+    """The axes that an optional input names, or else the first `count`. None if not known."""
+    if axes is None:
+        return distinct_axes(range(count), rank) if isinstance(count, int) else None
+    return None if axes.value is None else distinct_axes(axes.value.reshape(-1).tolist(), rank)
+
+
+def _clamped(position: Dim, size: Dim, lowest: Dim, highest: Dim) -> Dim:
+    if dims.is_at_most(0, position):
+        return dims.minimum(position, highest)
+    if dims.is_at_most(position, -1):
+        # Exporters write a huge negative number for "from the start".
+        is_endless = isinstance(position, int) and position <= -(2**31 - 1)
+        return lowest if is_endless else dims.minimum(dims.maximum(position + size, lowest), highest)
+    return ANY
+
+
+def _slice_bounds(size: Dim, start: Dim, end: Dim, step: int) -> tuple[Dim, Dim]:
+    if step > 0:
+        return 0 if start == 0 else _clamped(start, size, 0, size), _clamped(end, size, 0, size)
+    return _clamped(start, size, 0, size - 1), _clamped(end, size, -1, size - 1)
+
+
+def _slice_length(size: Dim, start: Dim, end: Dim, step: Dim) -> Dim:
+    if step == 0:
+        raise TypeRuleError("a step must not be 0")
+    if not isinstance(step, int):
+        return ANY
+    if step < 0 and start == -1 and dims.is_at_most(end, -(2**31 - 1)):
+        return dims.ceil_divide(size, -step)
+    first, last = _slice_bounds(size, start, end, step)
+    return dims.ceil_divide(dims.maximum(last - first if step > 0 else first - last, 0), abs(step))
+
+
+def _sliced_type(
+    x: Fact, starts: Fact, ends: Fact, axes: Fact | None, steps: Fact | None
+) -> TensorType:
+    chosen = _chosen_axes(axes, x.tensor.rank, starts.tensor.size)
+    if chosen is None:
+        return x.tensor.with_shape((ANY,) * x.tensor.rank)
+    columns = [(1,) * len(chosen) if fact is None else fact.dims for fact in (starts, ends, steps)]
+    bounds = [(ANY,) * len(chosen) if column is None else column for column in columns]
+    if any(len(column) != len(chosen) for column in bounds):
+        raise TypeRuleError("starts, ends, axes and steps must have the same length")
+    sizes = list(x.tensor.shape)
+    for axis, start, end, step in zip(chosen, *bounds, strict=True):
+        sizes[axis] = _slice_length(sizes[axis], start, end, step)
+    return x.tensor.with_shape(sizes)
+
+
+@decomposition("Slice", rule=_sliced_type, static=(1, 2, 3, 4))
+def slice_(
+    x: Operand, starts: Operand, ends: Operand, axes: Operand | None, steps: Operand | None
+) -> Expr:
+    chosen = _chosen_axes(axes.fact if axes else None, x.type.rank, starts.type.size)
+    if chosen is None:
+        raise NotImplementedError("axes that only a run can tell")
+    if any(operand and operand.value is None for operand in (starts, ends, steps)):
+        moves = steps or constant([1] * len(chosen), starts.type.dtype)
+        unset = dict.fromkeys(("begin", "end", "strides"))
+        return ops.dyn_strided_slice(x, starts, ends, moves, axes=chosen, **unset)
+    strides = integers(steps, "steps") if steps else (1,) * len(chosen)
+    begin, end = list(integers(starts, "starts")), integers(ends, "ends")
+    for n, axis in enumerate(chosen):
+        # Going backwards from before the first element, ONNX takes that element and NumPy none.
+        if isinstance(size := x.type.shape[axis], int) and size:
+            begin[n] = max(begin[n], -size)
+    return ops.strided_slice(x, begin=begin, end=end, strides=strides, axes=chosen) if chosen else x
+
+
+def _split_sizes(size: Dim, split: Fact | None, outputs: int, num_outputs: int | None) -> Shape:
+    if split is not None and split.tensor.size != 0:
+        sizes = (ANY,) * outputs if split.dims is None else split.dims
+    elif num_outputs is None:
+        sizes = (size // outputs,) * outputs
+    else:
+        each = dims.ceil_divide(size, num_outputs)
+        sizes = (each,) * (num_outputs - 1) + (size - each * (num_outputs - 1),)
+    is_negative = any(dims.is_at_most(part, -1) for part in sizes)
+    if len(sizes) != outputs or is_negative or not dims.may_equal(sum(sizes), size):
+        raise TypeRuleError(f"{size} cannot be split into {outputs} parts of sizes {list(sizes)}")
+    return sizes
+
+
+def _split_facts(
+    x: Fact, split: Fact | None, *, axis: int, outputs: int, num_outputs: int | None
+) -> tuple[Fact, ...]:
+    axis, shape = x.tensor.axis(axis), x.tensor.shape
+    sizes = _split_sizes(shape[axis], split, outputs, num_outputs)
+    types = [x.tensor.with_shape((*shape[:axis], size, *shape[axis + 1 :])) for size in sizes]
+    if x.elements is None or not all(type_.is_static for type_ in types):
+        return tuple(map(Fact, types))
+    pieces = np.split(x.elements, list(accumulate(map(int, sizes)))[:-1], axis)
+    return tuple(map(Fact.of, types, pieces))
+
+
+@decomposition("Split", rule=_split_facts, static=(1,))
+def split_(
+    x: Operand, split: Operand | None, *, axis: int, outputs: int, num_outputs: int | None
+) -> tuple[Expr, ...]:
+    axis = x.type.axis(axis)
+    sizes = _split_sizes(x.type.shape[axis], split.fact if split else None, outputs, num_outputs)
+    if split is None and num_outputs is None:
+        parts = ops.split(x, indices_or_sections=outputs, axis=axis)
+    elif not all(isinstance(size, int) for size in sizes):
+        raise NotImplementedError("sizes that only a run can tell")
+    elif outputs == 1 or 0 in sizes:
+        edges = pairwise(accumulate(map(int, sizes), initial=0))
+        return tuple(sliced(x, [axis], [begin], [end]) for begin, end in edges)
+    else:
+        parts = ops.split(x, indices_or_sections=list(accumulate(sizes[:-1])), axis=axis)
+    return tuple(TupleGetItem(parts, index) for index in range(outputs))
+
+
+def _pad_widths(rank: int, pads: Fact, axes: Fact | None) -> list[tuple[Dim, Dim]]:
+    chosen = _chosen_axes(axes, rank, rank)
+    if chosen is None or pads.dims is None:
+        return [(ANY, ANY)] * rank
+    if len(pads.dims) != 2 * len(chosen):
+        raise TypeRuleError(f"{len(chosen)} axes need {2 * len(chosen)} pads, got {len(pads.dims)}")
+    widths = {axis: (pads.dims[n], pads.dims[n + len(chosen)]) for n, axis in enumerate(chosen)}
+    return [widths.get(axis, (0, 0)) for axis in range(rank)]
+
+
+def _padded_type(x: Fact, pads: Fact, value: Fact | None, axes: Fact | None) -> TensorType:
+    widths = _pad_widths(x.tensor.rank, pads, axes)
+    sizes = [size + a + b for size, (a, b) in zip(x.tensor.shape, widths, strict=True)]
+    if any(isinstance(size, int) and size < 0 for size in sizes):
+        raise TypeRuleError(f"the pads {widths} take more than {x.type} has")
+    return x.tensor.with_shape(sizes)
+
+
+@decomposition("Pad", rule=_padded_type, static=(1, 3))
+def pad(x: Operand, pads: Operand, value: Operand | None, axes: Operand | None, *, mode: str) -> Expr:
+    fill = cast(scalar(value), x.type.dtype) if value and value.type.size != 0 else like(x, 0)
+    if mode not in ("constant", "edge", "reflect", "wrap"):
+        raise NotImplementedError(f"mode={mode!r}")
+    if pads.value is None and axes is None and mode != "wrap":
+        pairs = ops.transpose(ops.reshape(pads, newshape=(2, -1)), axes=None)
+        return ops.dyn_pad(x, pairs, fill, pad_width=None, pad_mode=mode)
+    widths = _pad_widths(x.type.rank, pads.fact, axes.fact if axes else None)
+    if not all(isinstance(width, int) for pair in widths for width in pair):
+        raise NotImplementedError("pads that only a run can tell")
+    known = [(int(before), int(after)) for before, after in widths]
+    borders = [(max(before, 0), max(after, 0)) for before, after in known]
+    if mode == "constant":
+        return _cropped(ops.pad(x, fill, pad_width=borders, pad_mode=mode), known)
+    if mode == "wrap":
+        return _wrapped(_cropped(x, known), borders)
+    return ops.pad(_cropped(x, known), fill, pad_width=borders, pad_mode=mode)
+
+
+def _cropped(x: Expr, widths: list[tuple[int, int]]) -> Expr:
+    """`x` without what its negative pads take off."""
+    axes = [axis for axis, pair in enumerate(widths) if min(pair) < 0]
+    begin = [max(-widths[axis][0], 0) for axis in axes]
+    end = [min(widths[axis][1], 0) or TO_THE_END for axis in axes]
+    return sliced(x, axes, begin, end) if axes else x
+
+
+def _wrapped(x: Expr, widths: list[tuple[int, int]]) -> Expr:
+    for axis, (before, after) in enumerate(widths):
+        if before or after:
+            if not isinstance(size := type_of(x).shape[axis], int):
+                raise NotImplementedError("mode='wrap' on a size that only a run can tell")
+            rows = ops.arange(constant(-before), constant(size + after), constant(1), dtype="int64")
+            x = ops.take(x, rows, axis=axis, mode="wrap")
+    return x
