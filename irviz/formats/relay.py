@@ -16,6 +16,8 @@ MAX_FILE_SIZE = 2**32
 def read(path: Path) -> IRModule:
     """The module in a saved file or a dump, which may be ill-typed or lack its constants."""
     source = _text_of(path)
+    if not source or source.isspace():
+        raise LoadError(f"cannot open {path}: it is empty")
     try:
         module = text.parse(source, lenient=True)
     except LoadError as error:

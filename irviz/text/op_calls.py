@@ -1,6 +1,7 @@
 """Turns an op's name and attributes, as written, into a checked call."""
 
 import difflib
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -27,12 +28,7 @@ _SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
     "int": ((int, SymbolicDim), "a whole number"),
     "str": ((str,), "a string"),
 }
-_LIST_KINDS = {
-    "Ints": "int",
-    "Floats": "float",
-    "tuple[int, ...]": "int",
-    "tuple[float, ...]": "float",
-}
+_LIST = re.compile(r"tuple\[(.+), \.\.\.\]")
 
 
 def out_of_scope(word: str) -> str | None:
@@ -71,21 +67,21 @@ def checked_attrs(op: Op, written: Mapping[str, Any]) -> Mapping[str, Any]:
 def _check(op: Op, param: Param, value: Any) -> None:
     if has_gap(value):
         raise IRVizError(f"the attribute {param.name} of {op.name} holds no value that irviz reads")
-    wanted = []
-    for kind in param.kind.split(" | "):
-        if kind in _SCALARS:
-            classes, description = _SCALARS[kind]
-            fits = isinstance(value, classes)
-        elif kind in _LIST_KINDS:
-            classes, description = _SCALARS[_LIST_KINDS[kind]]
-            fits = isinstance(value, tuple) and all(isinstance(item, classes) for item in value)
-            description = f"a list, each item {description}"
-        else:
-            return
-        if fits:
-            return
-        wanted.append(description)
-    shown = list(value) if isinstance(value, tuple) else value
-    raise IRVizError(
-        f"the attribute {param.name} of {op.name} must be {' or '.join(wanted)}, not {shown!r}"
-    )
+    kinds = param.kind.split(" | ")
+    if not any(_fits(value, kind) for kind in kinds):
+        wanted = " or ".join(map(_description, kinds))
+        shown = list(value) if isinstance(value, tuple) else value
+        raise IRVizError(f"the attribute {param.name} of {op.name} must be {wanted}, not {shown!r}")
+
+
+def _fits(value: Any, kind: str) -> bool:
+    """A kind that is not one of the usual ones, as a user's op may have, takes anything."""
+    if listed := _LIST.fullmatch(kind):
+        return isinstance(value, tuple) and all(_fits(item, listed[1]) for item in value)
+    return kind not in _SCALARS or isinstance(value, _SCALARS[kind][0])
+
+
+def _description(kind: str) -> str:
+    if listed := _LIST.fullmatch(kind):
+        return f"a list, each item {_description(listed[1])}"
+    return _SCALARS[kind][1] if kind in _SCALARS else kind

@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from irviz.ir import Expr, Function, If, IRModule, Let, Type, Var, post_order
-from irviz.ir.errors import IRVizError
+from irviz.ir.errors import IRVizError, SaveError
 from irviz.text import dialects
 from irviz.text.layout import ATOMS
 from irviz.text.metadata import write_metadata
 from irviz.text.numbering import Numbering, number
+from irviz.text.parsing import MAX_PROGRAM_SIZE
 from irviz.text.printer import Printer
 from irviz.text.spelling import Speller, Style
 
@@ -89,6 +90,8 @@ def locate(expr: Expr, root: IRModule | Expr) -> str:
 def _document(program: IRModule | Expr, style: Style, show_meta_data: bool) -> str:
     printer = Printer(style)
     parts = [dialects.HEADERS[style.version], printer.program(program)]
+    if style.exact and sum(len(part) + 1 for part in parts) > MAX_PROGRAM_SIZE:
+        raise SaveError(f"the program would pass the limit of {MAX_PROGRAM_SIZE:,} characters")
     if printer.speller.has_metadata and show_meta_data:
         section = write_metadata(printer.speller.constants, filter(None, printer.defined))
         parts += [dialects.METADATA_MARKS[style.version], section]

@@ -121,7 +121,7 @@ def test_files_as_people_save_them(tmp_path, newline):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.relay", b"", "line 1, column 1"),
+        ("a.relay", b"", "it is empty"),
         ("a.relay", b'#[version = "0.0.5"]\n', "holds no function"),
         ("a.relay", b"Dear reader,", "line 1, column 1: expected an expression"),
         ("a.relay", "abs(1)".encode("utf-16"), "not UTF-8"),

@@ -57,6 +57,7 @@ def test_recorded_syntax_errors_give_line_column_and_the_line(case):
         ("fn (%x, %x) { %x }", "two parameters called %x"),
         ("sum(1f, axis=[0], axis=[1])", "axis is given twice"),
         ("sum(1f, axis=[meta[tir.Var][0]])", "axis of sum holds no value"),
+        ("nn.pad(1, 0, pad_width=[1, 1])", "must be a list, each item a list, each item a whole"),
         ("4294967296", "does not fit in int32"),
         ("1.5i64", "not a whole number"),
         ("1f7", "not a number"),
