@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from irviz.analysis.extraction import extract as extract
     from irviz.analysis.summary import summary as summary
     from irviz.analysis.typing import types as types
+    from irviz.analysis.why_dynamic import why_dynamic as why_dynamic
     from irviz.debug import TraceInstrument as TraceInstrument
     from irviz.debug import compare as compare
     from irviz.debug import find_nan as find_nan
@@ -53,6 +54,7 @@ _HOMES = {
     "trace": "irviz.debug",
     "types": "irviz.analysis.typing",
     "values": "irviz.runtime",
+    "why_dynamic": "irviz.analysis.why_dynamic",
 }
 _SUBMODULES = ("backend", "instrument", "ir", "nd", "relay", "te", "testing", "transform")
 

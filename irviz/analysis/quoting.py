@@ -7,13 +7,25 @@ from irviz.text.spelling import Speller, Style
 _LONGEST_SHOWN_CONSTANT = 8
 
 
+class _SpellerOfIds(Speller):
+    """Writes a weight by its ID: a report has no metadata section for `meta[...]` to point to."""
+
+    def __init__(self, numbering: text.Numbering) -> None:
+        super().__init__(Style(annotate=lambda _: ""))
+        self.enter(numbering.layout)
+        self._ids = numbering.ids
+
+    def reference(self, expr: Expr) -> str:
+        spelt = super().reference(expr)
+        return f"%{self._ids[expr]}" if spelt.startswith("meta[") else spelt
+
+
 class Quoter:
     """Quotes the expressions of one function as `%N = ...`, each in constant time."""
 
     def __init__(self, module: IRModule, function: str) -> None:
         self.numbering = text.number(module, function)
-        self._speller = Speller(Style(annotate=lambda _: ""))
-        self._speller.enter(self.numbering.layout)
+        self._speller = _SpellerOfIds(self.numbering)
 
     def quote(self, expr: Expr) -> str:
         """The expression with its ID, and its name in the file if it has one."""
@@ -33,7 +45,7 @@ class Quoter:
                 parts = [*map(speller.reference, expr.params), *speller.attributes(expr.attrs)]
                 return f"fn ({', '.join(parts)}) {{ {self._id(expr.body)} }}"
             case Var():
-                return speller.declaration(expr)
+                return speller.reference(expr)
             case Constant():
                 return f"constant {expr.tensor.type}{_elements(expr)}"
             case GlobalVar():

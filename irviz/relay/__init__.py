@@ -1,11 +1,14 @@
 """Relay under TVM's names: after `import irviz as tvm; from irviz import relay`, its code runs."""
 
+import typing
 from importlib import import_module
-from typing import Any as AnyValue
 
+from irviz.formats.params import load_param_dict, save_param_dict
 from irviz.ir import Function
 from irviz.ir.functor import ExprFunctor, ExprMutator, ExprVisitor
 from irviz.ir.scope_builder import ScopeBuilder
+from irviz.relay import op
+from irviz.relay.executor import create_executor
 from irviz.relay.expr import (
     Call,
     Constant,
@@ -21,35 +24,32 @@ from irviz.relay.expr import (
     const,
     var,
 )
+from irviz.relay.module import Module
+from irviz.relay.op import *  # noqa: F403
 from irviz.relay.out_of_scope import refuse_missing_names
+from irviz.relay.parser import fromtext, parse, parse_expr
 from irviz.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 
 __all__ = [
     "Any", "Call", "Constant", "Expr", "ExprFunctor", "ExprMutator", "ExprVisitor", "FuncType",
-    "Function", "GlobalVar", "If", "Let", "ScopeBuilder", "TensorType", "Tuple", "TupleGetItem",
-    "TupleType", "TupleWrapper", "Type", "Var", "bind", "const", "scalar_type", "var",
+    "Function", "GlobalVar", "If", "Let", "Module", "ScopeBuilder", "TensorType", "Tuple",
+    "TupleGetItem", "TupleType", "TupleWrapper", "Type", "Var", "bind", "const", "create_executor",
+    "fromtext", "load_param_dict", "op", "parse", "parse_expr", "save_param_dict", "scalar_type",
+    "var",
 ]  # fmt: skip
+__all__ += op.__all__
 
 _SUBMODULES = (
     "analysis", "build_module", "dataflow_pattern", "expr_functor", "frontend", "function", "image",
-    "nn", "op", "parser", "scope_builder", "testing", "transform",
+    "nn", "scope_builder", "testing", "transform",
 )  # fmt: skip
-_HOMES = {
-    "Module": "irviz.relay.module",
-    "create_executor": "irviz.relay.executor",
-    "fromtext": "irviz.relay.parser",
-    "load_param_dict": "irviz.formats.params",
-    "parse": "irviz.relay.parser",
-    "parse_expr": "irviz.relay.parser",
-    "save_param_dict": "irviz.formats.params",
-}
 
 
-def __getattr__(name: str) -> AnyValue:
+def __getattr__(name: str) -> typing.Any:
     if name in _SUBMODULES:
         return import_module(f"irviz.relay.{name}")
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
-    if not name.startswith("_") and name in (op := import_module("irviz.relay.op")).__all__:
-        return getattr(op, name)
     return refuse_missing_names(__name__)(name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, *_SUBMODULES, "expr", "parser", "ty"]

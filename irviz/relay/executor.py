@@ -21,7 +21,7 @@ from irviz.ir import (
     free_vars,
 )
 from irviz.ir.binding import bind
-from irviz.ir.dtypes import dtype_name, numpy_dtype
+from irviz.ir.dtypes import STRING, dtype_name, numpy_dtype
 from irviz.ir.errors import InputError, IRVizError, UnsupportedError
 
 _KINDS = ("graph", "vm", "debug")
@@ -120,6 +120,8 @@ def _cast(value: Any, type_: Type, param: Var) -> Any:
         cast = array.astype(numpy_dtype(type_.dtype), copy=False)
     except (TypeError, ValueError):
         raise mismatch(type(value).__name__) from None
+    if array.dtype == object and type_.dtype != STRING:
+        raise mismatch(type(value).__name__)
     if not type_.is_compatible(TensorType(array.shape, type_.dtype)):
         raise mismatch(TensorType(array.shape, dtype_name(array.dtype)))
     return cast

@@ -20,9 +20,9 @@ def parse(
 
     `init_meta_table["relay.Constant"][i]` is the constant behind `meta[relay.Constant][i]`.
     """
-    module = IRModule() if init_module is None else init_module.copy()
-    module.update(text.parse(source, init_meta_table=init_meta_table))
-    return typed_module(module)
+    return typed_module(
+        text.parse(source, init_module=init_module, init_meta_table=init_meta_table)
+    )
 
 
 def fromtext(source: str, source_name: str = "from_string") -> IRModule:
@@ -31,5 +31,5 @@ def fromtext(source: str, source_name: str = "from_string") -> IRModule:
 
 
 def parse_expr(source: str) -> Expr:
-    """The expression that `source` describes."""
+    """The expression that `source` describes. As in TVM, it is not typed."""
     return text.parse_expr(source)

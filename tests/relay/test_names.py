@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+
+import irviz as tvm
+from irviz import relay, te
+
+
+@pytest.mark.parametrize(
+    ("name", "feature"),
+    [
+        ("Match", "algebraic data types"),
+        ("RefCreate", "references"),
+        ("qnn", "qnn"),
+        ("build", "compiling"),
+    ],
+)
+def test_what_is_left_out_says_so(name, feature):
+    with pytest.raises(tvm.IRVizError, match=f"{feature}.* out of scope"):
+        getattr(relay, name)
+    assert not hasattr(relay, name)
+
+
+def test_a_misspelt_name_is_an_ordinary_error():
+    with pytest.raises(AttributeError, match="no attribute 'conts'"):
+        _ = relay.conts
+
+
+def test_a_constant_is_never_narrowed_into_another_number():
+    with pytest.raises(tvm.IRVizError, match="int64"):
+        relay.const(2**40)
+    assert relay.const(tvm.nd.array(np.int64([2**40]))).data.numpy().tolist() == [2**40]
+
+
+def test_a_shape_given_as_the_type_gets_advice():
+    with pytest.raises(tvm.IRVizError, match="shape="):
+        relay.var("x", (1, 2))
+
+
+def test_te_names_a_dimension():
+    x = relay.var("x", shape=(te.size_var("n"), 3))
+    typed = relay.testing.run_infer_type(relay.concatenate([x, x], 0))
+    assert str(typed.checked_type) == "Tensor[(2*n, 3), float32]"
+
+
+def test_the_old_module_class_infers_types():
+    mod = relay.Module.from_expr(relay.exp(relay.var("x", shape=(2,))))
+    assert isinstance(mod, tvm.IRModule)
+    assert mod["main"].body.checked_type == relay.TensorType((2,), "float32")
+
+
+def test_bind_swaps_parameters_for_the_variables_that_come_in():
+    x, y, z = (relay.var(name, shape=(2,)) for name in "xyz")
+    bound = relay.bind(relay.Function([x, y], x - y), {x: relay.exp(z)})
+    tvm.ir.assert_structural_equal(bound, relay.Function([y, z], relay.exp(z) - y))
+
+
+def test_assert_structural_equal_says_where():
+    def program(axis):
+        x = relay.var("x", shape=(2, 3))
+        return tvm.IRModule.from_expr(relay.abs(relay.nn.softmax(relay.exp(x), axis)))
+
+    tvm.ir.assert_structural_equal(program(0), program(0))
+    with pytest.raises(ValueError, match=r"(?s)attributes.*%1 = nn.softmax\(%0, axis=0\).*axis=1"):
+        tvm.ir.assert_structural_equal(program(0), program(1))
+
+
+def test_assert_allclose_does_not_broadcast():
+    with pytest.raises(AssertionError, match="shapes differ"):
+        tvm.testing.assert_allclose(np.ones((1, 2)), np.ones(2))
+    with pytest.raises(AssertionError):
+        tvm.testing.assert_allclose([1.0], [1.001])
+
+
+def test_parse_infers_types_and_can_call_earlier_functions():
+    library = relay.parse('#[version = "0.0.5"]\ndef @twice(%x: int32) { add(%x, %x) }')
+    mod = relay.parse('#[version = "0.0.5"]\ndef @main() { @twice(2) }', init_module=library)
+    assert mod["main"].body.checked_type == relay.scalar_type("int32")
+    tvm.ir.assert_structural_equal(relay.parse_expr("add(1, 2)"), relay.const(1) + relay.const(2))
+
+
+def test_a_scope_builder_refuses_an_if_without_an_else():
+    builder = relay.ScopeBuilder()
+    with builder.if_scope(relay.const(True)):
+        builder.ret(relay.const(1))
+    with pytest.raises(tvm.IRVizError, match="needs an else_scope"):
+        builder.get()
