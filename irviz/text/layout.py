@@ -82,12 +82,22 @@ class Layout:
             yield self._visit_block(node, 0, node.true_branch)
             yield self._visit_block(node, 1, node.false_branch)
         elif isinstance(node, Let):
-            self.visited[node.var] = None
-            yield self._place(node.value)
-            yield self._visit_block(node, 0, node.body)
+            yield self._visit_lets(node)
         else:
             self.visited.update(dict.fromkeys(node.params))
             yield self._visit_block(node, 0, node.body, node.unused)
+
+    def _visit_lets(self, first: Let) -> Step[None]:
+        outer, chain = self._block, [first]
+        while isinstance(body := chain[-1].body, Let) and self._uses[body] == 1:
+            chain.append(body)
+        for let in chain:
+            self.visited[let.var] = None
+            yield self._place(let.value)
+            self._block = self.blocks[let, 0] = []
+        yield self._place(body)
+        self.visited.update(dict.fromkeys(reversed(chain)))
+        self._block = outer
 
     def _visit_block(
         self, owner: Expr, position: int, result: Expr, unused: tuple[Expr, ...] = ()

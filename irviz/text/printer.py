@@ -55,6 +55,13 @@ class Printer:
         self.defined.append(defined)
 
     def _block(self, statements: list[Expr], result: Expr, *unused: Expr) -> Step[None]:
+        yield self._statements(statements)
+        for expr in unused:
+            self._line(f"unused {self.speller.reference(expr)};")
+        self._line("", None if result in self._layout.numbers else result)
+        yield self._value(result)
+
+    def _statements(self, statements: list[Expr]) -> Step[None]:
         speller = self.speller
         for expr in statements:
             if isinstance(expr, Var):
@@ -67,10 +74,6 @@ class Printer:
             else:
                 value = speller.simple(expr) + speller.comment(expr)
                 self._line(f"{speller.reference(expr)} = {value};", expr)
-        for expr in unused:
-            self._line(f"unused {speller.reference(expr)};")
-        self._line("", None if result in self._layout.numbers else result)
-        yield self._value(result)
 
     def _value(self, expr: Expr) -> Step[None]:
         if expr in self._layout.numbers or isinstance(expr, ATOMS):
@@ -80,7 +83,7 @@ class Printer:
 
     def _in_place(self, expr: Expr) -> Step[None]:
         if isinstance(expr, Let):
-            yield self._let(expr)
+            yield self._lets(expr)
         elif isinstance(expr, If):
             self.lines[-1] += f"if ({self.speller.reference(expr.cond)}) "
             yield self._braced(expr, 0, expr.true_branch)
@@ -93,20 +96,28 @@ class Printer:
             self.lines[-1] += self.speller.simple(expr)
         self.lines[-1] += self.speller.comment(expr)
 
-    def _let(self, let: Let) -> Step[None]:
+    def _lets(self, let: Let) -> Step[None]:
+        yield self._binding(let)
+        while isinstance(let.body, Let) and let.body not in self._layout.numbers:
+            yield self._statements(self._layout.blocks[let, 0])
+            let = let.body
+            self._line("")
+            yield self._binding(let)
+        yield self._block(self._layout.blocks[let, 0], let.body)
+
+    def _binding(self, let: Let) -> Step[None]:
         self.lines[-1] += f"let {self.speller.declaration(let.var)} = "
         if self.defined[-1] in (let, None):
             is_new = let.value not in self._layout.numbers and not isinstance(let.value, ATOMS)
             self.defined[-1] = let.value if is_new else let.var
         yield self._value(let.value)
         self.lines[-1] += ";"
-        yield self._block(self._layout.blocks[let, 0], let.body)
 
     def _bracketed(self, let: Let) -> Step[None]:
         self.lines[-1] += "("
         self._depth += 1
         self._line("")
-        yield self._let(let)
+        yield self._lets(let)
         self._depth -= 1
         self._line(")" + self.speller.comment(let))
 
