@@ -1,5 +1,6 @@
 /** What clicks and keys do. */
 import type { Block } from "./blocks";
+import { READABLE_ZOOM } from "./camera";
 import { type Click, watchGestures } from "./gestures";
 import type { Look } from "./look";
 import { Mark } from "./marks";
@@ -65,7 +66,7 @@ export class Controls {
       } else if (!doubled) this.#pickBlock(node);
     } else if (node) {
       this.#pick(node.row, event);
-      if (doubled) void this.view.reveal(node.row);
+      if (doubled && camera.zoom < READABLE_ZOOM) void this.view.reveal(node.row);
     } else if (doubled) camera.zoomBy(2, screenX, screenY);
     else if (wire !== undefined) this.#pick(edges[picture.edgeOfWire[wire]].value, event);
     else if (!event.shiftKey && hadFocus) this.#select([]);

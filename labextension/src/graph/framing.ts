@@ -2,28 +2,33 @@
 import type { Block } from "./blocks";
 import { type Camera, clamp, type Pose } from "./camera";
 import type { Picture } from "./picture";
-import { rowsOf } from "./scene";
 import { overlap, type Rect, union } from "./spatial";
 import type { Row } from "./types";
 
-const SMALLEST_OPENING_ZOOM = 0.8;
+const SMALLEST_OPENING_ZOOM = 0.78;
+const MINIMAP_ROOM = 70;
 
 /** All of a small graph, or the inputs of a large one, at a readable zoom. */
 export function openingPose(picture: Picture, camera: Camera): Pose {
   const whole = camera.fitting(picture.bounds);
   if (whole.zoom >= SMALLEST_OPENING_ZOOM) return whole;
-  const { nodes, graph } = picture.scene;
+  const { nodes, graph, nodeOfRow } = picture.scene;
   const boxes = picture.nodes.within(picture.bounds).filter((node) => nodes[node].kind !== "frame");
-  const isInput = (node: number) => graph.data.kind[rowsOf(nodes[node])[0]] === "input";
-  const first = picture.rectOf(boxes.find(isInput) ?? boxes[0]);
+  const input = nodeOfRow.find(
+    (node, row) => graph.data.kind[row] === "input" && nodes[node]?.depth === 0,
+  );
+  const first = picture.rectOf(input ?? boxes[0]);
   const screenful = { ...picture.bounds, top: first.top, bottom: first.top + camera.height };
   const top = boxes
     .map((node) => picture.rectOf(node))
     .filter((rect) => overlap(rect, screenful))
     .reduce(union);
-  const zoom = clamp(camera.fitting({ ...top, bottom: top.top }).zoom, SMALLEST_OPENING_ZOOM, 1);
-  const reach = (camera.width / 2 - 24) / zoom;
-  const x = clamp((top.left + top.right) / 2, first.right - reach, first.left + reach);
+  const wanted = { ...top, right: top.right + MINIMAP_ROOM, bottom: top.top };
+  const fitting = camera.fitting(wanted);
+  const zoom = clamp(fitting.zoom, SMALLEST_OPENING_ZOOM, 1);
+  // If the top is too wide to show, the first input stays well clear of the edge.
+  const reach = (fitting.zoom < 0.9 * zoom ? camera.width / 4 : camera.width / 2) / zoom;
+  const x = clamp(fitting.x, first.right - reach, first.left + reach);
   return { x, y: first.top + (camera.height / 2 - 32) / zoom, zoom };
 }
 

@@ -1,3 +1,4 @@
+import { routeThroughFunctions } from "./bindings";
 import type { Column, DiffState, GraphData, GraphState, Row } from "./types";
 
 export type DiffSide = GraphState["diffSide"];
@@ -9,6 +10,7 @@ export function existsOn(side: DiffSide, state: DiffState): boolean {
 
 /** Checked `GraphData`, with the ways to walk it. A slot is an index into `operands`. */
 export class Graph {
+  readonly data: GraphData;
   readonly size: number;
   /** Operands before users, but for the edges that close a cycle. */
   readonly order: Int32Array;
@@ -19,8 +21,10 @@ export class Graph {
   readonly #useStart: Int32Array;
   readonly #uses: Int32Array;
 
-  constructor(readonly data: GraphData) {
-    check(data);
+  constructor(given: GraphData) {
+    check(given);
+    const data = routeThroughFunctions(given);
+    this.data = data;
     const { operands, operandStart } = data;
     this.size = data.id.length;
     this.userOfSlot = new Int32Array(operands.length);
@@ -145,6 +149,7 @@ function check(data: GraphData): void {
   expectLength("diff.state", data.diff?.state, size);
   expectLength("diff.operandState", data.diff?.operandState, data.operands.length);
   expectWithin("operands", data.operands, -1, size);
+  expectWithin("bindings", data.bindings?.map(({ parameter }) => parameter) ?? [], 0, size);
   expectWithin("outputs", data.outputs, 0, size);
   expectWithin("group", data.group ?? [], -1, data.groups?.length ?? 0);
   data.groups?.forEach(({ parent, label }, index) => {

@@ -72,7 +72,18 @@ export interface GraphData {
   /** The index of the innermost group, or -1. */
   group?: Column<number>;
   groups?: readonly Group[];
+  bindings?: readonly Binding[];
   diff?: DiffColumns;
+}
+
+/**
+ * Says that an operand of a call is passed to a parameter of a function that only this call uses.
+ * Its edge is then drawn to the parameter, so that the data is seen to flow through the function.
+ */
+export interface Binding {
+  call: Row;
+  argument: Row;
+  parameter: Row;
 }
 
 /** Makes a `GraphData` the merged graph of two versions. The merged graph may have cycles. */

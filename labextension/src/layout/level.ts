@@ -1,4 +1,5 @@
 /** The working graph of one frame's children, which the stages of the layout fill in. */
+import { SPACING } from "./types";
 
 /** A box, a nested frame, or the point where a value enters or leaves the frame. */
 export class Vertex {
@@ -33,6 +34,12 @@ export class Vertex {
   get reach(): number {
     const last = this.stack.at(-1);
     return last ? last.below + last.tap.target.height : this.height;
+  }
+
+  /** The height that it needs, with the label under it. */
+  get room(): number {
+    const { labelWidth } = this.stack.at(-1)?.tap.target ?? this;
+    return this.reach + (labelWidth > 0 ? SPACING.label : 0);
   }
 
   /** The width of the widest box or label in the stack. */

@@ -26,8 +26,7 @@ export function route(
   rankHeights[0] = top;
   for (const vertex of vertices) {
     if (vertex.role === "box") spreadInputs(vertex);
-    const height = vertex.height + (vertex.labelWidth > 0 ? SPACING.label : 0);
-    rankHeights[vertex.rank] = Math.max(rankHeights[vertex.rank], height);
+    rankHeights[vertex.rank] = Math.max(rankHeights[vertex.rank], vertex.room);
   }
 
   const nets = vertices.flatMap((vertex) => vertex.outputs);
@@ -43,7 +42,11 @@ export function route(
     const height = SPACING.aboveTracks + Math.round(tracks * pitches[gap]) + SPACING.belowTracks;
     rankTops[gap + 1] = rankTops[gap] + rankHeights[gap] + height;
   }
-  for (const vertex of vertices) vertex.y = rankTops[vertex.rank];
+  for (const vertex of vertices) {
+    // Nothing leads to a source, so it can sit low in a tall rank, near its users.
+    const sinks = vertex.role !== "entry" && vertex.inputs.length === 0 && !vertex.atTop;
+    vertex.y = rankTops[vertex.rank] + (sinks ? rankHeights[vertex.rank] - vertex.room : 0);
+  }
 
   const wires = vertices.flatMap(placeStack);
   nets.forEach((net, index) => {

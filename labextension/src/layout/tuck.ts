@@ -1,8 +1,6 @@
 import type { Tap, Vertex } from "./level";
 import { SPACING } from "./types";
 
-const roomFor = (box: Vertex) => box.height + (box.labelWidth > 0 ? SPACING.label : 0);
-
 /**
  * Stacks a plain run of boxes in one rank where a tall frame leaves room beside it; otherwise the
  * frame would pull the run apart. The run's first box stands for it from then on, and takes over
@@ -16,19 +14,16 @@ export function tuckBesideFrames(vertices: readonly Vertex[], ranks: number): Ve
   const tucked = new Set<Vertex>();
   for (const head of vertices) {
     if (head.role !== "box" || tucked.has(head)) continue;
-    let last = head;
     for (let tap = onlyUse(head); tap; tap = onlyUse(head)) {
       const next = tap.target;
-      const below =
-        (head.stack.at(-1)?.below ?? 0) + roomFor(last) + SPACING.aboveTracks + SPACING.belowTracks;
+      const below = head.room + SPACING.aboveTracks + SPACING.belowTracks;
       if (next.role !== "box" || next.inputs.length > 1) break;
-      if (below + roomFor(next) > tallest[head.rank]) break;
+      if (below + next.room > tallest[head.rank]) break;
       head.stack.push({ tap, below });
       head.weight += next.weight;
       head.outputs = next.outputs;
       for (const net of next.outputs) net.source = head;
       tucked.add(next);
-      last = next;
     }
   }
   return vertices.filter((vertex) => !tucked.has(vertex));

@@ -119,6 +119,12 @@ test("a constant sits in its users, and alone only if it has none", () => {
   expect(scene.nodes[2]).toMatchObject({ row: 3, inlined: [2] });
 });
 
+test("a bound argument's edge goes to the parameter, not the call", () => {
+  const data = dataOf([{}, {}, { operands: [1] }, { op: "call", operands: [2, 0] }]);
+  const graph = new Graph({ ...data, bindings: [{ call: 3, argument: 0, parameter: 1 }] });
+  expect([0, 1, 2, 3].map((row) => graph.operandsOf(row))).toEqual([[], [0], [1], [2]]);
+});
+
 test("hidden shape arithmetic leaves a line in the box that uses it", () => {
   const rows = [...chainOf(3, () => ({ shape: true })), { operands: [0, 2] }];
   const scene = sceneOf(rows, { shapeArithmetic: "hide" });
@@ -175,7 +181,7 @@ test("a chain of 30,000 rows needs no deep recursion", () => {
     foldedTo(0),
   );
   expect(scene.nodes.filter((node) => node.kind === "folded")).toHaveLength(7_499);
-}, 60_000);
+});
 
 test("malformed data is refused with the place and cause", () => {
   const data = dataOf(chainOf(3));

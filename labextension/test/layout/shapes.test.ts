@@ -130,4 +130,4 @@ test("20,000 boxes with shortcuts across them all need a few wires an edge", () 
   const shortcuts = Array.from({ length: count / 2 - 1 }, (_, i): EdgeSpec => [i, count - 1 - i]);
   const edges = [...chain(count), ...shortcuts];
   expect(layOut(inputOf(boxes(count), edges)).wires.x1.length).toBeLessThan(3 * edges.length);
-}, 60_000);
+});
