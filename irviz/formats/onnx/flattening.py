@@ -35,13 +35,16 @@ class _Closure:
     scope: ChainMap[Expr, Any]
 
 
-def flattened(module: IRModule) -> Function:
-    """`main` with functions inlined, but for a model's own unchanged ones, and a parameter for
-    each tensor of a tuple."""
+def flattened(module: IRModule, *, keep_local_functions: bool = True) -> Function:
+    """`main` with functions inlined, and with a parameter for each tensor of a tuple.
+
+    A model's own functions that have not changed can stay.
+    """
     main = module["main"]
     arguments = {param: _spread(param, param.type_annotation) for param in main.params}
     params = [part for argument in arguments.values() for part in leaves(argument)]
-    return _Inliner(module).rebuilt(main, ChainMap(dict(arguments))).replace(params=params)
+    inliner = _Inliner(module, keep_local_functions)
+    return inliner.rebuilt(main, ChainMap(dict(arguments))).replace(params=params)
 
 
 def leaves(value: Expr) -> list[Expr]:
@@ -67,8 +70,9 @@ def _spread(param: Var, type_: Type | None) -> Expr:
 
 
 class _Inliner:
-    def __init__(self, module: IRModule) -> None:
+    def __init__(self, module: IRModule, keep_local_functions: bool) -> None:
         self._module = module
+        self._keeps_local_functions = keep_local_functions
         self._active: list[Function] = []
         self._inlined_nodes = 0
         nodes = post_order(module.functions.values())
@@ -105,7 +109,7 @@ class _Inliner:
                 return node.with_children([self._operand(arg, scope) for arg in node.args])
             case Call(op=Expr() as callee):
                 args = [scope[arg] for arg in node.args]
-                if calls_function_as_read(node, self._module):
+                if self._keeps_local_functions and calls_function_as_read(node, self._module):
                     return node.with_children([callee, *args])
                 return self._inlined(scope[callee], args)
         return projected(node.with_children([_as_value(scope[child]) for child in node.children]))

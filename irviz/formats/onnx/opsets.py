@@ -9,8 +9,9 @@ from irviz.formats.onnx.attributes import OPSET, OUTPUTS
 from irviz.formats.onnx.names import OP_PREFIX, split_op_name
 from irviz.ir import Call, Op
 
-# For a module that came from no model: it has all that Relay's ops need, and runtimes support it.
+# For a module that came from no model: runtimes support it, and few Relay ops need a newer one.
 DEFAULT_OPSET = 21
+_NEWER_COUNTERPARTS = {"cumprod": 26}
 
 # The versions at which an op changed its meaning but not the form of its attributes and inputs.
 _SILENT_CHANGES = {
@@ -37,7 +38,11 @@ def target_opsets(calls: Iterable[Call], imported: Mapping[str, int]) -> dict[st
     """The versions `imported` by the model, and for other domains the newest that `calls` need."""
     stated: dict[str, int] = {}
     needed = {"": DEFAULT_OPSET}
-    for call in filter(is_onnx_call, calls):
+    for call in calls:
+        if not is_onnx_call(call):
+            if isinstance(call.op, Op):
+                needed[""] = max(needed[""], _NEWER_COUNTERPARTS.get(call.op.name, 0))
+            continue
         domain, op_type = split_op_name(str(call.op))
         if OPSET in call.attrs:
             stated[domain] = max(stated.get(domain, 1), call.attrs[OPSET])

@@ -55,7 +55,8 @@ def lowered(
 def _replacement(builder: Builder, call: Call, operands: tuple[Operand, ...]) -> Expr:
     op = call.op
     assert isinstance(op, Op)
-    if op.name in RULES:
+    is_decided = all(operands[i].value is not None for i in op.static_operands if i < len(operands))
+    if op.name in RULES and not (op.decompose and is_decided):
         return RULES[op.name](builder, *operands, **call.attrs)
     if op.decompose is not None:
         return op.decompose(*operands, **call.attrs)

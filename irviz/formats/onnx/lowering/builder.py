@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias, TypeVar
 
+import ml_dtypes
 import numpy as np
 from onnx import TensorProto, defs
 
@@ -13,8 +15,19 @@ from irviz.formats.onnx.attributes import OPSET, OUTPUTS
 from irviz.formats.onnx.dtypes import dtype_to_onnx
 from irviz.formats.onnx.names import op_name
 from irviz.formats.onnx.opsets import find_schema
-from irviz.ir import Call, Constant, Expr, Op, TensorType, Tuple, TupleGetItem, TupleType, get_op
-from irviz.ir.dtypes import numpy_dtype
+from irviz.ir import (
+    Array,
+    Call,
+    Constant,
+    Expr,
+    Op,
+    TensorType,
+    Tuple,
+    TupleGetItem,
+    TupleType,
+    get_op,
+)
+from irviz.ir.dtypes import is_integer, numpy_dtype
 from irviz.ir.errors import UnsupportedError
 from irviz.ir.operator import find_op
 
@@ -100,9 +113,26 @@ class Builder:
         assert isinstance(type_, TupleType)
         return [TupleGetItem(value, index) for index in range(len(type_.fields))]
 
+    def constant(self, value: Any, dtype: str) -> Constant:
+        """A constant of `dtype`."""
+        return Constant(np.array(value).astype(numpy_dtype(dtype)))
+
+    def saturated(self, value: float, dtype: str) -> Array:
+        """The number of `dtype` that is nearest to `value`."""
+        kind = numpy_dtype(dtype)
+        limits: Any = ml_dtypes.iinfo(kind) if is_integer(dtype) else ml_dtypes.finfo(kind)
+        if is_integer(dtype) or math.isfinite(value):
+            value = min(max(value, np.array(limits.min).item()), np.array(limits.max).item())
+        return np.array(value, kind)
+
+    def indices(self, value: Expr) -> Expr:
+        """A number or a vector of any dtype, as a vector of int64."""
+        whole = self.cast(value, "int64")
+        return whole if self.type(value).rank == 1 else self.reshape(whole, [-1])
+
     def like(self, model: Expr, value: Any) -> Constant:
         """A constant with the dtype of `model`."""
-        return Constant(np.array(value).astype(numpy_dtype(self.type(model).dtype)))
+        return self.constant(value, self.type(model).dtype)
 
     def cast(self, value: Expr, dtype: str) -> Expr:
         """`value` as `dtype`. An empty name leaves it as it is."""
@@ -122,7 +152,9 @@ class Builder:
 
     def vector(self, *parts: Expr | Sequence[int]) -> Expr:
         """Integers and int64 vectors end to end."""
-        pieces = list(map(_as_input, parts))
+        pieces = [_as_input(part) for part in parts if isinstance(part, Expr) or part]
+        if len(pieces) <= 1:
+            return pieces[0] if pieces else _as_input([])
         if all(isinstance(piece, Constant) for piece in pieces):
             return Constant(np.concatenate([piece.array for piece in pieces]))  # type: ignore[attr-defined]
         return self("Concat", *pieces, axis=0)

@@ -1,0 +1,58 @@
+"""Turns `onnx.*` calls into Relay's ops, by their decompositions."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from irviz.analysis.inference import infer
+from irviz.formats.onnx.expansion import expand_calls
+from irviz.formats.onnx.flattening import flattened
+from irviz.formats.onnx.opsets import is_onnx_call
+from irviz.ir import Call, Expr, Function, IRModule, Op, Operand, post_order
+from irviz.ir.errors import IRVizError, UnsupportedError
+
+
+def to_relay(module: IRModule) -> Function:
+    """`main` in Relay's ops alone, without its unused nodes. The error names each op that has no
+    such form."""
+    module = module.copy()
+    module["main"] = module["main"].replace(unused=())
+    main = flattened(module, keep_local_functions=False)
+    inference = infer(main)
+    inference.check(reachable_only=True)
+    reasons: dict[str, str] = {}
+
+    def expand(call: Call, origin: Call) -> Callable[..., Expr] | None:
+        return partial(decomposed, call, origin) if is_onnx_call(call) else None
+
+    def decomposed(call: Call, origin: Call, *operands: Operand) -> Expr:
+        assert isinstance(call.op, Op)
+        try:
+            if call.op.decompose is not None:
+                return call.op.decompose(*operands, **call.attrs)
+        except IRVizError as error:
+            reasons.setdefault(str(origin.op), f": {error}")
+        return Call(_LEFT, operands, {"op": str(origin.op)})
+
+    function = expand_calls(main, inference, expand)
+    assert isinstance(function, Function)
+    left = [node for node in post_order(function) if isinstance(node, Call) and node.op == _LEFT]
+    if left:
+        firsts = {call.attrs["op"]: call for call in reversed(left)}
+        listed = [f"{op}{_place(call)}{reasons.get(op, '')}" for op, call in sorted(firsts.items())]
+        raise UnsupportedError(
+            f"Relay has no form for {'; '.join(listed)}. irviz.load opens the model as ONNX ops"
+        )
+    for node in post_order(function.body):
+        if isinstance(node, Call) and node.span is not None:
+            node.span = replace(node.span, declared=None, record=None)
+    return function
+
+
+# Marks a call that has no decomposition. It counts only if the result still depends on it.
+_LEFT = Op("untranslated")
+
+
+def _place(call: Call) -> str:
+    name = call.span and (call.span.name or call.span.tensor)
+    return f" (at {name})" if name else ""

@@ -1,0 +1,106 @@
+"""TVM's `relay.frontend`: from an ONNX model to Relay's ops."""
+
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from irviz import formats
+from irviz.formats.onnx.records import ConstantRecord, record_of
+from irviz.formats.onnx.to_relay import to_relay
+from irviz.ir import (
+    Constant,
+    Expr,
+    Function,
+    IRModule,
+    NDArray,
+    TensorType,
+    Type,
+    Var,
+    dims,
+    post_order,
+)
+from irviz.ir.errors import InputError
+from irviz.ir.rewriting import transform
+from irviz.ir.types import substitute_dims
+
+__all__ = ["from_onnx"]
+
+
+def from_onnx(
+    model: Any,
+    shape: Mapping[str, Sequence[Any]] | None = None,
+    dtype: str | Mapping[str, str] = "float32",
+    *,
+    freeze_params: bool = True,
+) -> tuple[IRModule, dict[str, NDArray]]:
+    """The model in Relay's ops, with its node and tensor names, and its weights by name.
+
+    `model` is a ModelProto or a path. `shape` gives the shapes of inputs by name, and `dtype` the
+    element types of those that the model leaves untyped. With `freeze_params` the weights are
+    constants, and none is returned; without, they are parameters that follow the inputs.
+    """
+    module = formats.load(model)
+    module["main"] = _with_input_types(module["main"], shape or {}, dtype)
+    main = to_relay(module)
+    if freeze_params:
+        return IRModule({"main": main}), {}
+    main, weights = _with_weights_as_parameters(main)
+    return IRModule({"main": main}), weights
+
+
+def _with_input_types(
+    main: Function, shapes: Mapping[str, Sequence[Any]], dtype: str | Mapping[str, str]
+) -> Function:
+    names = [param.name_hint for param in main.params]
+    defaults = {
+        node.span.tensor
+        for node in post_order(main)
+        if isinstance(node, Constant) and node.span and getattr(node.tensor, "is_default", False)
+    }
+    for name in shapes.keys() - {*names, *defaults}:
+        raise InputError(f"the model has no input {name!r}: its inputs are {', '.join(names)}")
+    types: dict[Expr, Type | None] = {}
+    sizes: dict[str, dims.Dim] = {}
+    for param, name in zip(main.params, names, strict=True):
+        declared = types[param] = param.type_annotation
+        if name not in shapes:
+            continue
+        if not isinstance(declared, TensorType):
+            declared = TensorType(
+                None, dtype if isinstance(dtype, str) else dtype.get(name, "float32")
+            )
+        types[param] = given = declared.with_shape(shapes[name])
+        if not declared.is_compatible(given):
+            warnings.warn(f"{name!r} is {declared} in the model, and now {given}", stacklevel=3)
+        elif declared.has_rank:
+            named = zip(declared.shape, given.shape, strict=True)
+            sizes |= {symbol: new for old, new in named if (symbol := getattr(old, "name", None))}
+
+    def retyped(old: Expr, new: Expr) -> Expr:
+        if isinstance(old, Var) and (type_ := types.get(old)) is not None:
+            return old.with_type(substitute_dims(type_, sizes))
+        return new
+
+    typed = transform(main, retyped)
+    assert isinstance(typed, Function)
+    return typed
+
+
+def _with_weights_as_parameters(main: Function) -> tuple[Function, dict[str, NDArray]]:
+    params = {param.name_hint: param for param in main.params}
+    weights: dict[str, NDArray] = {}
+
+    def unfrozen(old: Expr, new: Expr) -> Expr:
+        record = record_of(old)
+        is_initializer = isinstance(record, ConstantRecord) and record.proto is None
+        if not (isinstance(old, Constant) and old.span and is_initializer):
+            return new
+        if (name := old.span.tensor) in params:
+            return new
+        weights[name] = old.data
+        params[name] = Var(name, old.tensor.type, replace(old.span, record=None))
+        return params[name]
+
+    body = transform(main.body, unfrozen)
+    return main.replace(params=params.values(), body=body), weights
