@@ -25,6 +25,7 @@ from irviz.ir import Array, Call, Expr, IRModule, Op, Var, upward
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.runtime.errors import reported
+from irviz.runtime.inputs import bind_inputs
 from irviz.runtime.value import Failure, Value, is_tensor, type_of
 
 
@@ -230,12 +231,9 @@ def compare(
             raise IRVizError("one side of a comparison must be a model")
         module, own_feed = graph, feed_for(graph, feed)
         reference = dump_reference(graph, dump, own_feed)
-    return Comparison(Sweep(reference, module, bound(module, own_feed), Tolerance(rtol, atol)))
-
-
-def bound(module: IRModule, feed: Mapping[str, Value]) -> dict[Expr, Value]:
-    """Checked inputs, by the parameter of `main` that takes each."""
-    return dict(zip(module["main"].params, feed.values(), strict=True))
+    return Comparison(
+        Sweep(reference, module, bind_inputs(module["main"], own_feed), Tolerance(rtol, atol))
+    )
 
 
 def name_of(node: Expr, number: int) -> str:

@@ -16,7 +16,7 @@ from irviz.debug.reference import Reference
 from irviz.ir import Array, Constant, Expr, IRModule, TensorType, Var
 from irviz.ir.errors import InputError, IRVizError, LoadError, NotFoundError, RunError
 from irviz.ir.module import as_module
-from irviz.runtime.inputs import input_names
+from irviz.runtime.inputs import bind_inputs, input_names
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Value
 
@@ -75,7 +75,7 @@ def dump_reference(
     module: IRModule, dump: Mapping[Any, Any] | str, feed: Mapping[str, Value]
 ) -> Reference:
     """Another runtime's tensors, on the nodes of `module` that have their names."""
-    tensors: dict[Expr, Value] = dict(zip(module["main"].params, feed.values(), strict=True))
+    tensors = bind_inputs(module["main"], feed)
     if isinstance(dump, str):
         tensors |= _onnx_runtime_tensors(module, feed)
     else:

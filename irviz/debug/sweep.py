@@ -90,7 +90,8 @@ class Sweep:
 
     def _visit(self, node: Expr) -> None:
         if isinstance(node, Constant):
-            self._own_values[node] = self.stepper.compute(node, [])
+            is_fed = node in self.inputs
+            self._own_values[node] = self.inputs[node] if is_fed else self.stepper.compute(node, [])
             return
         is_unchanged = self.pairing.is_unchanged(node, self.anchors)
         operands = self.stepper.operands(node)
@@ -112,6 +113,8 @@ class Sweep:
     def _needs_no_run(self, node: Expr, is_unchanged: bool) -> bool:
         op = node.op if isinstance(node, Call) else None
         if not isinstance(op, Op) or self.reference.tensor(self.pairing.twins.get(node)) is None:
+            return False
+        if self.pairing.outputs.get(node, self.pairing.twins[node]) is not self.pairing.twins[node]:
             return False
         if op.is_random:
             return True

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from irviz import formats, text
 from irviz.analysis.diffing import Diff, diff
 from irviz.analysis.inference import infer
-from irviz.debug.comparison import Comparison, bound
+from irviz.debug.comparison import Comparison
 from irviz.debug.reference import Reference
 from irviz.debug.sides import feed_for, run_reference
 from irviz.debug.sweep import Sweep
@@ -21,6 +21,7 @@ from irviz.ir.errors import IRVizError, TypeInferenceError
 from irviz.ir.module import as_module
 from irviz.passes import PassContext, PassInstrument, as_pass
 from irviz.passes.context import PassInfo
+from irviz.runtime.inputs import bind_inputs
 
 
 @dataclass(frozen=True, repr=False)
@@ -122,7 +123,9 @@ class Trace:
             if reference is None or not _follows(steps, index):
                 reference = run_reference(step.before, feed_for(step.before, feed, self.input))
             own_feed = feed_for(step.module, feed, self.input)
-            sweep = Sweep(reference, step.module, bound(step.module, own_feed), tolerance)
+            sweep = Sweep(
+                reference, step.module, bind_inputs(step.module["main"], own_feed), tolerance
+            )
             comparison = Comparison(sweep, step=(index, step.name))
             if comparison.first is not None:
                 break

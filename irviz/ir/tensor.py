@@ -32,6 +32,9 @@ class TensorData:
     A file format may subclass this to keep the tensor as it was stored.
     """
 
+    # True for the default of an input, which a run may replace by the constant's tensor name.
+    is_default = False
+
     def __init__(
         self, type_: Type, load: Callable[[], Array] | None = None, *, missing: str | None = None
     ) -> None:

@@ -8,11 +8,11 @@ import numpy as np
 from irviz.ir import Expr, Function, IRModule, Op
 from irviz.ir.module import as_module
 from irviz.runtime.errors import CancelledError, check_types, reported
-from irviz.runtime.inputs import check_inputs
+from irviz.runtime.inputs import bind_inputs, check_inputs
 from irviz.runtime.lazy_values import Values
 from irviz.runtime.limits import DEFAULT_CACHE_BYTES
 from irviz.runtime.samples import sample_dims, sample_inputs
-from irviz.runtime.value import FailedError, Value, map_arrays, to_host
+from irviz.runtime.value import Failure, Value, map_arrays, to_host
 
 __all__ = [
     "CancelledError",
@@ -42,7 +42,7 @@ def run(
     module = as_module(mod)
     check_types(module)
     inputs = check_inputs(module, feed, function=function)
-    result = call_function(module, module[function], list(inputs.values()), fallback=fallback)
+    result = _result(module, module[function], bind_inputs(module[function], inputs), fallback)
     return list(result) if isinstance(result, tuple) else [result]
 
 
@@ -68,13 +68,17 @@ def call_function(
     module: IRModule, function: Function, arguments: Sequence[Value], *, fallback: bool = True
 ) -> Value:
     """Call a function on values that are not checked. `module` resolves its global variables."""
-    from irviz.runtime.machine import Closure, Machine, block_of
+    return _result(module, function, dict(zip(function.params, arguments, strict=True)), fallback)
 
-    try:
-        result = Closure(function, block_of(function), {}, Machine(module, fallback))(*arguments)
-    except FailedError as failed:
-        error = reported(failed.failure, module, function)
-        raise error from error.__cause__
+
+def _result(
+    module: IRModule, function: Function, given: dict[Expr, Value], fallback: bool
+) -> Value:
+    from irviz.runtime.machine import Machine, block_of
+
+    result = Machine(module, fallback).evaluate(block_of(function), function.body, given)
+    if isinstance(result, Failure):
+        raise reported(result, module, function)
     return map_arrays(result, np.array)
 
 

@@ -8,7 +8,9 @@ import numpy as np
 from irviz.analysis.inference import infer
 from irviz.ir import (
     Array,
+    Constant,
     Expr,
+    Function,
     IRModule,
     OptionalType,
     SequenceType,
@@ -17,6 +19,7 @@ from irviz.ir import (
     TupleType,
     Type,
     Var,
+    post_order,
 )
 from irviz.ir.dims import may_equal, substitute
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
@@ -49,6 +52,19 @@ def input_names(params: Iterable[Var]) -> list[str]:
     return list(names)
 
 
+def bind_inputs(function: Function, inputs: Mapping[str, Value]) -> dict[Expr, Value]:
+    """Checked inputs, by the parameter that takes each or the default that it replaces."""
+    nodes: dict[str, Expr] = dict(zip(input_names(function.params), function.params, strict=True))
+    if inputs.keys() - nodes.keys():
+        nodes |= _defaults(function)
+    return {nodes[name]: value for name, value in inputs.items()}
+
+
+def _defaults(function: Function) -> dict[str, Constant]:
+    constants = (node for node in post_order(function) if isinstance(node, Constant))
+    return {node.span.tensor: node for node in constants if node.span and node.tensor.is_default}
+
+
 def check_inputs(
     mod: IRModule | Expr, feed: Mapping[str, Any] | None, *, function: str = "main"
 ) -> dict[str, Value]:
@@ -57,7 +73,8 @@ def check_inputs(
     Raises InputError for one that is missing, unexpected, of the wrong shape, or that would lose
     information in a cast.
     """
-    types = parameter_types(as_module(mod), function)
+    module = as_module(mod)
+    types = parameter_types(module, function)
     expected = dict(zip(input_names(types), types.values(), strict=True))
     feed = {} if feed is None else feed
     if not isinstance(feed, Mapping):
@@ -65,6 +82,10 @@ def check_inputs(
             f"inputs go in a dict from name to array, not in a {type(feed).__name__}: "
             f"the names are {_listed(list(map(repr, expected)))}"
         )
+    if feed.keys() - expected.keys():
+        for name, default in _defaults(module[function]).items():
+            if name in feed:
+                expected[name] = (default.span and default.span.declared) or default.tensor.type
     if strangers := [name for name in feed if name not in expected]:
         raise InputError(
             f"there is no input called {strangers[0]!r}: "

@@ -14,7 +14,7 @@ from irviz.ir import Array, Constant, Expr, IRModule, Var, post_order
 from irviz.ir.errors import NotFoundError, RunError
 from irviz.runtime.cache import ValueCache
 from irviz.runtime.errors import reported
-from irviz.runtime.inputs import check_inputs
+from irviz.runtime.inputs import bind_inputs, check_inputs
 from irviz.runtime.value import Failure, Value, map_arrays
 
 
@@ -36,6 +36,7 @@ class Values(Mapping[int | str, Value]):
     ) -> None:
         self.module = module
         self.inputs = check_inputs(module, feed, function=function)
+        self._given = bind_inputs(module[function], self.inputs)
         self.numbering = text.number(module, function=function)
         self._function = function
         self._fallback = fallback
@@ -72,7 +73,7 @@ class Values(Mapping[int | str, Value]):
         """The value for `key`. Between chunks it heeds `cancel` and calls `progress(n, of)`."""
         node = self.numbering.resolve(key)
         if isinstance(node, Constant):
-            return node.array
+            return self._given[node] if node in self._given else node.array
         with self._lock:
             value = self._cache[node] if node in self._cache else self._run(node, cancel, progress)
         if isinstance(value, Failure):
@@ -90,8 +91,9 @@ class Values(Mapping[int | str, Value]):
         other = copy.copy(self)
         other.inputs = check_inputs(self.module, feed, function=self._function)
         function = self.module[self._function]
-        pairs = zip(function.params, self.inputs.values(), other.inputs.values(), strict=True)
-        stale: set[Expr] = {param for param, old, new in pairs if not _same(old, new)}
+        old, new = self._given, bind_inputs(function, other.inputs)
+        other._given = new
+        stale = {node for node in old | new if not _same(old.get(node), new.get(node))}
         order = post_order(function)
         # A let variable has no edge to its value, so any change may reach it.
         if stale:
@@ -113,13 +115,12 @@ class Values(Mapping[int | str, Value]):
 
         function = self.module[self._function]
         block = block_of(function)
-        given: dict[Expr, Value] = dict(zip(function.params, self.inputs.values(), strict=True))
         machine = Machine(self.module, self._fallback, cancel, elsewhere=self._elsewhere)
         if node in block:
-            return machine.evaluate(block, node, given, self._cache, progress)
+            return machine.evaluate(block, node, self._given, self._cache, progress)
         seen: dict[Expr, Value] = {}
         machine.observe = lambda expr, value: seen.update({expr: value}) if expr is node else None
-        result = machine.evaluate(block, function.body, given, None, progress)
+        result = machine.evaluate(block, function.body, self._given, None, progress)
         if node in seen:
             return seen[node]
         if isinstance(result, Failure):

@@ -3,6 +3,7 @@ import sys
 import threading
 
 import numpy as np
+import onnx.parser
 import pytest
 
 import irviz
@@ -211,3 +212,14 @@ assert jax.numpy.ones(1).dtype == np.float32
 assert started
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_an_input_with_a_default_may_be_fed_or_not():
+    graph = onnx.parser.parse_graph(
+        "g (float[3] x, float[1] bias = {10}) => (float[3] y) { y = Add(x, bias) }"
+    )
+    mod = irviz.load(graph)
+    np.testing.assert_array_equal(irviz.run(mod, {"x": X})[0], X + 10)
+    values = irviz.values(mod, {"x": X, "bias": [1]})
+    np.testing.assert_array_equal(values["y"], X + 1)
+    np.testing.assert_array_equal(values.with_inputs({"x": X})["y"], X + 10)
