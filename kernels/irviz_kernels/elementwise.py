@@ -41,7 +41,12 @@ where = jnp.where
 
 def divide(lhs: Array, rhs: Array) -> Array:
     """Integers round toward zero."""
-    return lax.div(*jnp.broadcast_arrays(lhs, rhs))
+    lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
+    if is_float(lhs):
+        # XLA would multiply by the reciprocal of a broadcast divisor, which makes 49 / 49 less
+        # than one. Picking NaN for NaN changes no result, and hides the broadcast from it.
+        rhs = jnp.where(jnp.isnan(lhs), lhs, rhs)
+    return lax.div(lhs, rhs)
 
 
 def trunc_divide(lhs: Array, rhs: Array) -> Array:
@@ -49,7 +54,7 @@ def trunc_divide(lhs: Array, rhs: Array) -> Array:
 
 
 def floor_divide(lhs: Array, rhs: Array) -> Array:
-    return jnp.floor(lhs / rhs) if is_float(lhs) else jnp.floor_divide(lhs, rhs)
+    return jnp.floor(divide(lhs, rhs)) if is_float(lhs) else jnp.floor_divide(lhs, rhs)
 
 
 def power(lhs: Array, rhs: Array) -> Array:

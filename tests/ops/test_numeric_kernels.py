@@ -1,0 +1,151 @@
+"""Where JAX's defaults differ from an op's meaning: dtypes, division, indices, empty tensors."""
+
+from functools import partial
+
+import numpy as np
+import pytest
+
+from irviz import relay
+from irviz.ir.errors import RunError
+from tests.ops.running import run, sample
+
+assert_same = partial(np.testing.assert_array_equal, strict=True)
+
+KEEPING_DTYPE = {
+    "abs": (relay.abs, np.abs),
+    "relu": (relay.nn.relu, lambda x: np.maximum(x, 0)),
+    "floor": (relay.floor, np.floor),
+    "clip": (lambda x: relay.clip(x, -np.inf, 2), lambda x: np.minimum(x, 2)),
+    "sum": (lambda x: relay.sum(x, 1), lambda x: x.sum(1)),
+    "max": (relay.max, np.max),
+    "cumsum": (lambda x: relay.cumsum(x, 1), lambda x: x.cumsum(1)),
+    "dense": (lambda x: relay.nn.dense(x, x), lambda x: x @ x.T),
+    "pool": (
+        lambda x: relay.nn.max_pool1d(relay.expand_dims(x, 0), 3),
+        lambda x: x.max(1)[None, :, None],
+    ),
+    "conv": (
+        lambda x: relay.nn.conv1d(*[relay.expand_dims(x, 1)] * 2),
+        lambda x: (x @ x.T)[..., None],
+    ),
+}
+
+
+@pytest.mark.parametrize("dtype", ["bfloat16", "float16", "float64", "int8", "uint16", "uint64"])
+def test_result_keeps_the_dtype(dtype):
+    data = sample(2, 3, dtype=dtype)
+    for name, (builder, reference) in KEEPING_DTYPE.items():
+        result, expected = run(builder, data), reference(data.astype("float64"))
+        assert result.dtype == data.dtype, name
+        np.testing.assert_allclose(result.astype("float64"), expected, 2e-2, err_msg=name)
+
+
+def test_float16_is_summed_in_float32():
+    assert run(relay.mean, np.full(5000, 100, "float16")) == 100
+
+
+def test_int64_keeps_every_bit():
+    large = np.array([2**62 + 3, -(2**62) - 3])
+    assert run(relay.divide, large, np.array(2)).tolist() == [2**61 + 1, -(2**61) - 1]
+    assert run(relay.clip, large, a_min=-np.inf, a_max=np.inf).tolist() == large.tolist()
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("divide", [3, -3, -3, 3]),
+        ("floor_divide", [3, -4, -4, 3]),
+        ("mod", [1, -1, 1, -1]),
+        ("floor_mod", [1, 1, -1, -1]),
+    ],
+)
+def test_integer_division(name, expected):
+    builder, dividends = getattr(relay, name), np.array([7, -7, 7, -7])
+    assert run(builder, dividends, np.array([2, 2, -2, -2])).tolist() == expected
+    with pytest.raises(RunError, match="divided by zero"):
+        run(builder, dividends, np.array(0))
+
+
+def test_division_by_a_scalar_is_not_a_product_with_its_reciprocal():
+    data, divisor = np.arange(1000, dtype="float32"), np.array(41, "float32")
+    assert_same(run(relay.divide, data, divisor), data / divisor)
+    assert_same(run(lambda x: x / relay.const(divisor), data), data / divisor)
+
+
+def test_negative_power_of_an_integer_rounds_toward_zero():
+    result = run(relay.power, np.array([2, 2, -1, 1]), np.array([3, -1, -3, -2]))
+    assert result.tolist() == [8, 0, -1, 1]
+
+
+INDEXING = {
+    "take": lambda x, k: relay.take(x, k, axis=0, mode="fast"),
+    "gather": lambda x, k: relay.gather(x, 0, k),
+    "gather_nd": lambda x, k: relay.gather_nd(x, relay.expand_dims(k, 0)),
+    "scatter_elements": lambda x, k: relay.scatter_elements(x, k, k),
+    "scatter_nd": lambda x, k: relay.scatter_nd(x, relay.expand_dims(k, 0), k),
+}
+
+
+@pytest.mark.parametrize("name", INDEXING)
+def test_index_counts_from_the_end_and_must_be_in_range(name):
+    data = np.array([10, 20, 30])
+    expected = [0, 20, -1] if name.startswith("scatter") else [30, 10]
+    assert run(INDEXING[name], data, np.array([-1, 0])).tolist() == expected
+    for index in (3, -4):
+        with pytest.raises(RunError, match=f"index {index} is out of range for axis 0.* is 3"):
+            run(INDEXING[name], data, np.array([0, index]))
+
+
+def test_narrow_indices_reach_into_a_long_axis():
+    assert run(INDEXING["take"], np.arange(300), np.array([-1, 5], "int8")).tolist() == [299, 5]
+
+
+def test_take_with_batch_dimensions():
+    data, indices = sample(2, 3, 4, 2), np.array([[[3, 0]], [[1, 1]]])
+    expected = np.stack([np.take(*pair, axis=1) for pair in zip(data, indices, strict=True)])
+    assert_same(run(relay.take, data, indices, axis=2, batch_dims=1), expected)
+
+
+def test_scatter_mean_halves_at_each_update():
+    data, updates = np.array([8.0, 1.0]), np.array([4.0, 2.0])
+    result = run(relay.scatter_elements, data, np.array([0, 0]), updates, reduction="mean")
+    assert result.tolist() == [((8 + 4) / 2 + 2) / 2, 1]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "uint8"])
+def test_equal_elements_keep_their_order_when_descending(dtype):
+    data = np.array([1, 3, 0, 3, 1], dtype)
+    assert run(relay.argsort, data, is_ascend=False).tolist() == [1, 3, 0, 4, 2]
+    assert run(relay.topk, data, k=3, ret_type="indices").tolist() == [1, 3, 0]
+
+
+@pytest.mark.parametrize(
+    ("builder", "reference"),
+    [
+        (lambda x: relay.sum(x, 0), lambda x: x.sum(0)),
+        (lambda x: relay.max(x, 0), lambda x: x.max(0, initial=-np.inf)),
+        (lambda x: relay.cumsum(x, 0, exclusive=True), lambda x: x),
+        (lambda x: relay.nn.softmax(x, 0), lambda x: x),
+        (lambda x: relay.nn.matmul(x, x, transpose_a=True), lambda x: x.T @ x),
+        (lambda x: relay.reshape(x, (-1, 100)), lambda x: x.reshape(0, 100)),
+        (lambda x: relay.take(x, relay.const([1]), 1), lambda x: x[:, [1]]),
+        (lambda x: relay.strided_slice(x, [-1], [-(2**63)], [-1]), lambda x: x),
+        (lambda x: relay.nn.pad(x, [(1, 0), (0, 0)]), lambda x: np.pad(x, [(1, 0), (0, 0)])),
+    ],
+)
+def test_empty_tensor(builder, reference):
+    data = np.zeros((0, 200), "float32")
+    assert_same(run(builder, data), reference(data))
+
+
+@pytest.mark.parametrize("shapes", [((3,), (3,)), ((3,), (2, 3, 4)), ((2, 1, 4, 3), (5, 3, 2))])
+def test_matmul_is_numpys(shapes):
+    left, right = (sample(*shape, dtype="int32") for shape in shapes)
+    assert_same(run(relay.nn.matmul, left, right), left @ right)
+
+
+def test_mean_and_spread_over_all_but_an_axis():
+    data = sample(2, 3, 4)
+    mean = run(lambda x: relay.mean_std(x, 1, exclude=True)[0], data)
+    spread = run(lambda x: relay.mean_std(x, 1, exclude=True)[1], data)
+    np.testing.assert_allclose([mean, spread], [data.mean((0, 2)), data.std((0, 2))], 1e-5)
