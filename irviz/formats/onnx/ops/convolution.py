@@ -12,8 +12,8 @@ from irviz.ir.errors import TypeRuleError
 
 _TOO_MANY_AXES = "more than 3 spatial axes"
 
-kernel("DeformConv", "vision:deform_conv", ignored=("kernel_shape",), limits="other than 2-D")
-kernel("Col2Im", "vision:col2im", static=(1, 2))
+kernel("DeformConv", "patches:deform_conv", ignored=("kernel_shape",))
+kernel("Col2Im", "patches:col2im", static=(1, 2))
 
 
 def _windows(

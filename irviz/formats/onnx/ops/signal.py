@@ -1,7 +1,9 @@
 """Fourier transforms and what goes with them."""
 
-from irviz.formats.onnx.ops.declaration import function_body, kernel
-from irviz.ir import ANY, Dim, Fact, TensorType
+from irviz.formats.onnx.dtypes import dtype_from_onnx
+from irviz.formats.onnx.ops.declaration import find_kernel, function_body, kernel
+from irviz.ir import ANY, Array, Dim, Fact, TensorType
+from irviz.ir.dtypes import numpy_dtype
 
 for _op_type in ("BlackmanWindow", "HammingWindow", "HannWindow"):
     function_body(_op_type, static=(0,))
@@ -19,6 +21,11 @@ def _stft_type(
     return signal.tensor.with_shape((signal.tensor.dim(0), frames, bins, 2))
 
 
+def _mel_weight_matrix(*numbers: Array, output_datatype: int) -> Array:
+    weights: Array = find_kernel("signal:mel_weight_matrix")(*(n.item() for n in numbers))
+    return weights.astype(numpy_dtype(dtype_from_onnx(output_datatype)))
+
+
 kernel("DFT", "signal:dft", static=(1, 2))
 kernel("STFT", "signal:stft", rule=_stft_type, static=(1, 3))
-kernel("MelWeightMatrix", "signal:mel_weight_matrix", eager=True)
+kernel("MelWeightMatrix", _mel_weight_matrix, eager=True)
