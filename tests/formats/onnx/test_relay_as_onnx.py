@@ -1,0 +1,104 @@
+"""Relay modules saved as ONNX give the recorded outputs in ONNX Runtime."""
+
+import numpy as np
+import onnx
+import pytest
+from onnx.reference import ReferenceEvaluator
+from onnxruntime.capi.onnxruntime_pybind11_state import NotImplemented as NoKernel
+
+import irviz
+from irviz import relay, text
+from irviz.formats.onnx import to_model
+from irviz.ir import Call, Constant, Op
+from irviz.ir.errors import SaveError
+from tests.support.onnx_models import run_onnxruntime
+from tests.support.reference import cases, tensor
+
+# ONNX convolves integers only if they have 8 bits.
+REFUSED = {"ops/nn.conv2d/6"}
+X = np.float32([1, -2, 3])
+
+
+def module_of(case):
+    constants = [Constant(tensor(record)) for record in case["constants"]]
+    return text.parse(case["source"], init_meta_table={"relay.Constant": constants})
+
+
+def outputs_of(mod, feed):
+    model = to_model(mod)
+    onnx.checker.check_model(model, full_check=True)
+    try:
+        return run_onnxruntime(model, feed)
+    except NoKernel:  # Valid, but in a dtype that ONNX Runtime leaves out.
+        return ReferenceEvaluator(model).run(None, feed)
+
+
+@pytest.mark.parametrize("case", cases("ops"))
+def test_recorded_ops(case):
+    if case["id"] in REFUSED:
+        with pytest.raises(SaveError, match=f"{case['op']} cannot be saved as ONNX"):
+            to_model(module_of(case))
+    elif "outputs" not in case:
+        onnx.checker.check_model(to_model(module_of(case)), full_check=True)
+    else:
+        feed = {name: tensor(record) for name, record in case["inputs"].items()}
+        pairs = zip(outputs_of(module_of(case), feed), map(tensor, case["outputs"]), strict=True)
+        for actual, expected in pairs:
+            rtol, atol = (1e-2, 1e-2) if expected.dtype == np.float16 else (1e-4, 1e-5)
+            np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol, strict=True)
+
+
+def test_fused_functions_are_inlined():
+    x = relay.var("x", shape=(3,))
+    mod = relay.transform.InferType()(irviz.IRModule.from_expr(relay.exp(relay.nn.relu(x) + x)))
+    fused = relay.transform.FuseOps(2)(mod)
+    assert "Primitive=1" in str(fused)
+    np.testing.assert_allclose(outputs_of(fused, {"x": X})[0], np.exp(X.clip(0) + X), rtol=1e-6)
+
+
+def test_lets_closures_globals_and_tuples():
+    mod = text.parse("""
+        def @twice(%f: fn (Tensor[(3), float32]) -> Tensor[(3), float32], %v: Tensor[(3), float32]) {
+          %f(%f(%v))
+        }
+        def @main(%p: (Tensor[(3), float32], Tensor[(3), float32])) {
+          let %k = abs(%p.1);
+          let %g = fn (%a: Tensor[(3), float32]) { add(%a, %k) };
+          (@twice(%g, %p.0), (%k, %p.0))
+        }""")
+    actual = outputs_of(mod, {"p_0": X, "p_1": 2 * X})
+    np.testing.assert_array_equal(actual, [X + 4 * abs(X), 2 * abs(X), X])
+
+
+@pytest.mark.parametrize(("c", "d"), [(True, True), (True, False), (False, True)])
+def test_branches(c, d):
+    x, first, second = (
+        relay.var("x", shape=(3,)),
+        *(relay.var(n, shape=(), dtype="bool") for n in "cd"),
+    )
+    shared = relay.abs(x)
+    inner = relay.If(second, relay.exp(shared), x)
+    pair = relay.If(first, relay.Tuple([inner, shared]), relay.Tuple([-x, relay.const(X * 2)]))
+    body = relay.TupleGetItem(pair, 0) + relay.TupleGetItem(pair, 1) + shared
+    (actual,) = outputs_of(body, {"x": X, "c": np.array(c), "d": np.array(d)})
+    expected = ((np.exp(abs(X)) if d else X) + abs(X) if c else X) + abs(X)
+    np.testing.assert_allclose(actual, expected, rtol=1e-6)
+    assert "Exp" not in [node.op_type for node in to_model(body).graph.node]
+
+
+def test_an_untyped_weight_gets_its_inferred_type():
+    data = relay.var("data", shape=(1, 3, 8, 8))
+    model = to_model(relay.nn.conv2d(data, relay.var("w"), channels=4, kernel_size=(3, 3)))
+    assert [d.dim_value for d in model.graph.input[1].type.tensor_type.shape.dim] == [4, 3, 3, 3]
+
+
+def test_an_op_without_a_counterpart_is_named_and_the_old_file_stays(tmp_path):
+    (tmp_path / "m.onnx").write_bytes(b"old")
+    with pytest.raises(SaveError, match=r"m\.onnx: my\.op cannot be saved as ONNX"):
+        irviz.save(Call(Op("my.op"), [relay.var("x", shape=(3,))]), tmp_path / "m.onnx")
+    assert (tmp_path / "m.onnx").read_bytes() == b"old"
+
+
+def test_recursion_is_refused():
+    with pytest.raises(SaveError, match="recursive"):
+        to_model(text.parse("def @main(%x: float32) -> float32 { @main(%x) }"))
