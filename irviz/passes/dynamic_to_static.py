@@ -2,22 +2,24 @@
 
 A `dyn.` op whose shape operands are known becomes its static twin. ONNX has no such twins: there
 the operand becomes a constant. All else is as in FoldConstant, except that ONNX weights are not
-read.
+read. The one exception is a table with a single user that picks known rows, as for positions.
 """
 
+from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
-from irviz.ir import UNKNOWN, Call, Constant, Expr, Op
+from irviz.ir import UNKNOWN, Call, Constant, Expr, Function, Op, post_order
 from irviz.ir.types import merge_types
-from irviz.passes.editing import for_each_function, is_onnx
+from irviz.passes.editing import for_each_function, is_onnx, op_name
 from irviz.passes.evaluation import element_count
 from irviz.passes.fold_constant import Folder
 from irviz.passes.manager import Pass, built_in
 
-# An ONNX constant with more elements is taken for a weight. Tables of positions are below it.
+# An ONNX constant with more elements is taken for a weight.
 MAX_READ_ELEMENTS = 16_384
+MAX_TABLE_ELEMENTS = 2**22
 
 
 @built_in
@@ -33,6 +35,10 @@ def DynamicToStatic() -> Pass:
 class StaticSweep(Folder):
     """The sweep behind DynamicToStatic."""
 
+    def rewrite(self, function: Function) -> dict[Expr, Expr]:
+        self._uses = Counter(child for node in post_order(function) for child in node.children)
+        return super().rewrite(function)
+
     def visit_op_call(self, call: Call, op: Op) -> Expr:
         if (twin := self.static_twin(call, op)) is not None:
             assert isinstance(twin.op, Op)
@@ -42,7 +48,11 @@ class StaticSweep(Folder):
         return super().visit_op_call(call, op)
 
     def may_read(self, call: Call, constants: Sequence[Constant]) -> bool:
-        return not is_onnx(call) or max(map(element_count, constants)) <= MAX_READ_ELEMENTS
+        picks_rows = (
+            op_name(call) in ("onnx.Gather", "onnx.Slice") and self._uses[call.args[0]] == 1
+        )
+        limit = MAX_TABLE_ELEMENTS if picks_rows else MAX_READ_ELEMENTS
+        return not is_onnx(call) or max(map(element_count, constants)) <= limit
 
     def _with_constant_target(self, reshape: Call) -> Call:
         """Write -1 for the one size of a reshape that is not known, as the others decide it."""

@@ -5,8 +5,21 @@ from typing import TypeGuard
 
 import numpy as np
 
-from irviz.ir import Call, Constant, Expr, Function, IRModule, Let, Op, post_order
+from irviz.ir import (
+    UNKNOWN,
+    Call,
+    Constant,
+    Expr,
+    Function,
+    IRModule,
+    Let,
+    Op,
+    TupleType,
+    Type,
+    post_order,
+)
 from irviz.ir.dtypes import numpy_dtype
+from irviz.ir.types import tensor_types_in
 from irviz.passes.context import PassInfo
 from irviz.passes.manager import FunctionPass, Pass
 
@@ -54,6 +67,13 @@ def outside_bodies(node: Expr) -> Sequence[Expr]:
     if has_bodies(node):
         return [child for child in node.children if not isinstance(child, Function)]
     return node.children
+
+
+def is_static(type_: Type) -> bool:
+    """Whether every size in `type_` is a number."""
+    if isinstance(type_, TupleType):
+        return all(map(is_static, type_.fields))
+    return type_ != UNKNOWN and all(tensor.is_static for tensor in tensor_types_in(type_))
 
 
 def scalar(value: float, dtype: str) -> Constant:

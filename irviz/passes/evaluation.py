@@ -1,5 +1,7 @@
 """Computing an op on constants: with NumPy where the op's rules can, and else with its kernel."""
 
+from typing import Any
+
 import numpy as np
 
 from irviz import runtime
@@ -19,9 +21,6 @@ from irviz.ir import (
 from irviz.ir.dtypes import STRING, numpy_dtype
 from irviz.ir.errors import IRVizError
 from irviz.ir.types import tensor_types_in
-
-# The rules for known elements may hold each element as a Python object.
-_MAX_HOST_ELEMENTS = 16_384
 
 
 def constants_in(node: Expr) -> list[Constant] | None:
@@ -71,7 +70,7 @@ def _on_host(call: Call) -> Expr | None:
     """Follow decompositions down to ops that have a rule for their elements."""
     assert isinstance(call.op, Op)
     constants = constants_in(Tuple(call.args)) or []
-    if any(element_count(c) > _MAX_HOST_ELEMENTS or c.array.dtype == object for c in constants):
+    if any(constant.array.dtype == object for constant in constants):
         return None
     facts = list(map(_fact, call.args))
     operands = list(map(Operand, facts))
@@ -112,7 +111,7 @@ def _fact(node: Expr) -> Fact:
     return Fact.of_fields(tuple(map(_fact, node.children)))
 
 
-def _value(node: Expr) -> object:
+def _value(node: Expr) -> Any:
     return node.array if isinstance(node, Constant) else tuple(map(_value, node.children))
 
 

@@ -11,8 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from irviz.analysis.inference import Inference
 from irviz.ir import Call, Constant, Expr, Fusion, Op, TensorType, Tuple, TupleGetItem, TupleType
 from irviz.passes.ancestry import TreeNode
-from irviz.passes.dynamic_report import is_static
-from irviz.passes.editing import has_bodies, is_onnx
+from irviz.passes.editing import has_bodies, is_onnx, is_static
 
 _INLINE_DTYPES = ("bool", "float32", "float64", "int32", "int64")
 
