@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -213,12 +213,14 @@ def compare(
     *,
     rtol: float | Mapping[str, float] | None = None,
     atol: float | Mapping[str, float] | None = None,
+    progress: Callable[[int, int], None] | None = None,
 ) -> Comparison:
     """Run two versions of a model on `inputs`, and find where `b` first disagrees with `a`.
 
     Each side is a module or what `irviz.load` takes. One of them may instead be tensors dumped by
     another runtime, as a dict or .npz file by name, or "onnxruntime". A tolerance is a number for
-    all floats, or a dict by dtype such as `{"float16": 0.05, "int8": 0}`.
+    all floats, or a dict by dtype such as `{"float16": 0.05, "int8": 0}`. `progress(done, of)`
+    is called after each node.
     """
     first, second = open_side(a), open_side(b)
     feed = {} if inputs is None else inputs
@@ -232,7 +234,13 @@ def compare(
         module, own_feed = graph, feed_for(graph, feed)
         reference = dump_reference(graph, dump, own_feed)
     return Comparison(
-        Sweep(reference, module, bind_inputs(module["main"], own_feed), Tolerance(rtol, atol))
+        Sweep(
+            reference,
+            module,
+            bind_inputs(module["main"], own_feed),
+            Tolerance(rtol, atol),
+            progress,
+        )
     )
 
 

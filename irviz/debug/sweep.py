@@ -8,7 +8,7 @@ norm folded in is neither: it differs from its old self, but equals the batch no
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
 from irviz.debug.reference import Pairing, Reference, outputs_of
@@ -50,6 +50,7 @@ class Sweep:
         module: IRModule,
         inputs: Mapping[Expr, Value],
         tolerance: Tolerance,
+        progress: Callable[[int, int], None] | None = None,
     ) -> None:
         self.reference, self.module, self.inputs, self.tolerance = (
             reference,
@@ -67,8 +68,10 @@ class Sweep:
         self._cause: dict[Expr, Expr | None] = {}
         self._absorbed: set[Expr] = set()
         self._made_up_for: set[Expr] = set()
-        for node in self.stepper.order:
+        for done, node in enumerate(self.stepper.order, 1):
             self._visit(node)
+            if progress is not None:
+                progress(done, len(self.stepper.order))
         self._real = self._real_nodes()
         self.first = next((node for node in self.mismatches if node in self._real), None)
 

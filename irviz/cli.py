@@ -1,0 +1,249 @@
+"""The `irviz` command. Exit codes: 0 for success, 1 when two models differ, 2 for an error."""
+
+import dataclasses
+import json
+import math
+import sys
+import tempfile
+import warnings
+import webbrowser
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from tqdm import tqdm
+
+import irviz
+
+app = typer.Typer(
+    help="The debugger for tensor graphs. Exits with 0, 1 if two models differ, or 2 on an error.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+Model = Annotated[Path, typer.Argument(help="A .onnx or .relay file.")]
+Output = Annotated[Path, typer.Option("--output", "-o", help="The .onnx or .relay file to write.")]
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Function = Annotated[str, typer.Option(help="The function of the module.")]
+Dims = Annotated[
+    list[str] | None,
+    typer.Option("--dim", metavar="NAME=SIZE", help="The size of a named dimension. Repeatable."),
+]
+Page = Annotated[Path | None, typer.Option("--html", help="Also write the result as this page.")]
+
+
+@app.command()
+def view(
+    model: Model,
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", help="The .html file to write, if not a temporary one."),
+    ] = None,
+    open_page: Annotated[bool, typer.Option("--open/--no-open", help="Open a browser.")] = True,
+    as_json: AsJson = False,
+) -> None:
+    """Write the explorer as one offline HTML file, and open it."""
+    module = irviz.load(model)
+    page = output or Path(tempfile.mkdtemp(prefix="irviz-"), f"{model.stem}.html")
+    irviz.save(module, page)
+    _report(as_json, page, {"output": str(page)})
+    if open_page:
+        webbrowser.open(page.resolve().as_uri())
+
+
+@app.command("print")
+def print_text(model: Model, function: Function = "main", as_json: AsJson = False) -> None:
+    """Print a function as text, with the ID and the type of each expression."""
+    from irviz import text
+    from irviz.analysis.inference import infer
+
+    module = irviz.load(model)
+    lines = text.lines(module, function=function, types=infer(module).type)
+    listed = [{"id": line.id, "text": line.text} for line in lines]
+    _report(as_json, "\n".join(line.text for line in lines), {"lines": listed})
+
+
+@app.command()
+def summary(
+    model: Model,
+    dims: Dims = None,
+    depth: Annotated[int, typer.Option(min=1, help="How many levels of scope to tell apart.")] = 2,
+    as_json: AsJson = False,
+) -> None:
+    """Total the FLOPs, parameter bytes and activation bytes, per op and per scope."""
+    totals = irviz.summary(irviz.load(model), dims=_dims(dims), depth=depth)
+    _report(as_json, totals, dataclasses.asdict(totals))
+
+
+@app.command()
+def static(
+    model: Model,
+    output: Output,
+    dims: Dims = None,
+    shapes: Annotated[
+        list[str] | None,
+        typer.Option("--shape", metavar="NAME=1x128", help="An input's shape. Repeatable."),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Fix the input sizes, remove the shape arithmetic that they settle, and save."""
+    module = irviz.load(model)
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", irviz.StillDynamicWarning)
+        fixed = irviz.make_static(module, dims=_dims(dims), shapes=_sizes("--shape", shapes))
+    irviz.save(fixed, output)
+    left = [str(w.message) for w in caught if w.category is irviz.StillDynamicWarning]
+    changes = irviz.diff(module, fixed).summary
+    message = "\n".join([f"Wrote {output}: {changes}.", *left])
+    _report(as_json, message, {"output": str(output), "changes": changes, "still_dynamic": left})
+
+
+@app.command()
+def extract(
+    model: Model,
+    tensors: Annotated[list[str], typer.Argument(help="The outputs, as IDs or tensor names.")],
+    output: Output,
+    cuts: Annotated[
+        list[str] | None,
+        typer.Option("--input", "-i", help="A tensor to cut at and make an input. Repeatable."),
+    ] = None,
+    function: Function = "main",
+    as_json: AsJson = False,
+) -> None:
+    """Save the part of a model that computes some tensors. Write an ID as %12, or as 12."""
+    module = irviz.load(model)
+    outputs, inputs = (_keys(module, function, keys) for keys in (tensors, cuts or []))
+    piece = irviz.extract(module, outputs, inputs=inputs, function=function)
+    irviz.save(piece, output)
+    takes = {param.name_hint: str(param.type_annotation) for param in piece["main"].params}
+    listed = ", ".join(f"{name}: {type_}" for name, type_ in takes.items()) or "no input"
+    _report(
+        as_json, f"Wrote {output}, which takes {listed}.", {"output": str(output), "inputs": takes}
+    )
+
+
+@app.command()
+def diff(
+    before: Model,
+    after: Model,
+    function: Function = "main",
+    page: Page = None,
+    as_json: AsJson = False,
+) -> None:
+    """List what changed between two models. Exits with 1 if anything did."""
+    changes = irviz.diff(irviz.load(before), irviz.load(after), function=function)
+    if page is not None:
+        irviz.save(changes, page)
+    fields = ("added", "removed", "changed", "retyped", "other_functions")
+    _report(as_json, changes, {name: getattr(changes, name) for name in fields})
+    raise typer.Exit(1 if changes else 0)
+
+
+@app.command()
+def compare(
+    reference: Annotated[str, typer.Argument(help="A model, a .npz of tensors, or onnxruntime.")],
+    other: Annotated[
+        str, typer.Argument(help="The version to hold against it, in the same forms.")
+    ],
+    inputs: Annotated[
+        Path | None, typer.Option(help="A .npz of inputs by name. Without it, seeded samples.")
+    ] = None,
+    dims: Dims = None,
+    rtol: Annotated[float | None, typer.Option(min=0, help="Relative tolerance.")] = None,
+    atol: Annotated[float | None, typer.Option(min=0, help="Absolute tolerance.")] = None,
+    repro: Annotated[Path | None, typer.Option(help="Write a reproducer to this folder.")] = None,
+    page: Page = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run two versions and find the first tensor that differs. Exits with 1 if one does."""
+    from irviz.debug.sides import open_side, read_npz
+
+    sides = [open_side(side) for side in (reference, other)]
+    models = [side for side in sides if isinstance(side, irviz.IRModule)]
+    feed: dict[str, Any] = {}
+    if inputs is not None:
+        feed = read_npz(inputs)
+    elif any(isinstance(side, dict) for side in sides):
+        raise irviz.IRVizError("give the inputs that the tensors were dumped for, with --inputs")
+    elif models:
+        feed = irviz.sample_inputs(models[0], dims=_dims(dims))
+        print("No --inputs given: using seeded samples.", file=sys.stderr)
+    with _progress_bar("comparing") as progress:
+        comparison = irviz.compare(
+            sides[0], sides[1], feed, rtol=rtol, atol=atol, progress=progress
+        )
+    found = None
+    if (first := comparison.first) is not None:
+        found = {name: getattr(first, name) for name in ("id", "name", "reference_id", "reason")}
+        errors = {name: getattr(first.error, name) for name in ("absolute", "relative", "cosine")}
+        found |= {name: error if math.isfinite(error) else None for name, error in errors.items()}
+        if repro is not None:
+            print(f"Wrote {first.save(repro)}", file=sys.stderr)
+    if page is not None:
+        irviz.save(comparison, page)
+    _report(as_json, comparison, {"first": found})
+    raise typer.Exit(0 if found is None else 1)
+
+
+def main() -> None:
+    """Run the command line. Any failure exits with 2, so that 1 always means a difference."""
+    warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
+    try:
+        app()
+    except irviz.IRVizError as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)
+    except Exception:
+        sys.excepthook(*sys.exc_info())
+        sys.exit(2)
+
+
+def _report(as_json: bool, readable: object, fields: dict[str, Any]) -> None:
+    print(json.dumps(fields) if as_json else readable)
+
+
+@contextmanager
+def _progress_bar(label: str) -> Iterator[Any]:
+    # `disable=None` shows the bar only on a terminal.
+    with tqdm(desc=label, unit=" nodes", disable=None, leave=False) as bar:
+
+        def advance(done: int, total: int) -> None:
+            bar.total = total
+            bar.update(done - bar.n)
+
+        yield advance
+
+
+def _sizes(option: str, settings: list[str] | None) -> dict[str, tuple[int, ...]]:
+    sizes = {}
+    for setting in settings or ():
+        name, _, numbers = setting.rpartition("=")
+        parts = numbers.replace(",", "x").split("x")
+        if not name or not all(part.isdecimal() for part in parts):
+            raise irviz.IRVizError(f"{option} takes a name, =, and whole numbers, not {setting!r}")
+        sizes[name] = tuple(map(int, parts))
+    return sizes
+
+
+def _dims(settings: list[str] | None) -> dict[str, int]:
+    sizes = _sizes("--dim", settings)
+    for name, size in sizes.items():
+        if len(size) != 1:
+            raise irviz.IRVizError(f"--dim gives {name} one size, not {len(size)}")
+    return {name: size[0] for name, size in sizes.items()}
+
+
+def _keys(module: Any, function: str, keys: list[str]) -> list[int | str]:
+    """Bare digits are an ID, unless the model also has a tensor of that name."""
+    from irviz import text
+
+    names = {e.span.tensor for e in text.number(module, function=function).exprs if e.span}
+    for key in keys:
+        if key.isdecimal() and key in names:
+            print(
+                f"warning: {key} is a tensor's name here; write %{key} for the ID", file=sys.stderr
+            )
+    return [int(key) if key.isdecimal() and key not in names else key for key in keys]

@@ -1,0 +1,91 @@
+import json
+import sys
+import webbrowser
+
+import numpy as np
+import onnx
+import onnx.parser
+import onnxruntime
+import pytest
+
+from irviz import cli
+
+MODEL = """<ir_version: 8, opset_import: ["" : 13]>
+g (float[batch, 4] x) => (float[batch, 4] y) {
+  shape = Shape(x)
+  t = Tanh(x)
+  s = Softmax<axis = AXIS>(t)
+  y = Reshape(s, shape)
+}"""
+
+
+@pytest.fixture
+def irviz(tmp_path, monkeypatch, capsys):
+    """Runs a command line in a folder with two models. Gives its exit code, output and errors."""
+    monkeypatch.chdir(tmp_path)
+    onnx.save(onnx.parser.parse_model(MODEL.replace("AXIS", "1")), "a.onnx")
+    onnx.save(onnx.parser.parse_model(MODEL.replace("AXIS", "0")), "b.onnx")
+
+    def run(line):
+        monkeypatch.setattr(sys, "argv", ["irviz", *line.split()])
+        with pytest.raises(SystemExit) as stop:
+            cli.main()
+        return stop.value.code, *capsys.readouterr()
+
+    return run
+
+
+def test_print_and_summary(irviz):
+    assert "%0 = onnx.Tanh(%x" in irviz("print a.onnx")[1]
+    totals = json.loads(irviz("summary a.onnx --dim batch=3 --json")[1])
+    assert totals["ops"]["onnx.Tanh"]["activation_bytes"] == 3 * 4 * 4
+
+
+def test_view_writes_a_page_and_opens_it(irviz, monkeypatch, tmp_path):
+    opened = []
+    monkeypatch.setattr(webbrowser, "open", opened.append)
+    assert irviz("view a.onnx -o a.html")[0] == 0
+    assert opened == [(tmp_path / "a.html").as_uri()]
+    assert "<script" in (tmp_path / "a.html").read_text()
+
+
+@pytest.mark.parametrize("sizes", ["--dim batch=2", "--shape x=2x4"])
+def test_static(irviz, sizes):
+    assert irviz(f"static a.onnx -o fixed.onnx {sizes}")[0] == 0
+    assert "Shape" not in [node.op_type for node in onnx.load("fixed.onnx").graph.node]
+    assert onnxruntime.InferenceSession("fixed.onnx").get_outputs()[0].shape == [2, 4]
+
+
+def test_extract(irviz):
+    code, out, _ = irviz("extract a.onnx s -i 0 -o piece.onnx --json")
+    assert (code, list(json.loads(out)["inputs"])) == (0, ["t"])
+    assert [node.op_type for node in onnx.load("piece.onnx").graph.node] == ["Softmax"]
+
+
+def test_diff_exits_with_1_on_a_change(irviz):
+    assert irviz("diff a.onnx a.onnx")[0] == 0
+    code, out, _ = irviz("diff a.onnx b.onnx --json")
+    assert (code, len(json.loads(out)["changed"])) == (1, 1)
+
+
+def test_compare_exits_with_1_on_a_divergence(irviz, tmp_path):
+    assert irviz("compare onnxruntime a.onnx")[0] == 0
+    np.savez("feed.npz", x=np.eye(4, dtype="float32")[:3])
+    code, out, _ = irviz("compare a.onnx b.onnx --inputs feed.npz --repro out --json")
+    assert (code, json.loads(out)["first"]["name"]) == (1, "s")
+    assert (tmp_path / "out" / "repro.py").exists()
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("print absent.onnx", "absent.onnx"),
+        ("static a.onnx -o x.onnx --dim batch", "--dim takes a name"),
+        ("extract a.onnx 99 -o x.onnx", "99"),
+        ("compare a.onnx b.onnx --inputs a.onnx", "cannot read arrays from a.onnx"),
+    ],
+)
+def test_an_error_is_one_line_and_exits_with_2(irviz, line, message):
+    code, out, error = irviz(line)
+    assert (code, out, error.count("\n")) == (2, "", 1)
+    assert message in error
