@@ -135,7 +135,7 @@ class DynamicOrigins:
             is_sole_cause = kind is Kind.UNFOLDED
             return {**({} if is_sole_cause else unknown), kind: Trail.at(node, kind)}
         # Where a type rule has no formula in the symbols, fixing their inputs still helps.
-        lost = {
+        lost: Trails = {
             trail.origin if trail.kind is Kind.INPUT else trail.kind: trail
             for trail in inherited.values()
         }

@@ -94,7 +94,8 @@ class _Comparison:
         pair_by_structure(pairing)
         self.pairs: dict[Pair, bool] = {}
         for pair in pairing.pairs[1:]:
-            rewirings = [self._is_rewired(*parts) for parts in _operand_pairs(*pair)]
+            moved = [(a, b) for a, b in _operand_pairs(*pair) if pairing.new_of.get(a) is not b]
+            rewirings = [self._is_rewired(*parts) for parts in moved]
             self.pairs[pair] = any(rewirings) or not same_content(*pair)
         is_new_result = self._is_rewired(old.body, new.body) or old.attrs != new.attrs
         if is_new_result and new.body in pairing.old_of:

@@ -43,9 +43,9 @@ def same_content(old: Expr, new: Expr) -> bool:
     """Whether the two would be the same node, given the same operands."""
     if isinstance(old, Constant) and isinstance(new, Constant):
         return _same_tensor(old.tensor, new.tensor)
-    if isinstance(old, Constant) or isinstance(new, Constant):
-        return False
-    return label(old) == label(new)
+    if type(old) is Call and type(new) is Call and old.attrs.key == new.attrs.key:
+        return kind(old) == kind(new) and len(old.args) == len(new.args)
+    return type(old) is type(new) and label(old) == label(new)
 
 
 def is_literal(node: Expr) -> bool:
@@ -68,9 +68,10 @@ def _meaningful(attrs: Attrs) -> Hashable:
 def _sample(tensor: TensorData) -> Hashable:
     if tensor.missing is not None:
         return None
-    flat = tensor.array.reshape(-1)
-    sample = flat[:: max(1, flat.size // _SAMPLED_ELEMENTS)]
-    return tuple(sample.tolist()) if sample.dtype.kind in "OSUT" else sample.tobytes()
+    sample = tensor.array
+    if sample.size > _SAMPLED_ELEMENTS:
+        sample = sample.reshape(-1)[:: sample.size // _SAMPLED_ELEMENTS]
+    return tuple(sample.flat) if sample.dtype.kind in "OSUT" else sample.tobytes()
 
 
 def _same_tensor(old: TensorData, new: TensorData) -> bool:
@@ -83,5 +84,7 @@ def _same_tensor(old: TensorData, new: TensorData) -> bool:
     left, right = old.array.reshape(-1), new.array.reshape(-1)
     if left.dtype.kind in "OSUT":
         return bool(np.array_equal(left, right))
+    if left.size <= _COMPARED_AT_ONCE:
+        return left.tobytes() == right.tobytes()
     parts = (slice(at, at + _COMPARED_AT_ONCE) for at in range(0, left.size, _COMPARED_AT_ONCE))
     return all(left[part].tobytes() == right[part].tobytes() for part in parts)

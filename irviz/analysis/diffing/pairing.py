@@ -53,6 +53,9 @@ def groups(
 
 def pair_by_lineage(pairing: Pairing) -> None:
     """Pair what the rewrites recorded. Of several nodes of one lineage, the most alike wins."""
+    lineages = {node.lineage for node in pairing.old_order}
+    if lineages.isdisjoint(node.lineage for node in pairing.new_order):
+        return
     keys: list[Callable[[Expr], Hashable]] = [
         lambda node: node.serial,
         lambda node: (node.lineage, kind(node)),

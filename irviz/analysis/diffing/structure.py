@@ -10,10 +10,11 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 
 from irviz.analysis.diffing.content import is_literal, kind, label, operands
-from irviz.analysis.diffing.pairing import Pairing, groups
+from irviz.analysis.diffing.pairing import Pair, Pairing, groups
 from irviz.ir import Constant, Expr, Function, Var
 
 Signature = Callable[[Expr], Hashable]
+Add = Callable[[Expr, Expr], None]
 # A rule takes one step each time it is advanced, and says whether it had one to take.
 Rule = Iterator[bool]
 _OLD, _NEW = 0, 1
@@ -30,6 +31,7 @@ class _Grower:
         self._pairing = pairing
         self._partners = pairing.new_of, pairing.old_of
         self._unpaired = pairing.unpaired()
+        self._unfinished = pairing.pairs
         self._label = cache(lambda node: hash(label(node)))
         self._deep_hashes = self._hash_deeply(_OLD), self._hash_deeply(_NEW)
         # A part of a recorded replacement is new, so no guess is made about it.
@@ -101,31 +103,43 @@ class _Grower:
     def _down(
         self, old_signature: Signature, new_signature: Signature | None = None, exact: bool = False
     ) -> Rule:
-        """Pair the operands of a pair that agree in signature: in place if so, else if alone."""
-        signatures = cache(old_signature), cache(new_signature or old_signature)
+        """Pair the operands of a pair that agree in signature.
+
+        Each such rule looks only at the pairs that the one made before it could not finish.
+        """
+        signatures = old_signature, new_signature or old_signature
         add = self._pairing.add if exact else self._guess
-        new_of, old_of = self._partners
-        seen = 0
-        while True:
-            pairs = self._pairing.pairs
-            while seen < len(pairs):
-                olds, news = map(operands, pairs[seen])
-                seen += 1
-                if all(part in new_of for part in olds) or all(part in old_of for part in news):
-                    continue
-                for old, new in zip(olds, news, strict=False):
-                    if old not in new_of and new not in old_of:
-                        signature = signatures[_OLD](old)
-                        if signature is not None and signature == signatures[_NEW](new):
-                            add(old, new)
-                free_olds = dict.fromkeys(part for part in olds if part not in new_of)
-                free_news = dict.fromkeys(part for part in news if part not in old_of)
-                for old_group, new_group in groups(free_olds, free_news, *signatures):
-                    if exact or len(old_group) == len(new_group) == 1:
-                        for pair in zip(old_group, new_group, strict=False):
-                            add(*pair)
-                yield True
-            yield False
+        source, self._unfinished = self._unfinished, []
+        unfinished = self._unfinished
+
+        def steps() -> Rule:
+            for pair in _as_it_grows(source):
+                if pair and not self._pair_operands(pair, signatures, add, exact):
+                    unfinished.append(pair)
+                if pair is None or not exact:
+                    yield pair is not None
+
+        return steps()
+
+    def _pair_operands(
+        self, pair: Pair, signatures: tuple[Signature, Signature], add: Add, exact: bool
+    ) -> bool:
+        """Pair them in place, or else where alone. Says whether one side has none left."""
+        (new_of, old_of), (olds, news) = self._partners, map(operands, pair)
+        for old, new in zip(olds, news, strict=False):
+            if old not in new_of and new not in old_of:
+                signature = signatures[_OLD](old)
+                if signature is not None and signature == signatures[_NEW](new):
+                    add(old, new)
+        free_olds = [part for part in olds if part not in new_of]
+        free_news = free_olds and [part for part in news if part not in old_of]
+        if not free_news:
+            return True
+        for group in groups(dict.fromkeys(free_olds), dict.fromkeys(free_news), *signatures):
+            if exact or len(group[_OLD]) == len(group[_NEW]) == 1:
+                for partners in zip(*group, strict=False):
+                    add(*partners)
+        return False
 
     def _by_name(self) -> Rule:
         def named_kind(node: Expr) -> Hashable:
@@ -160,32 +174,28 @@ class _ReadyUsers:
         self._lacking: tuple[dict[Expr, int], ...] = {}, {}
         self._waiting: tuple[dict[Expr, list[Expr]], ...] = defaultdict(list), defaultdict(list)
         self._ambiguous: deque[tuple[list[Expr], list[Expr]]] = deque()
-        for side, nodes in enumerate(pairing.unpaired()):
+
+    def unique(self, add: Add) -> Rule:
+        """Pair those that are alone in their group."""
+        for side, nodes in enumerate(self._pairing.unpaired()):
             for node in nodes:
                 parts = {part for part in node.children if not is_literal(part)}
                 self._lacking[side][node] = len(parts)
                 for part in parts:
                     self._waiting[side][part].append(node)
-
-    def unique(self, add: Callable[[Expr, Expr], None]) -> Rule:
-        """Pair those that are alone in their group."""
-        seen = 0
-        while True:
-            while seen < len(self._pairing.pairs):
-                old, new = self._pairing.pairs[seen]
-                seen += 1
-                olds, news = self._released(_OLD, old), self._released(_NEW, new)
-                if not (olds and news):
-                    continue
+        for pair in _as_it_grows(self._pairing.pairs):
+            if pair is None:
+                yield False
+            elif pair[_OLD] in self._waiting[_OLD] or pair[_NEW] in self._waiting[_NEW]:
+                olds, news = self._released(_OLD, pair[_OLD]), self._released(_NEW, pair[_NEW])
                 for group in groups(olds, news, self._signature(_OLD), self._signature(_NEW)):
                     if len(group[_OLD]) == len(group[_NEW]) == 1:
                         add(group[_OLD][0], group[_NEW][0])
                     else:
                         self._ambiguous.append(group)
                 yield True
-            yield False
 
-    def in_order(self, add: Callable[[Expr, Expr], None]) -> Rule:
+    def in_order(self, add: Add) -> Rule:
         """Pair the members of the other groups, in program order."""
         while True:
             while self._ambiguous:
@@ -210,6 +220,16 @@ class _ReadyUsers:
             return part if side == _OLD else self._pairing.old_of[part]
 
         return lambda node: (self._own(node), *map(token, node.children))
+
+
+def _as_it_grows(pairs: list[Pair]) -> Iterator[Pair | None]:
+    """Each pair once, and None for as long as there is no new one."""
+    seen = 0
+    while True:
+        while seen < len(pairs):
+            seen += 1
+            yield pairs[seen - 1]
+        yield None
 
 
 def _is_weight(node: Expr) -> bool:
