@@ -5,6 +5,7 @@ from typing import TypeGuard
 
 from irviz.ir import Call, Expr, Function, Var, post_order
 from irviz.ir.rewriting import transform
+from irviz.ir.traversal import users
 from irviz.passes.editing import bound_by, for_each_function, redirect
 from irviz.passes.manager import Pass, built_in
 
@@ -28,9 +29,9 @@ def _defuse(function: Function, module: object) -> Expr:
             targets[call] = callee.body
             targets.update(zip(callee.params, call.args, strict=True))
     done = redirect(function, targets)
-    for call, body in targets.items():
-        if body.made_for == call.lineage and isinstance(call, Call) and call in done:
-            _restore_identity(call, body, done[call])
+    for node, body in targets.items():
+        if isinstance(node, Call) and body.made_for == node.lineage and node in done:
+            _restore_identity(node, body, done[node])
     return transform(done[function], lambda _, new: _inlined(new) if _is_inlinable(new) else new)
 
 
@@ -52,11 +53,14 @@ def _inlined(call: Call) -> Expr:
     assert isinstance(callee, Function)
     done: dict[Expr, Expr] = dict(zip(callee.params, call.args, strict=True))
     order = post_order(callee.body, skip=done)
-    copied = set(done)
-    for node in order:
-        if not copied.isdisjoint(node.children):
-            copied.add(node)
-            done |= {v: v.rebuilt(()) for v in bound_by(node) if isinstance(v, Var)}
+    users_of = users(order)
+    copied, pending = set(done), list(done)
+    while pending:
+        for user in users_of.get(pending.pop(), ()):
+            arrived = [node for node in (user, *bound_by(user)) if node not in copied]
+            done.update((node, node.rebuilt(())) for node in arrived if isinstance(node, Var))
+            copied.update(arrived)
+            pending += arrived
     for node in order:
         if node not in done:
             done[node] = node.with_children([done[child] for child in node.children])

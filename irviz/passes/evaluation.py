@@ -19,7 +19,6 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.dtypes import STRING, numpy_dtype
-from irviz.ir.errors import IRVizError
 from irviz.ir.types import tensor_types_in
 
 
@@ -62,7 +61,7 @@ def evaluate(call: Call) -> Expr | None:
         if result is not None:
             return result
         return _expression(runtime.evaluate_op(call.op, list(map(_value, call.args)), call.attrs))
-    except IRVizError:
+    except Exception:  # A kernel, a user's too, may fail in any way.
         return None
 
 

@@ -23,13 +23,14 @@ from irviz.ir import (
     IRModule,
     Let,
     Op,
+    TensorType,
     Tuple,
     TupleGetItem,
+    TupleType,
     Var,
     post_order,
 )
 from irviz.ir.facts import MAX_KNOWN_ELEMENTS
-from irviz.ir.types import tensor_types_in
 from irviz.passes.editing import calls, for_each_function, is_primitive, op_name
 from irviz.passes.evaluation import constants_in, element_count, evaluate, is_readable
 from irviz.passes.manager import Pass, built_in
@@ -137,7 +138,9 @@ class Folder(TypedSweep):
         self.fact(call)
         if call in self.inference.errors:
             return None
-        return ops.static_twin(op, call.args, list(map(self.fact, call.args)), call.attrs)
+        twin = ops.static_twin(op, call.args, list(map(self.fact, call.args)), call.attrs)
+        # A node with no lineage of its own yet, so that it takes over that of the call.
+        return None if twin is None else Call(twin.op, twin.args, twin.attrs)
 
     def inline(self, function: Function, args: Sequence[Expr]) -> Expr:
         """The rewritten result of a closed function on rewritten arguments."""
@@ -145,9 +148,11 @@ class Folder(TypedSweep):
         return self.sweep(function.body, given)[function.body]
 
     def _computed(self, call: Call, constants: Sequence[Constant]) -> Expr | None:
-        results = tensor_types_in(self.fact(call).type)
-        if results and all(type_.is_static for type_ in results):
-            size = sum(int(type_.size) for type_ in results)
+        result = self.fact(call).type
+        fields = result.fields if isinstance(result, TupleType) else (result,)
+        tensors = [field for field in fields if isinstance(field, TensorType) and field.is_static]
+        if len(tensors) == len(fields):
+            size = sum(int(tensor.size) for tensor in tensors)
         elif op_name(call) in _SELECTING:
             size = 0
         else:

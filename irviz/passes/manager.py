@@ -112,7 +112,7 @@ def as_pass(step: Callable[[IRModule], IRModule]) -> Pass:
     if isinstance(step, Pass):
         return step
     name = getattr(step, "__name__", type(step).__name__)
-    if step in _built_in.values() or isinstance(step, type):
+    if id(step) == id(_built_in.get(name)) or isinstance(step, type):
         raise IRVizError(f"{name} makes a pass when it is called: write {name}()")
     if not callable(step):
         raise IRVizError(f"a pass is a callable from module to module, not {type(step).__name__}")

@@ -227,14 +227,14 @@ def _fits(data: Expr, dtype: str, graph: Graph) -> bool:
     if calls(data, "clip"):
         low, high = max(low, data.attrs.a_min), min(high, data.attrs.a_max)
     if is_float(dtype):
-        exact = 2 ** (ml_dtypes.finfo(numpy_dtype(dtype)).nmant + 1)
+        exact = 2 ** (ml_dtypes.finfo(numpy_dtype(dtype)).nmant + 1)  # type: ignore[no-untyped-call]
         return bool(-exact <= low and high <= exact)
     least, most = _integer_range(dtype) if is_integer(dtype) else (0, 1)
     return least <= low and high <= most
 
 
 def _integer_range(dtype: str) -> tuple[float, float]:
-    limits = ml_dtypes.iinfo(numpy_dtype(dtype))
+    limits = ml_dtypes.iinfo(numpy_dtype(dtype))  # type: ignore[no-untyped-call]
     return limits.min, limits.max
 
 

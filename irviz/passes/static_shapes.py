@@ -72,7 +72,7 @@ class _FixingSweep(StaticSweep):
         new = super().rebuild(old, children)
         if new in children:
             return new
-        declared = old.span and old.span.declared
+        declared = old.span.declared if old.span else None
         if isinstance(old, Var):
             annotation = self._param_types.get(old) or self._sized(old.type_annotation)
             new = old.with_type(annotation)

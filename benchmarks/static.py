@@ -1,0 +1,44 @@
+"""From an ONNX file to a static model, beside onnxsim and onnxslim."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import onnx
+import onnxsim
+import onnxslim
+from huggingface_hub import hf_hub_download
+
+import irviz
+from benchmarks.harness import Row, seconds
+
+
+def measure() -> list[Row]:
+    """MiniLM, and a transformer of 10,000 nodes whose generator is in IRVIZ_REFERENCE_DIR."""
+    minilm = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    shapes = dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), (1, 128))
+    rows = [_beside_the_faster_peer("MiniLM", minilm, shapes, repeats=3, goal=1 / 3)]
+    generator = Path(os.environ["IRVIZ_REFERENCE_DIR"], "bench", "make_big_onnx.py")
+    with TemporaryDirectory() as folder:
+        big = str(Path(folder, "big.onnx"))
+        subprocess.run([sys.executable, generator, "10000", big], check=True, capture_output=True)
+        sizes = {"embeddings": (1, 128, 4), "attention_mask": (1, 128)}
+        rows.append(_beside_the_faster_peer("10,000 nodes", big, sizes, repeats=1, goal=1 / 10))
+    return rows
+
+
+def _beside_the_faster_peer(
+    name: str, path: str, shapes: Mapping[str, tuple[int, ...]], repeats: int, goal: float
+) -> Row:
+    as_lists = {key: list(shape) for key, shape in shapes.items()}
+    as_text = [f"{key}:{','.join(map(str, shape))}" for key, shape in shapes.items()]
+    peers = {
+        "onnxsim": lambda: onnxsim.simplify(onnx.load(path), overwrite_input_shapes=as_lists),
+        "onnxslim": lambda: onnxslim.slim(onnx.load(path), input_shapes=as_text),
+    }
+    theirs, peer = min((seconds(job, repeats=repeats), peer) for peer, job in peers.items())
+    ours = seconds(lambda: irviz.make_static(irviz.load(path), shapes=shapes), repeats=3)
+    return Row(f"File to static module, {name}", ours, peer, theirs, goal)
