@@ -27,6 +27,7 @@ from irviz.ir import (
 from irviz.ir.dims import substitute
 
 _TAKES_WEIGHTS = re.compile("^conv|^dense|^biasadd|^prelu|norm$")
+_WEIGHT_NAME = re.compile(r"[_.](weight|bias|gamma|beta|(moving|running)_(mean|var))$")
 
 
 class Cost(NamedTuple):
@@ -41,7 +42,7 @@ FREE = Cost(0, 0, 0)
 
 
 def weight_parameters(function: Function) -> set[Var]:
-    """The parameters that only serve as weights, which is how Relay programs take theirs."""
+    """The parameters that are weights by use or by name, which is how Relay takes its own."""
     other_uses: set[Expr] = set()
     weight_uses: set[Expr] = set()
     for node in post_order(function):
@@ -56,7 +57,8 @@ def weight_parameters(function: Function) -> set[Var]:
             weight_uses.update(node.args[1:])
         else:
             other_uses.update(node.children)
-    return set(function.params) & (weight_uses - other_uses)
+    weights = weight_uses - other_uses
+    return {p for p in function.params if p in weights or _WEIGHT_NAME.search(p.name_hint)}
 
 
 def _takes_weights(op: Op) -> bool:

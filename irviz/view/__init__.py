@@ -18,7 +18,7 @@ def show(
     highlight: Any = None,
     overlay: Mapping[Any, Any] | None = None,
     function: str = "main",
-    height: int = 640,
+    height: int = 680,
 ) -> Explorer:
     """Explore a module, an expression, a diff, or anything that `irviz.load` takes.
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
@@ -28,7 +29,7 @@ from irviz.ir.facts import can_know_elements
 from irviz.ir.traversal import post_order
 from irviz.ir.types import tensor_types_in
 from irviz.view import labels
-from irviz.view.groups import TOP, Groups
+from irviz.view.groups import TOP, Groups, bodies
 from irviz.view.subject import Subject
 
 _READS_SHAPE = ("onnx.Shape", "onnx.Size", "shape_of", "ndarray_size")
@@ -43,7 +44,10 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
     described = [_describe(subject, expr, expr in weights, expr in let_values) for expr in exprs]
     types = [inference.type(expr) for expr in exprs]
     arithmetic, groups = _shape_arithmetic(subject), Groups(subject)
-    columns = dict(zip(_COLUMNS, zip(*described, strict=True), strict=True)) | {
+    columns: dict[str, Sequence[Any]] = dict(
+        zip(_COLUMNS, zip(*described, strict=True), strict=True)
+    )
+    columns |= {
         "type": [labels.type_label(type_) for type_ in types],
         "dynamic": [int(_is_dynamic(type_)) for type_ in types],
         "shapeArithmetic": [int(expr in arithmetic) for expr in exprs],
@@ -64,6 +68,8 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
         "operandStart": starts,
         "operands": operands,
         "outputs": [subject.rows[output] for output in outputs],
+        "outputNames": [output.span.tensor if output.span else "" for output in outputs],
+        "bindings": _bindings(subject),
         "groups": groups.listed,
         "text": _text(subject),
         "cost": cost_columns(subject, dims),
@@ -123,6 +129,29 @@ def _operands(subject: Subject, expr: Expr, let_values: Mapping[Expr, Expr]) -> 
         case GlobalVar() if expr.name_hint in subject.functions[1:]:
             return (subject.module[expr].body,)
     return expr.children
+
+
+def _bindings(subject: Subject) -> list[dict[str, int]]:
+    """For each function that only one call uses, the parameter that each argument goes to."""
+    uses: defaultdict[Function, list[tuple[Call, Sequence[Expr]]]] = defaultdict(list)
+    for call in subject.exprs:
+        if not isinstance(call, Call):
+            continue
+        callee = call.op
+        if isinstance(callee, GlobalVar) and callee.name_hint in subject.functions[1:]:
+            callee = subject.module[callee]
+        if isinstance(callee, Function):
+            uses[callee].append((call, call.args))
+        for _, body, captured in bodies(call):
+            uses[body].append((call, captured))
+    rows = subject.rows
+    return [
+        {"call": rows[call], "argument": rows[argument], "parameter": rows[parameter]}
+        for function, ((call, arguments), *others) in uses.items()
+        if not others
+        # Captured values go to the last parameters.
+        for argument, parameter in zip(arguments[::-1], function.params[::-1], strict=False)
+    ]
 
 
 def _shape_arithmetic(subject: Subject) -> set[Expr]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from irviz.analysis.name_scopes import name_scope
@@ -44,7 +44,7 @@ class Groups:
                 scope = ()
             self.of[node] = self._scope(frame, scope)
             if isinstance(node, Call):
-                self._body_names.update((body, (name, node)) for name, body in _bodies(node))
+                self._body_names.update((body, (name, node)) for name, body, _ in bodies(node))
             inner = [frame] * len(node.children)
             if isinstance(node, If):
                 inner[1:] = [self._open(label, "body", frame, scope) for label in ("then", "else")]
@@ -83,11 +83,11 @@ class Groups:
         return one if one == other else TOP
 
 
-def _bodies(call: Call) -> Iterator[tuple[str, Expr]]:
-    """The subgraphs among a call's operands, each with the name of its attribute."""
+def bodies(call: Call) -> Iterator[tuple[str, Function, Sequence[Expr]]]:
+    """The subgraphs among a call's operands: attribute name, function and captured values."""
     if not any(isinstance(arg, Function) for arg in call.args):
         return
     for name, value in call.attrs.items():
         for item in value if isinstance(value, tuple) else (value,):
-            if isinstance(item, BodyRef):
-                yield name, call.args[item.operand]
+            if isinstance(item, BodyRef) and isinstance(body := call.args[item.operand], Function):
+                yield name, body, call.args[item.operand + 1 :][: item.captures]

@@ -59,7 +59,7 @@ class Explorer(anywidget.AnyWidget):
         evaluation = self._handler.evaluation
         if proposal["value"] is not evaluation.inputs:
             self._handler.use(evaluation.with_inputs(proposal["value"]))
-        return self._current_inputs()  # type: ignore[no-any-return]
+        return self._current_inputs()
 
     @traitlets.validate("selection")
     def _as_ids(self, proposal: Mapping[str, Any]) -> list[int]:

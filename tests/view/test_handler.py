@@ -66,11 +66,16 @@ def test_samples_take_the_sizes_asked_and_are_marked():
     assert (content["shape"], content["sampled"]) == ([3, 20], True)
     assert page.ask("inputs") == {
         "inputs": [
-            {"name": "image", "type": "f32[batch,3,32,32]", "given": "f32[3,3,32,32]", "sampled": True}
+            {
+                "name": "image",
+                "type": "f32[batch,3,32,32]",
+                "given": "f32[3,3,32,32]",
+                "sampled": True,
+            }
         ],
         "dims": {"batch": 3},
         "seed": 4,
-    }  # fmt: skip
+    }
     assert page.ask("cost")["flops"][page.id_of("logits")] == 2 * 3 * 8 * 20
 
 

@@ -92,6 +92,16 @@ def test_an_onnx_body_is_a_frame_inside_the_scope_of_its_node():
     assert (paths["onnx.If"], paths["onnx.Neg"]) == ("/gate", "/gate/then_branch")
 
 
+def test_a_function_with_one_caller_has_its_arguments_bound():
+    x, inner = relay.var("x", shape=()), relay.var("inner", shape=())
+    function = relay.Function([inner], relay.exp(inner))
+    (graph,) = decoded(function(x))["graphs"]
+    (binding,) = graph["bindings"]
+    names = [rows(graph)[binding[end]]["name"] for end in ("argument", "parameter")]
+    assert names == ["x", "inner"]
+    assert decoded(function(function(x)))["graphs"][0]["bindings"] == []
+
+
 def test_matches_and_overlays_go_by_id():
     pattern = is_op("onnx.Tanh")(is_op("onnx.Conv")(wildcard(), wildcard()))
     scene = decoded(small_cnn(), highlight=pattern, overlay={"active": np.inf, 0: np.float32(2)})

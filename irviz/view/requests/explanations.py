@@ -1,5 +1,6 @@
 """Requests that explain the graph without running it."""
 
+from irviz.analysis.why_dynamic import why_dynamic as explain
 from irviz.view.columns import cost_columns
 from irviz.view.messages import Reply, integer
 from irviz.view.requests.request import Request
@@ -13,9 +14,10 @@ def cost(request: Request) -> Reply:
 
 def why_dynamic(request: Request) -> Reply:
     """The causes of the dynamic dimensions at `row`, each with the chain of IDs back to it."""
-    from irviz.analysis.why_dynamic import why_dynamic as explain
-
     subject = request.subject
     row = integer(request.message, "row", below=subject.own_rows)
     found = explain(subject.module, row, function=subject.function)
-    return Reply({"causes": [{"text": str(found), "ids": list(found.ids)}]})
+    causes = [
+        {"text": f"{each.dimension}: {each.advice}", "ids": each.ids} for each in found.causes
+    ]
+    return Reply({"causes": causes})

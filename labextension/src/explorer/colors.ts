@@ -11,10 +11,12 @@ const SEQUENTIAL: Ramp = [
   [250, 250, 214, 255],
 ];
 /** Zero is transparent, so that it takes the background of a light or a dark theme. */
-const DIVERGING: Ramp = [
-  [28, 88, 214, 255],
-  [46, 130, 240, 185],
+const NEGATIVE: Ramp = [
   [70, 150, 240, 0],
+  [46, 130, 240, 185],
+  [28, 88, 214, 255],
+];
+const POSITIVE: Ramp = [
   [245, 140, 60, 0],
   [244, 116, 44, 185],
   [214, 48, 28, 255],
@@ -58,16 +60,30 @@ function scale(low: number, high: number, diverging: boolean, finite: Scale["col
   return { low, high, diverging, color };
 }
 
-/** For a tensor's elements: centred on zero if they have both signs. */
-export function valueScale(low: number, high: number): Scale {
-  if (low >= 0 || high <= 0) {
-    return scale(low, high, false, (value) => along(SEQUENTIAL, fraction(value, low, high)));
-  }
+/** The share of the ramp that a typical element should reach, and the most it may be bent. */
+const TYPICAL_POSITION = 0.2;
+const LEAST_EXPONENT = 0.35;
+
+/**
+ * For a tensor's elements: centred on zero if they have both signs. Where a few outliers would
+ * leave all the other `values` one colour, the ramp is bent towards them, as its gradient shows.
+ */
+export function valueScale(low: number, high: number, values: Iterable<number> = []): Scale {
+  const diverging = low < 0 && high > 0;
   const reach = Math.max(-low, high);
-  const [negative, positive] = [DIVERGING.slice(0, 3).reverse(), DIVERGING.slice(3)];
-  return scale(-reach, reach, true, (value) =>
-    along(value < 0 ? negative : positive, Math.abs(value) / reach),
-  );
+  const position = (value: number) =>
+    diverging ? Math.abs(value) / reach : fraction(value, low, high);
+  let [sum, count] = [0, 0];
+  for (const value of values) {
+    if (Number.isFinite(value)) [sum, count] = [sum + position(value), count + 1];
+  }
+  const isBent = sum < TYPICAL_POSITION * count;
+  const exponent = isBent
+    ? Math.max(LEAST_EXPONENT, Math.log(TYPICAL_POSITION) / Math.log(sum / count))
+    : 1;
+  const color = (value: number) =>
+    along(!diverging ? SEQUENTIAL : value < 0 ? NEGATIVE : POSITIVE, position(value) ** exponent);
+  return diverging ? scale(-reach, reach, true, color) : scale(low, high, false, color);
 }
 
 /** For a number per node: logarithmic if the numbers are positive and span over two decades. */
@@ -80,8 +96,8 @@ export function heatScale(low: number, high: number): Scale & { logarithmic: boo
 
 /** A scale as a CSS gradient from its low end to its high end. */
 export function gradient(of: Scale & { logarithmic?: boolean }): string {
-  const stops = Array.from({ length: 17 }, (_, step) => {
-    const t = step / 16;
+  const stops = Array.from({ length: 65 }, (_, step) => {
+    const t = step / 64;
     const value = of.logarithmic
       ? of.low ** (1 - t) * of.high ** t
       : of.low * (1 - t) + of.high * t;

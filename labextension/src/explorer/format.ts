@@ -42,3 +42,5 @@ export const formatDims = (dims: Record<string, number>): string =>
   Object.entries(dims)
     .map(([name, size]) => `${name}=${size}`)
     .join(", ");
+
+export const px = (length: number): string => `${length}px`;

@@ -14,18 +14,18 @@ export function Help({ state }: { state: ExplorerState }) {
     <Popover title="Keys" onClose={() => state.togglePopover("help")}>
       <div class="iv-keys">
         {[[...GESTURES, ...GRAPH_KEYS], EXPLORER_KEYS].map((list) => (
-          <dl key={list[0][0]}>
+          <div class="iv-key-list" key={list[0][0]}>
             {list.map(([keys, action]) => (
               <div key={keys}>
-                <dt>
+                <div class="iv-term">
                   {(keys.includes(" + ") ? [keys] : keys.split(" ")).map((key) => (
                     <kbd key={key}>{key}</kbd>
                   ))}
-                </dt>
-                <dd>{action}</dd>
+                </div>
+                <div class="iv-definition">{action}</div>
               </div>
             ))}
-          </dl>
+          </div>
         ))}
       </div>
     </Popover>

@@ -18,6 +18,7 @@ export function MatchBar({ state, highlight: { label, matches } }: Props) {
     state.marked.value = shown.rowsOfIds(marked.flatMap((match) => match.ids));
   }, [shown, matches, position]);
   const step = (by: 1 | -1) => {
+    state.query.value = "";
     const { root } = matches[stepped(position, by, matches.length)];
     state.goTo(shown.rowAt({ graph: shown.latest, row: root }));
   };

@@ -1,4 +1,5 @@
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
+import { px } from "../format";
 import { type Line, textLines, tokenize } from "../model/text";
 import { type ExplorerState, toggled } from "../state";
 import { useSize } from "../useSize";
@@ -62,7 +63,7 @@ export function TextPane({ state }: { state: ExplorerState }) {
       onClick={onClick}
       onKeyDown={onKeyDown}
     >
-      <div style={{ height: lines.length * LINE_HEIGHT, paddingTop: first * LINE_HEIGHT }}>
+      <div style={{ height: px(lines.length * LINE_HEIGHT), paddingTop: px(first * LINE_HEIGHT) }}>
         {visible.map(({ text, row, mark }, offset) => (
           <div
             key={first + offset}

@@ -71,14 +71,14 @@ function Facts({ title, facts, note }: FactsProps) {
   if (facts.length === 0) return null;
   return (
     <Section title={title}>
-      <dl class="iv-facts">
+      <div class="iv-facts">
         {facts.map(([label, value]) => (
           <div key={label}>
-            <dt>{label}</dt>
-            <dd>{value}</dd>
+            <div class="iv-term">{label}</div>
+            <div class="iv-definition">{value}</div>
           </div>
         ))}
-      </dl>
+      </div>
       {note && <span class="iv-footnote">{note}</span>}
     </Section>
   );

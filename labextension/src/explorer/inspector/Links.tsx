@@ -10,7 +10,7 @@ const PAGE = 12;
 export function Link({ state, place }: { state: ExplorerState; place: Place }) {
   if (place.row < 0) return <span class="iv-row iv-muted">omitted</span>;
   const shown = state.shown.value;
-  const { id, kind, op, name, type } = shown.scene.graphs[place.graph].columns;
+  const { id, kind, op, name, type, detail } = shown.scene.graphs[place.graph].columns;
   const { row } = place;
   return (
     <button
@@ -20,7 +20,7 @@ export function Link({ state, place }: { state: ExplorerState; place: Place }) {
       onClick={() => state.goTo(shown.rowAt(place))}
     >
       <span class="iv-id">%{id[row]}</span>
-      <span class="iv-clip">{(kind[row] !== "op" && name[row]) || op[row]}</span>
+      <span class="iv-clip">{(kind[row] !== "op" && (detail[row] || name[row])) || op[row]}</span>
       <TypeText type={type[row]} />
     </button>
   );

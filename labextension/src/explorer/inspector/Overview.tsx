@@ -77,14 +77,14 @@ function Totals({ state, graph, rows }: RowsProps) {
   const dims = formatDims(cost.dims);
   return (
     <div class="iv-section">
-      <dl class="iv-figures">
+      <div class="iv-figures">
         {figures.map(([label, value]) => (
           <div key={label}>
-            <dt>{label}</dt>
-            <dd>{value}</dd>
+            <div class="iv-term">{label}</div>
+            <div class="iv-definition">{value}</div>
           </div>
         ))}
-      </dl>
+      </div>
       {dims && <span class="iv-footnote">FLOPs at {dims}</span>}
     </div>
   );

@@ -16,6 +16,7 @@ export function WhyDynamic({ state, place }: { state: ExplorerState; place: Plac
   const shown = state.shown.value;
   useEffect(() => {
     if (!causes) return;
+    state.query.value = "";
     state.marked.value = shown.rowsOfIds(
       causes.flatMap((cause) => cause.ids),
       place.graph,

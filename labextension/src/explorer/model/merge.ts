@@ -12,10 +12,10 @@ export interface Merged {
 
 export function mergeScene({ graphs, pairs }: Scene): Merged {
   if (pairs) return mergeDiff(graphs[0], graphs[1], pairs);
-  const [{ columns, operandStart, operands, outputs, groups }] = graphs;
+  const [{ columns, operandStart, operands, outputs, outputNames, bindings, groups }] = graphs;
   const same = [columns.id.map((_, row) => row)];
   return {
-    data: { ...columns, operandStart, operands, outputs, groups },
+    data: { ...columns, operandStart, operands, outputs, outputNames, bindings, groups },
     sourceRow: same,
     mergedRow: same,
   };
@@ -90,17 +90,29 @@ function mergeDiff(before: Graph, after: Graph, pairs: NonNullable<Scene["pairs"
       id: oldColumn("id"),
       type: oldColumn("type"),
       op: oldColumn("op"),
-      detail: oldColumn("detail"),
+      // An op that became a constant is best named by the op, since its attributes say little.
+      detail: oldColumn("detail").map((detail, merged) =>
+        before.columns.kind[oldRow[merged]] === "op" && columns.kind[merged] === "constant"
+          ? before.columns.op[oldRow[merged]]
+          : detail,
+      ),
     },
   };
-  const outputs = [
-    ...new Set([
-      ...after.outputs.map((row) => fromNew[row]),
-      ...before.outputs.filter((old) => newOf[old] < 0).map((old) => fromOld[old]),
-    ]),
-  ];
+  const bindings = [before, after].flatMap((graph, side) => {
+    const rows = side === 0 ? fromOld : fromNew;
+    return graph.bindings.map(({ call, argument, parameter }) => ({
+      call: rows[call],
+      argument: rows[argument],
+      parameter: rows[parameter],
+    }));
+  });
+  const named = new Map(after.outputs.map((row, at) => [fromNew[row], after.outputNames[at]]));
+  before.outputs.forEach((old, at) => {
+    if (newOf[old] < 0) named.set(fromOld[old], before.outputNames[at]);
+  });
+  const [outputs, outputNames] = [[...named.keys()], [...named.values()]];
   return {
-    data: { ...columns, operandStart, operands, outputs, groups, diff },
+    data: { ...columns, operandStart, operands, outputs, outputNames, bindings, groups, diff },
     sourceRow: [oldRow, newRow],
     mergedRow: [fromOld, fromNew],
   };

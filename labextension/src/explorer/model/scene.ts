@@ -1,5 +1,5 @@
 /** What Python sends to be shown. `irviz/view/payload.py` writes it. */
-import type { DiffState, Family, Group, Kind } from "../../graph/types";
+import type { DiffState, Family, GraphData, Group, Kind } from "../../graph/types";
 
 export const SCENE_VERSION = 1;
 
@@ -42,6 +42,8 @@ export interface Graph {
   operandStart: number[];
   operands: number[];
   outputs: number[];
+  outputNames: string[];
+  bindings: NonNullable<GraphData["bindings"]>;
   groups: Group[];
   text: { lines: string[]; rows: number[] };
   cost: Cost;

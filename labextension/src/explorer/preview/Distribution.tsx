@@ -22,11 +22,11 @@ export function Distribution({ tensor, onFind }: Props) {
     color?: Rgba,
   ) => (
     <div key={label} data-statistic={label}>
-      <dt>
+      <div class="iv-term">
         {color && index && <i class="iv-swatch" style={{ background: css(color) }} />}
         {label}
-      </dt>
-      <dd title={title}>
+      </div>
+      <div class="iv-definition" title={title}>
         {index && onFind ? (
           <button type="button" class="iv-link" onClick={() => onFind(index)}>
             {text}
@@ -34,7 +34,7 @@ export function Distribution({ tensor, onFind }: Props) {
         ) : (
           text
         )}
-      </dd>
+      </div>
     </div>
   );
   const extreme = (label: string, of: Extreme | null) =>
@@ -50,7 +50,7 @@ export function Distribution({ tensor, onFind }: Props) {
   return (
     <>
       {histogram.length > 1 && <Histogram counts={histogram} />}
-      <dl class="iv-figures iv-statistics">
+      <div class="iv-figures iv-statistics">
         {extreme("min", least)}
         {extreme("max", greatest)}
         {mean !== null && figure("mean", formatNumber(mean))}
@@ -59,7 +59,7 @@ export function Distribution({ tensor, onFind }: Props) {
         {figure("zeros", share(zeros), null, formatCount(zeros))}
         {figure("NaN", formatCount(nans), firsts.first_nan, undefined, NAN_COLOR)}
         {figure("Inf", formatCount(infinities), firsts.first_infinity, undefined, INFINITY_COLOR)}
-      </dl>
+      </div>
       {tensor.elements === "complex" && <span class="iv-footnote">Of the magnitudes</span>}
     </>
   );

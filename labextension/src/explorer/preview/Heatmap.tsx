@@ -1,6 +1,6 @@
 import { useLayoutEffect, useMemo, useRef } from "preact/hooks";
 import { css, type Rgba, type Scale } from "../colors";
-import { formatNumber } from "../format";
+import { formatNumber, px } from "../format";
 import type { Cells } from "./cells";
 
 /** A few NaNs or infinities are ringed, since one pixel is easy to miss. */
@@ -43,7 +43,11 @@ export function Heatmap({ cells, scale, width, height }: Props) {
           <i
             key={`${x} ${y}`}
             class="iv-ring"
-            style={{ left: (x + 0.5) * cellWidth, top: (y + 0.5) * cellHeight, color: css(color) }}
+            style={{
+              left: px((x + 0.5) * cellWidth),
+              top: px((y + 0.5) * cellHeight),
+              color: css(color),
+            }}
           />
         ))}
       {numbered && exact && (

@@ -1,7 +1,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
 import { finiteRange, gradient, valueScale } from "../colors";
 import { IconButton } from "../controls";
-import { formatNumber } from "../format";
+import { formatNumber, px } from "../format";
 import { useSize } from "../useSize";
 import type { Cells } from "./cells";
 import { Heatmap } from "./Heatmap";
@@ -41,7 +41,9 @@ export function Plot({ cells, onSlice }: Props) {
         ? [least.value, greatest.value]
         : (finiteRange(cells.values) ?? [0, 0]);
     const colored = slicing.mode === "heatmap" || slicing.mode === "tiles";
-    return colored ? valueScale(low, high) : { ...valueScale(low, high), low, high };
+    return colored
+      ? valueScale(low, high, wholeRange ? [] : cells.values)
+      : { ...valueScale(low, high), low, high };
   }, [cells, wholeRange]);
   const { width, height } = plotSize(cells, available);
   const cellAt = (x: number, y: number) =>
@@ -80,7 +82,7 @@ export function Plot({ cells, onSlice }: Props) {
         class="iv-picture"
         aria-label={`Tensor ${slicing.mode}`}
         data-zoomable={onSlice !== undefined && canZoomIn(slicing)}
-        style={{ width, height }}
+        style={{ width: px(width), height: px(height) }}
         onPointerDown={(event) => {
           if (event.button !== 0) return;
           event.currentTarget.setPointerCapture(event.pointerId);
@@ -138,7 +140,7 @@ export function Plot({ cells, onSlice }: Props) {
 /** Square cells where the shape allows, and never a sliver. */
 function plotSize(cells: Cells, available: number): { width: number; height: number } {
   if (cells.picture.slicing.mode === "line") return { width: available, height: 110 };
-  const tallest = Math.min(available, 460);
+  const tallest = Math.max(Math.min(0.72 * available, 400), cells.height);
   const natural = (available * cells.height) / cells.width;
   if (cells.tensor.exact && cells.width <= 8) {
     return { width: available, height: Math.min(tallest, cells.height * 40) };
