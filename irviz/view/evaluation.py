@@ -55,7 +55,7 @@ class Evaluation:
             raise RefusedError("there are no inputs to compute values from", code="no-inputs")
         with self._lock:
             if subject not in self._values:
-                feed = _share(self.inputs, subject)
+                feed = self._share(self.inputs, subject)
                 values = runtime.values(subject.module, feed, function=subject.function)
                 self._values[subject] = values
             return self._values[subject]
@@ -78,21 +78,20 @@ class Evaluation:
         return sizes
 
     def _checked(self, feed: Mapping[str, Any]) -> dict[str, Value]:
-        """Each subject checks its share of `feed`, and any name that no subject has."""
-        known = {name for subject in self.subjects for name in subject.input_types}
         checked: dict[str, Value] = {}
         for subject in self.subjects:
-            others = known - subject.input_types.keys()
-            share = {k: v for k, v in feed.items() if k not in others} if others else feed
+            share = self._share(feed, subject)
             checked |= runtime.check_inputs(subject.module, share, function=subject.function)
         return checked
+
+    def _share(self, feed: Mapping[str, Any], subject: Subject) -> Mapping[str, Any]:
+        """`feed` without the inputs that only another subject takes."""
+        others = {name for each in self.subjects for name in each.input_types}
+        others -= subject.input_types.keys()
+        return {name: feed[name] for name in feed if name not in others} if others else feed
 
     def _moved_to(self, inputs: dict[str, Value], sampled: frozenset[str], seed: int) -> Evaluation:
         with self._lock:
             earlier = dict(self._values)
-        kept = {each: values.with_inputs(_share(inputs, each)) for each, values in earlier.items()}
+        kept = {each: old.with_inputs(self._share(inputs, each)) for each, old in earlier.items()}
         return Evaluation(self.subjects, inputs, sampled, seed, _values=kept)
-
-
-def _share(inputs: Mapping[str, Value], subject: Subject) -> dict[str, Value]:
-    return {name: inputs[name] for name in subject.input_types}

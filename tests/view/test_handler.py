@@ -6,6 +6,8 @@ import threading
 import numpy as np
 import onnxruntime
 import pytest
+from onnx import TensorProto
+from onnx.helper import make_tensor_value_info
 
 import irviz
 from irviz import relay
@@ -57,6 +59,16 @@ def test_weights_need_no_inputs_but_results_do():
     page = Page()
     assert page.ask("preview", row=page.id_of("head.weight"))["shape"] == [8, 20]
     assert page.ask("preview", row=page.id_of("logits"))["code"] == "no-inputs"
+
+
+def test_an_initializer_that_is_an_input_can_be_fed():
+    model = small_cnn()
+    model.graph.input.append(make_tensor_value_info("head.weight", TensorProto.FLOAT, [8, 20]))
+    feed = FEED | {"head.weight": np.full((8, 20), 2, np.float32)}
+    page = Page(model, inputs=feed)
+    assert page.ask("preview", row=page.id_of("head.weight"))["statistics"]["mean"] == 2
+    mean = page.ask("preview", row=page.id_of("logits"))["statistics"]["mean"]
+    assert mean == pytest.approx(reference(model, feed, "logits").mean(), rel=1e-4)
 
 
 def test_samples_take_the_sizes_asked_and_are_marked():

@@ -39,7 +39,7 @@ export function Explorer(props: Props) {
 }
 
 function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState }) {
-  const { selection } = state.connection;
+  const { selection, document } = state.connection;
   useLayoutEffect(() => selection && state.shareSelection(selection), [state, selection]);
   useEffect(() => () => state.piece.peek()?.close(), [state]);
 
@@ -67,7 +67,14 @@ function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState })
         {scene.highlight && <MatchBar state={state} highlight={scene.highlight} />}
         {state.client.dead.value && (
           <div class="iv-bar iv-warning" role="alert">
-            The kernel is gone. The graph still works; run the cell again for values.
+            The kernel is gone. The graph still works.
+            {document ? (
+              <button type="button" class="iv-button" onClick={() => document.reopen()}>
+                Restart
+              </button>
+            ) : (
+              " For values, run the cell again."
+            )}
           </div>
         )}
         <div class="iv-body" data-wide={state.wideInspector.value}>

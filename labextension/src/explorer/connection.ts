@@ -17,6 +17,8 @@ export interface Connection {
   listen(listener: Listener): () => void;
   /** The selected IDs, for a host that shares them. Both sides read and write it. */
   selection?: Signal<readonly number[]>;
+  /** Given by a host that has no cell and no `w`. `reopen` starts over on a new kernel. */
+  document?: { reopen(): void };
 }
 
 /** The connection to an opened piece, whose messages travel inside those of its parent. */
@@ -24,6 +26,7 @@ export function pieceConnection(parent: Connection, piece: number, scene: DataVi
   return {
     scene,
     live: parent.live,
+    document: parent.document,
     send: (message) => parent.send({ type: "piece", piece, message }),
     listen: (listener) =>
       parent.listen((outer, buffers) => {

@@ -20,9 +20,13 @@ export function SampleOffer({ state }: { state: ExplorerState }) {
   const sample = useAction(state.client);
   return (
     <div class="iv-offer">
-      <span>
-        Values need inputs. Set <code>w.inputs</code>, or try seeded random ones.
-      </span>
+      {state.connection.document ? (
+        <span>Values need inputs. Try seeded random ones.</span>
+      ) : (
+        <span>
+          Values need inputs. Set <code>w.inputs</code>, or try seeded random ones.
+        </span>
+      )}
       <span class="iv-actions">
         <button type="button" class="iv-button" onClick={() => sample.send({ type: "sample" })}>
           Use samples

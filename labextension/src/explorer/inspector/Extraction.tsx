@@ -106,12 +106,19 @@ function Actions({ state, cut }: { state: ExplorerState; cut: Cut }) {
       <div class="iv-actions">
         {connection.live && (
           <>
-            <button type="button" class="iv-button iv-primary" data-key="e" onClick={extract}>
+            <button
+              type="button"
+              class="iv-button iv-primary"
+              data-key="e"
+              onClick={connection.document ? open : extract}
+            >
               Extract
             </button>
-            <button type="button" class="iv-button" onClick={open}>
-              Open
-            </button>
+            {!connection.document && (
+              <button type="button" class="iv-button" onClick={open}>
+                Open
+              </button>
+            )}
             <button
               type="button"
               class="iv-button"
