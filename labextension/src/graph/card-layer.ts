@@ -8,6 +8,7 @@ import { grow, overlap } from "./spatial";
 
 /** Browsers lose precision far from an element's origin, so ours follows the camera. */
 const FARTHEST_FROM_ORIGIN = 20_000;
+const TITLE_ROOM = 320;
 
 /** Keeps an element for each node in view, and moves them all with one transform. */
 export class CardLayer {
@@ -49,10 +50,21 @@ export class CardLayer {
       this.#cards.set(node, card);
     }
     this.#look = look;
+    this.#slideTitles(look, camera);
     const snap = (value: number) => Math.round(value * devicePixelRatio) / devicePixelRatio;
     const [x, y] = [camera.screenX(this.#origin.x), camera.screenY(this.#origin.y)].map(snap);
     this.#panned.style.transform = `translate(${x}px, ${y}px)`;
     this.#scaled.style.transform = `scale(${camera.zoom})`;
+  }
+
+  /** Keeps a wide frame's title in view, by sliding it along the frame's top. */
+  #slideTitles({ picture }: Look, { area }: Camera): void {
+    for (const [node, card] of this.#cards) {
+      if (picture.scene.nodes[node].kind !== "frame") continue;
+      const { left, right } = picture.rectOf(node);
+      const slide = Math.max(0, Math.min(area.left, right - TITLE_ROOM) - left);
+      card.style.translate = slide > 0 ? `${Math.round(slide)}px` : "";
+    }
   }
 }
 

@@ -34,13 +34,9 @@ export function openingPose(picture: Picture, camera: Camera): Pose {
 
 /** The pose that keeps a block's corner where it was on the screen, as it folds or unfolds. */
 export function poseKeepingBlock(block: Block, old: Picture, next: Picture, camera: Camera) {
-  const find = ({ scene, nodes }: Picture): Rect | undefined => {
-    const box = scene.nodeOfRow[block.rows[0]];
-    for (let index = box; index >= 0; index = scene.nodes[index].parent) {
-      const node = scene.nodes[index];
-      if ("block" in node && node.block.scope?.key === block.scope?.key) return nodes.rects[index];
-    }
-    return nodes.rects[box];
+  const find = (picture: Picture): Rect | undefined => {
+    const box = picture.scene.nodeOfRow[block.rows[0]];
+    return picture.rectOf(picture.blockAround(box, block)) ?? picture.rectOf(box);
   };
   const [before, after] = [find(old), find(next)];
   if (!before || !after) return null;

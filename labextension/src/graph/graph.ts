@@ -23,7 +23,7 @@ export class Graph {
 
   constructor(given: GraphData) {
     check(given);
-    const data = routeThroughFunctions(given);
+    const data = routeThroughFunctions(boxFoldedOps(given));
     this.data = data;
     const { operands, operandStart } = data;
     this.size = data.id.length;
@@ -125,6 +125,16 @@ export class Graph {
     }
     return order;
   }
+}
+
+/** In a diff, an op that became a constant still has its old operands, so it needs a box. */
+function boxFoldedOps(data: GraphData): GraphData {
+  if (!data.diff) return data;
+  const { operandStart } = data;
+  const kind = Array.from(data.kind, (kind, row) =>
+    kind === "constant" && operandStart[row + 1] > operandStart[row] ? "op" : kind,
+  );
+  return { ...data, kind };
 }
 
 function check(data: GraphData): void {

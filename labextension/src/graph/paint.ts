@@ -185,7 +185,10 @@ function paintFrameNames(context: Context, look: Look, camera: Camera, frames: n
       right: left + width,
       bottom: top + 16,
     });
-    const inside = at(frame.left + 1, frame.top + 1);
+    const inside = at(
+      Math.max(frame.left, Math.min(0, frame.right - width - 2)) + 1,
+      frame.top + 1,
+    );
     const isRoomy = frame.right - frame.left >= 4 * width;
     const places = [
       inside,

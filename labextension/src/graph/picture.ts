@@ -1,4 +1,5 @@
 import type { Layout } from "../layout/types";
+import type { Block } from "./blocks";
 import { labelledRows } from "./measure";
 import type { Scene } from "./scene";
 import { grow, type Rect, SpatialIndex } from "./spatial";
@@ -57,6 +58,16 @@ export class Picture {
 
   rectOfRow(row: Row): Rect | undefined {
     return this.nodes.rects[this.scene.nodeOfRow[row]];
+  }
+
+  /** The frame or folded box, from `box` outwards, that draws the block's scope; or -1. */
+  blockAround(box: number, { scope }: Block): number {
+    let index = box;
+    for (; index >= 0; index = this.scene.nodes[index].parent) {
+      const node = this.scene.nodes[index];
+      if ("block" in node && node.block.scope?.key === scope?.key) break;
+    }
+    return index;
   }
 
   /** Visits an edge's wires from its end towards its start, while `visit` returns true. */

@@ -17,8 +17,8 @@ export class Trail {
     const frames = picture.nodesAt(camera.x, camera.y).flatMap((index) => {
       const node = picture.scene.nodes[index];
       const scope = node.kind === "frame" && node.block.scope;
-      const { top, left } = picture.rectOf(index);
-      return scope ? [{ index, scope, unseen: top < area.top || left < area.left }] : [];
+
+      return scope ? [{ index, scope, unseen: picture.rectOf(index).top < area.top }] : [];
     });
     const shown = frames.slice(0, frames.findLastIndex(({ unseen }) => unseen) + 1).slice(-6);
     const key = shown.map(({ index }) => index).join();

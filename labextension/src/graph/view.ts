@@ -1,6 +1,7 @@
 import { LayoutWorker } from "../layout/client";
 import type { Block } from "./blocks";
 import type { Pose } from "./camera";
+import { arrangementFor } from "./continuity";
 import { type Controlled, Controls } from "./controls";
 import { Folds } from "./folds";
 import { openingPose, poseKeepingBlock, poseKeepingPlace } from "./framing";
@@ -28,6 +29,8 @@ class View implements Controlled {
   #graph: Graph | null = null;
   /** Each row's counterpart in the picture on screen, while that is of older data. */
   #shownRows: Column<Row> | null = null;
+  readonly #shownRowOf = (row: Row): Row => (this.#shownRows ? this.#shownRows[row] : row);
+  #shownStructure = "";
   #latest: Promise<void> = Promise.resolve();
   #disposed = false;
 
@@ -174,11 +177,17 @@ class View implements Controlled {
     stage.status = "Laying out…";
     stage.root.ariaBusy = "true";
     const scene = buildScene(graph, this.#state, this.#folds);
-    const layout = await this.#worker.layOut(measureScene(scene, canvasTextWidth()));
+    const structure = structureOf(this.#state);
+    const input = measureScene(scene, canvasTextWidth());
+    if (stage.look && structure === this.#shownStructure) {
+      input.former = arrangementFor(scene, stage.look.picture, this.#shownRowOf);
+    }
+    const layout = await this.#worker.layOut(input);
     if (!layout) return;
     const picture = new Picture(scene, layout);
     const kept = this.#keptPose(picture, anchor);
     this.#shownRows = null;
+    this.#shownStructure = structure;
     stage.show(picture, this.#state, () =>
       stage.camera.jumpTo(kept ?? openingPose(picture, stage.camera)),
     );
@@ -192,8 +201,7 @@ class View implements Controlled {
     const { look, camera } = this.#stage;
     if (!look || camera.width === 0) return null;
     if (anchor) return poseKeepingBlock(anchor, look.picture, next, camera);
-    const shown = this.#shownRows;
-    const oldRowOf = (row: Row) => (shown ? shown[row] : row);
-    return poseKeepingPlace(look.picture, next, camera, this.#state.selection, oldRowOf);
+
+    return poseKeepingPlace(look.picture, next, camera, this.#state.selection, this.#shownRowOf);
   }
 }

@@ -2,7 +2,7 @@ import type { Tap, Vertex } from "./level";
 
 /**
  * Splits the vertices into paths to be drawn straight, the heaviest first, and records their
- * edges in `straightIn` and `straightOut`.
+ * edges in `straightIn` and `straightOut`. Former chains come before weight.
  */
 export function findChains(vertices: readonly Vertex[]): Vertex[][] {
   for (const vertex of vertices) {
@@ -14,11 +14,15 @@ export function findChains(vertices: readonly Vertex[]): Vertex[][] {
   }
 
   const free = new Set(vertices);
-  const extend = (chain: Vertex[], way: typeof UP) => {
+  const extend = (chain: Vertex[], way: typeof UP, former: number) => {
+    const loyalty = (tap: Tap) =>
+      way.end(tap).chain < 0 ? 0 : way.end(tap).chain === former ? 1 : -1;
+    const beats = (a: Tap, b: Tap) =>
+      (loyalty(a) - loyalty(b) || way.weight(a) - way.weight(b)) > 0;
     for (;;) {
       let best: Tap | null = null;
       for (const tap of way.taps(chain[chain.length - 1])) {
-        if (free.has(way.end(tap)) && (!best || way.weight(tap) > way.weight(best))) best = tap;
+        if (free.has(way.end(tap)) && (!best || beats(tap, best))) best = tap;
       }
       if (!best) return chain;
       best.target.straightIn = best.net.source.straightOut = best;
@@ -27,8 +31,10 @@ export function findChains(vertices: readonly Vertex[]): Vertex[][] {
     }
   };
   const chains: Vertex[][] = [];
-  for (const seed of vertices.toSorted((a, b) => b.through - a.through)) {
-    if (free.delete(seed)) chains.push(extend(extend([seed], UP).reverse(), DOWN));
+  const turnOf = ({ chain }: Vertex) => (chain < 0 ? Number.MAX_SAFE_INTEGER : chain);
+  for (const seed of vertices.toSorted((a, b) => turnOf(a) - turnOf(b) || b.through - a.through)) {
+    if (free.delete(seed))
+      chains.push(extend(extend([seed], UP, seed.chain).reverse(), DOWN, seed.chain));
   }
   return chains;
 }

@@ -30,6 +30,8 @@ export class Column {
   top = Infinity;
   bottom = -Infinity;
   x: number | null = null;
+  /** Its place from left to right in an earlier layout, or -1. */
+  formerPlace = -1;
 
   get span(): number {
     return this.bottom - this.top;
@@ -95,13 +97,19 @@ export function buildColumns(chains: readonly Vertex[][]): Column[] {
 
 function columnOfChain(chain: readonly Vertex[], owners: Map<Vertex | Lane, Column>): Column {
   const column = new Column();
+  column.formerPlace = chain.find((vertex) => vertex.place >= 0)?.place ?? -1;
+  let axis = 0;
+  // The boxes that lead up to the first frame can follow its way in at no cost.
+  let mayShift = chain[0].role === "box";
   for (const vertex of chain) {
     const tap = vertex.straightIn;
-    // A frame's way out stays on the axis even if its way in cannot, so that chains never drift.
-    const port = vertex.straightOut?.net ?? tap;
-    vertex.x = -(port?.offset ?? 0);
+    // After that, the way out stays on the axis even if the way in cannot, so chains never drift.
+    const wayOut = vertex.straightOut?.net;
+    vertex.x = axis - ((mayShift ? tap : (wayOut ?? tap))?.offset ?? 0);
     const first = (tap?.net.source.rank ?? vertex.rank) + 1;
-    if (first < vertex.rank) column.occupy(first, vertex.rank - 1, 0, SPACING.laneMargin);
+    if (first < vertex.rank) column.occupy(first, vertex.rank - 1, axis, SPACING.laneMargin);
+    axis = vertex.x + (wayOut?.offset ?? 0);
+    mayShift &&= vertex.role === "box";
     const width = vertex.breadth;
     const margin = width > 0 ? SPACING.boxMargin : SPACING.laneMargin;
     column.occupy(vertex.rank, vertex.rank, vertex.x, width / 2 + margin);

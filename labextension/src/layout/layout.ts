@@ -6,7 +6,7 @@
  * long edge a rigid column; order the columns; pack them against the heaviest; route the wires.
  */
 import { findChains } from "./chains";
-import { buildColumns } from "./columns";
+import { buildColumns, type Column } from "./columns";
 import type { Tap, Vertex, Wire } from "./level";
 import { type Level, splitIntoLevels } from "./nest";
 import { orderColumns } from "./order";
@@ -58,7 +58,11 @@ export function layOut(input: LayoutInput): Layout {
   }
   const whole = drawings.get(-1);
   const [totalWidth, totalHeight] = [whole?.width ?? 0, whole?.height ?? 0];
-  return { x, y, width, height, wires: toColumns(wires), totalWidth, totalHeight };
+  const arrangement = {
+    chain: new Int32Array(vertices.map(({ chain }) => chain)),
+    place: new Int32Array(vertices.map(({ place }) => place)),
+  };
+  return { x, y, width, height, wires: toColumns(wires), arrangement, totalWidth, totalHeight };
 }
 
 function layOutLevel({ entries, children, exits }: Level, titleWidth: number | null): Drawing {
@@ -67,10 +71,13 @@ function layOutLevel({ entries, children, exits }: Level, titleWidth: number | n
   const ranks = assignRanks(all) + 1;
   const vertices = tuckBesideFrames(all, ranks);
   const chains = findChains(vertices);
-  const weight = chains[0].reduce((most, vertex) => Math.max(most, vertex.through), -Infinity);
+  const weight = vertices.reduce((most, vertex) => Math.max(most, vertex.through), -Infinity);
   for (const vertex of vertices) if (vertex.role === "box") spreadOutputs(vertex);
   const columns = buildColumns(chains);
-  let [left, right] = placeColumns(orderColumns(columns, ranks), columns[0], ranks);
+  const ordered = orderColumns(columns, ranks);
+  let [left, right] = placeColumns(ordered, columns[0], ranks);
+  record(columns, "chain");
+  record(ordered, "place");
   const { wires, height } = route(vertices, ranks, titleWidth === null ? 0 : SPACING.frameTitle);
   if (titleWidth !== null) {
     // The title sits at the top left, clear of the first wire that comes in.
@@ -79,6 +86,15 @@ function layOutLevel({ entries, children, exits }: Level, titleWidth: number | n
     left = Math.min(left - SPACING.framePadding, titleEnd - titleWidth);
   }
   return { left, width: right - left, height, weight, wires };
+}
+
+function record(columns: readonly Column[], field: "chain" | "place"): void {
+  columns.forEach(({ vertices }, index) => {
+    for (const vertex of vertices) {
+      vertex[field] = index;
+      for (const { tap } of vertex.stack) tap.target[field] = index;
+    }
+  });
 }
 
 /** Gives a frame's vertex the size of its contents, and their ports. */

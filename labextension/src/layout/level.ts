@@ -15,6 +15,9 @@ export class Vertex {
   above = 0;
   below = 0;
   atTop = false;
+  /** As in `Arrangement`: at first the former values, and at last the new ones. */
+  chain = -1;
+  place = -1;
   rank = 0;
   /** The centre. */
   x = 0;

@@ -33,6 +33,8 @@ export function splitIntoLevels(input: LayoutInput): {
     vertex.labelWidth = input.labelWidth[node];
     vertex.weight = input.weight[node];
     vertex.atTop = input.atTop[node] === 1;
+    vertex.chain = input.former?.chain[node] ?? -1;
+    vertex.place = input.former?.place[node] ?? -1;
     levelOf(frame).children.push(vertex);
     return vertex;
   });

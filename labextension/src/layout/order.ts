@@ -40,7 +40,16 @@ export function orderColumns(columns: readonly Column[], ranks: number): Column[
     stack.push(next.column);
     for (const child of next.children.toReversed()) if (child.side < 0) stack.push(child);
   }
-  return ordered;
+  return inFormerOrder(ordered);
+}
+
+/** Leaves new columns where they are, and sorts the others among themselves. */
+function inFormerOrder(ordered: readonly Column[]): Column[] {
+  const known = ordered
+    .filter((column) => column.formerPlace >= 0)
+    .sort((a, b) => a.formerPlace - b.formerPlace);
+  let next = 0;
+  return ordered.map((column) => (column.formerPlace >= 0 ? known[next++] : column));
 }
 
 /** One tree per connected part. A column with no link to a tree yet waits for a neighbour. */
@@ -98,6 +107,9 @@ function chooseSides(parent: Branch, branches: Map<Column, Branch>, [left, right
         counted.add(other);
         rightward += COST.crossing * Math.sign((branches.get(other)?.place ?? place) - place);
       }
+    }
+    if (column.formerPlace >= 0 && parent.column.formerPlace >= 0) {
+      rightward = column.formerPlace - parent.column.formerPlace || rightward;
     }
     child.side = rightward > 0 ? 1 : -1;
     child.place = place + child.side * 0.5 ** child.depth;

@@ -19,6 +19,16 @@ export interface LayoutInput {
   target: Int32Array;
   /** Edges with the same source and value share a lane. */
   value: Int32Array;
+  /** How an earlier layout arranged these nodes. They keep to that, so that they do not jump. */
+  former?: Arrangement;
+}
+
+/** The choices that a layout made for each node, within its frame; -1 for a new node. */
+export interface Arrangement {
+  /** Which straight chain it is on. Chain 0 is the spine. */
+  chain: Int32Array;
+  /** That chain's place from left to right. */
+  place: Int32Array;
 }
 
 /**
@@ -44,6 +54,7 @@ export interface Layout {
   width: Float64Array;
   height: Float64Array;
   wires: Wires;
+  arrangement: Arrangement;
   totalWidth: number;
   totalHeight: number;
 }

@@ -7,6 +7,7 @@ import { buildScene, rowsOf, type Scene } from "../../src/graph/scene";
 import { INITIAL_STATE } from "../../src/graph/state";
 import type { DiffState, GraphData, GraphState, Group, Kind } from "../../src/graph/types";
 import { layOut } from "../../src/layout/layout";
+import type { Arrangement } from "../../src/layout/types";
 
 export interface RowSpec {
   operands?: number[];
@@ -76,8 +77,8 @@ export function sceneOf(rows: RowSpec[], change: Partial<GraphState> = {}, folds
   return buildScene(new Graph(dataOf(rows)), stateWith(change), folds);
 }
 
-export function pictureOf(scene: Scene): Picture {
-  return new Picture(scene, layOut(measureScene(scene, (text) => 6 * text.length)));
+export function pictureOf(scene: Scene, former?: Arrangement): Picture {
+  return new Picture(scene, layOut({ ...measureScene(scene, (text) => 6 * text.length), former }));
 }
 
 export function foldedTo(depth: number): Folds {

@@ -159,6 +159,17 @@ describe("a diff", () => {
     ]);
   });
 
+  test("keeps the box and old edge of an op that became a constant", () => {
+    const scene = sceneOf([
+      {},
+      { operands: [0], state: "removed" },
+      { kind: "constant", operands: [1], state: "changed" },
+      { operands: [0, 2] },
+    ]);
+    expect(outlineOf(scene)).toEqual(["0", "1", "2", "3"]);
+    expect(scene.edges).toContainEqual({ source: 1, target: 2, value: 1, state: "removed" });
+  });
+
   test("without changes folds nothing", () => {
     expect(outlineOf(sceneOf(chainOf(6, () => ({ state: "same" })))).join("")).toBe("012345");
   });

@@ -8,6 +8,7 @@ export interface NodeSpec {
   labelWidth?: number;
   weight?: number;
   atTop?: boolean;
+  former?: number;
 }
 
 export type EdgeSpec = [source: number, target: number, value?: number];
@@ -39,6 +40,7 @@ const step = fc.record({
   labelWidth: fc.oneof(fc.constant(0), fc.integer({ min: 20, max: 300 })),
   weight: fc.constantFrom(1, 1, 1, -0.5),
   atTop: fc.boolean(),
+  former: fc.integer({ min: -1, max: 6 }),
   operands: fc.array(
     fc.record({
       back: fc.oneof(fc.nat(2), fc.nat(40)),
@@ -50,8 +52,8 @@ const step = fc.record({
 
 /** Random programs, flat or nested, with both short and long edges. */
 export const layoutInputs = fc
-  .tuple(fc.array(step, { minLength: 1, maxLength: 45, size: "max" }), fc.boolean())
-  .map(([steps, nested]) => {
+  .tuple(fc.array(step, { minLength: 1, maxLength: 45, size: "max" }), fc.boolean(), fc.boolean())
+  .map(([steps, nested, remembers]) => {
     const nodes: NodeSpec[] = [];
     const edges = new Map<string, EdgeSpec>();
     const leaves: number[] = [];
@@ -72,5 +74,8 @@ export const layoutInputs = fc
       const node = { ...size, parent: frames.at(-1), atTop: atTop && operands.length === 0 };
       leaves.push(nodes.push(node) - 1);
     }
-    return inputOf(nodes, [...edges.values()]);
+    const input = inputOf(nodes, [...edges.values()]);
+    // The invariants must hold whatever an earlier layout is said to have done.
+    const chain = new Int32Array(nodes.map((node) => node.former ?? -1));
+    return remembers ? { ...input, former: { chain, place: chain.toReversed() } } : input;
   });
