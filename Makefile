@@ -4,10 +4,10 @@ UV := $(BIN)/uv
 WHEEL_ENV := build/wheel-env
 FRONT_END := $(shell find labextension/src labextension/scripts -type f)
 
-.PHONY: demo test test-all lint bench clean
+.PHONY: demo dist test test-all lint bench clean
 
 demo: .venv/demo
-	$(BIN)/jupyter lab notebooks/tour.ipynb
+	$(BIN)/jupyter lab --allow-root notebooks/tour.ipynb
 
 # The browser tests run JupyterLab from the built wheel, as a user would have it.
 test: lint $(WHEEL_ENV)
@@ -29,8 +29,12 @@ lint: .venv/test
 bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
+# The wheel is built from the sdist, which proves that the sdist is complete.
+dist: labextension/node_modules | $(UV)
+	$(UV) build --quiet --clear --python $(BIN)/python --out-dir dist
+
 clean:
-	rm -rf .venv build dist labextension/node_modules labextension/prebuilt irviz/view/static
+	rm -rf .venv build dist irviz/view/static $(addprefix labextension/,lib node_modules prebuilt)
 
 $(UV):
 	$(PYTHON) -m venv .venv
@@ -40,15 +44,14 @@ labextension/node_modules: labextension/package-lock.json
 	cd labextension && npm ci
 	touch $@
 
-# Installing builds the front end. Each stamp stands for one dependency group.
+# Installing builds the front end and registers the extension. A stamp stands for a dependency group.
 .venv/demo .venv/test .venv/bench: pyproject.toml labextension/node_modules $(FRONT_END) | $(UV)
 	$(UV) pip install --quiet --python $(BIN)/python --reinstall-package irviz \
 		--editable . --group $(@F)
 	touch $@
 
 .PHONY: $(WHEEL_ENV)
-$(WHEEL_ENV): .venv/test
-	$(UV) build --quiet --wheel --clear --out-dir build/wheel
+$(WHEEL_ENV): dist
 	$(UV) venv --quiet --allow-existing --python $(BIN)/python $@
 	$(UV) pip install --quiet --python $@/bin/python --reinstall-package irviz \
-		build/wheel/irviz-*.whl --group demo notebook
+		dist/irviz-*.whl notebook --group demo

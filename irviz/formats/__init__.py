@@ -24,7 +24,10 @@ _MODULE_WRITERS = {
     ".relay": "irviz.formats.relay:write",
 }
 # These also take what else can be shown, such as a diff, and may have keyword options.
-_PICTURE_WRITERS: dict[str, str] = {}
+_PICTURE_WRITERS = {
+    ".html": "irviz.ir.upward:save_page",
+    **dict.fromkeys((".dot", ".svg", ".png", ".pdf"), "irviz.formats.dot:write"),
+}
 
 _ONNX_MESSAGES = ("ModelProto", "GraphProto", "NodeProto")
 

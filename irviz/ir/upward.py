@@ -19,6 +19,16 @@ def mimebundle(item: object, **options: Any) -> Any:
     return import_module("irviz.view").mimebundle(item, **options)
 
 
+def save_page(item: object, path: Any, **options: Any) -> None:
+    """Write the explorer of `item` as one HTML file."""
+    import_module("irviz.view.page").write(item, path, **options)
+
+
+def diagram(item: object, *, function: str) -> Any:
+    """The boxes and edges that the explorer shows for `item`, for Graphviz to draw."""
+    return import_module("irviz.view.diagram").make_diagram(item, function=function)
+
+
 def declare_ops(name: str) -> None:
     """Import the declarations among which the op `name` would be."""
     if name.startswith("onnx."):

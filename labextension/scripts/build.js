@@ -1,4 +1,4 @@
-// Bundles each entry into one self-contained file inside the Python package.
+// Bundles each host's entry. JupyterLab's builder then makes the extension from `lib/lab.js`.
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -6,18 +6,24 @@ import { bundleOptions } from "./bundle-options.js";
 
 const root = resolve(dirname(fileURLToPath(import.meta.url)), "..");
 
-/** Output name to entry point and module format. */
+/** Output file to entry point and esbuild options. */
 const ENTRIES = {
-  "widget.js": { entry: "src/widget.ts", format: "esm" },
+  "../irviz/view/static/widget.js": { entry: "src/widget.ts", format: "esm" },
+  "../irviz/view/static/page.js": { entry: "src/page/index.ts", format: "iife" },
+  "lib/lab.js": {
+    entry: "src/lab/index.ts",
+    format: "esm",
+    external: ["@jupyterlab/*", "@lumino/*"],
+  },
 };
 
 await Promise.all(
-  Object.entries(ENTRIES).map(([name, { entry, format }]) =>
+  Object.entries(ENTRIES).map(([file, { entry, ...options }]) =>
     build({
       ...bundleOptions,
+      ...options,
       entryPoints: [resolve(root, entry)],
-      outfile: resolve(root, "../irviz/view/static", name),
-      format,
+      outfile: resolve(root, file),
     }),
   ),
 );

@@ -1,0 +1,167 @@
+"""Writes a graph as DOT, and has Graphviz draw that as SVG, PNG or PDF."""
+
+import html
+from collections import Counter, defaultdict
+from pathlib import Path
+from typing import Any
+
+import graphviz
+
+from irviz.formats.diagram import Box, Diagram, Edge
+from irviz.formats.files import atomic_write
+from irviz.ir import upward
+from irviz.ir.errors import SaveError
+
+#: Past this many boxes, Graphviz takes minutes.
+MOST_BOXES = 2500
+_LONGEST_TEXT = 48
+_FONT = "Helvetica,Arial,sans-serif"
+_INK, _FAINT, _WIRE = "#1f2329", "#667080", "#8b929c"
+#: The explorer's colours, by op family and by state.
+_COLOURS = {
+    "linear": "#4c74e8",
+    "activation": "#e5604d",
+    "normalization": "#23a673",
+    "reduction": "#14a3b8",
+    "elementwise": "#d39b1c",
+    "layout": "#9a72dc",
+    "indexing": "#d667ab",
+    "quantization": "#86a326",
+    "control": "#b9794a",
+    "other": "#848f9f",
+    "input": "#66758c",
+    "added": "#1b8a47",
+    "removed": "#d6383d",
+    "changed": "#c07f00",
+    "retyped": "#7062dd",
+    "same": "#a9afb8",
+    "error": "#e5303a",
+}
+_MARKS = {"added": "+", "removed": "\N{MINUS SIGN}", "changed": "~", "retyped": ":"}
+
+
+def write(item: Any, path: Path, *, function: str = "main") -> None:
+    """Draw a module or a diff, in the format that the suffix of `path` names."""
+    diagram: Diagram = upward.diagram(item, function=function)
+    content = to_dot(diagram).encode()
+    if (picture := path.suffix.lower().removeprefix(".")) != "dot":
+        if len(diagram.boxes) > MOST_BOXES:
+            raise SaveError(
+                f"cannot write {path}: Graphviz would take minutes over {len(diagram.boxes):,} "
+                f"boxes (the limit is {MOST_BOXES:,}). Save as .html or .dot, or extract a piece"
+            )
+        content = _render(content, picture, path)
+    with atomic_write(path) as file:
+        file.write(content)
+
+
+def to_dot(diagram: Diagram) -> str:
+    """The DOT source of `diagram`."""
+    graph = graphviz.Digraph(
+        "irviz",
+        graph_attr={"fontname": _FONT, "nodesep": "0.3", "ranksep": "0.22", "pad": "0.25"},
+        node_attr={"fontname": _FONT, "fontsize": "10", "fontcolor": _INK, "shape": "box"},
+        edge_attr={"fontname": _FONT, "fontsize": "9", "fontcolor": _FAINT, "color": _WIRE},
+    )
+    graph.node_attr.update(style="rounded,filled", margin="0.11,0.06", height="0.3")
+    graph.edge_attr.update(arrowsize="0.55")
+    # Bounds on Graphviz's search, which otherwise takes far longer for nearly the same picture.
+    graph.graph_attr.update(nslimit="20", mclimit="0.5")
+    if diagram.is_diff:
+        graph.graph_attr.update(label=_legend(diagram), labelloc="t", fontsize="11")
+    graph.body += _nested_boxes(diagram)
+    labelled: set[int] = set()
+    for edge in diagram.edges:
+        # A value's type is written once, however many users it has.
+        label = "" if edge.source in labelled else edge.label
+        labelled.add(edge.source)
+        graph.edge(f"n{edge.source}", f"n{edge.target}", **_edge_style(edge, label))
+    return str(graph.source)
+
+
+def _render(source: bytes, picture: str, path: Path) -> bytes:
+    if picture == "png":
+        source = source.replace(b"{", b"{ dpi=144", 1)
+    try:
+        return bytes(graphviz.pipe("dot", picture, source, quiet=True))
+    except graphviz.ExecutableNotFound:
+        raise SaveError(
+            f"cannot write {path}: Graphviz's `dot` program is not on PATH. Install Graphviz "
+            "(apt install graphviz, brew install graphviz), or save as .html or .dot"
+        ) from None
+    except graphviz.CalledProcessError as error:
+        reason = error.stderr.decode(errors="replace").strip() or f"status {error.returncode}"
+        raise SaveError(f"cannot write {path}: Graphviz failed: {reason}") from None
+
+
+def _nested_boxes(diagram: Diagram) -> list[str]:
+    """The statements for all boxes, each within the clusters of its frames."""
+    levels: dict[int | None, Any] = defaultdict(graphviz.Digraph)
+    for position, box in enumerate(diagram.boxes):
+        levels[box.frame].node(f"n{position}", **_box_style(box, diagram.is_diff))
+    for index, frame in reversed(list(enumerate(diagram.frames))):
+        cluster = levels.pop(index, None)
+        if cluster is not None:
+            cluster.name = f"cluster_{index}"
+            cluster.attr(label=f"<{_text(frame.label)}>", labeljust="l", fontsize="10")
+            cluster.attr(style="rounded,filled", fillcolor="#f5f7f9", color="#ccd3de")
+            levels[frame.parent].subgraph(cluster)
+    return list(levels[None].body)
+
+
+def _box_style(box: Box, is_diff: bool) -> dict[str, str]:
+    colour = _COLOURS[box.state if is_diff else box.family]
+    badge = f"{_MARKS.get(box.state, '')} {box.badge}".strip()
+    title = f"<b>{_text(box.title)}</b>"
+    rows = [
+        f"{_span(badge, colour if box.state in _MARKS else _FAINT)}  {title}" if badge else title
+    ]
+    if box.name:
+        rows.append(_span(box.name, _FAINT, size=8))
+    for line, state in box.lines:
+        marked = f"{_MARKS.get(state, '')} {line}".strip()
+        rows.append(_span(marked, _INK if state == "same" else _COLOURS[state]))
+    cells = "".join(f'<tr><td align="left">{row}</td></tr>' for row in rows)
+    style = {
+        "label": f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>',
+        "color": colour,
+        "fillcolor": _tint(colour),
+    }
+    return style | ({"style": "rounded,filled,dashed"} if box.state == "removed" else {})
+
+
+def _edge_style(edge: Edge, label: str) -> dict[str, str]:
+    style = {"label": f"<  {_text(label, longest=2 * _LONGEST_TEXT)}>"} if label else {}
+    if edge.state != "same":
+        style |= {"color": _COLOURS[edge.state], "fontcolor": _COLOURS[edge.state]}
+    return style | ({"style": "dashed"} if edge.state == "removed" else {})
+
+
+def _legend(diagram: Diagram) -> str:
+    counts = Counter(box.state for box in diagram.boxes)
+    entries = [
+        _span(f"{mark} {counts[state]:,} {state}", _COLOURS[state], size=11)
+        for state, mark in _MARKS.items()
+        if counts[state]
+    ]
+    return f"<{'     '.join(entries) or 'no box differs'}<br/> >"
+
+
+def _span(text: str, colour: str, *, size: int = 9) -> str:
+    return f'<font color="{colour}" point-size="{size}">{_text(text)}</font>'
+
+
+def _text(text: str, *, longest: int = _LONGEST_TEXT) -> str:
+    """`text` as it must stand in an HTML label to be drawn as it is, shortened in the middle."""
+    if len(text) > longest:
+        text = f"{text[: longest // 3]}…{text[-2 * longest // 3 :]}"
+    # XML has no way to write a control character.
+    text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+    # Graphviz expands \N and its kin even here, and takes a lone "]" for the end of a section.
+    return html.escape(text).replace("\\", "\\\\").replace("]", "&#93;") or " "
+
+
+def _tint(colour: str) -> str:
+    """A tenth of `colour` on white."""
+    channels = bytes.fromhex(colour.removeprefix("#"))
+    return "#" + bytes(round(255 - (255 - channel) / 10) for channel in channels).hex()

@@ -1,0 +1,107 @@
+"""The explorer as one HTML file, which holds Python's replies in place of a kernel."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+from irviz.formats.files import atomic_write
+from irviz.ir import Constant, Tuple
+from irviz.ir.errors import SaveError
+from irviz.view.handler import RequestHandler
+from irviz.view.messages import Message
+from irviz.view.payload import encode_scene
+from irviz.view.scene import Scene, make_scene
+
+_SCRIPT = Path(__file__).parent / "static" / "page.js"
+# The policy lets the browser run this one script, and fetch nothing.
+_PAGE = """\
+<!doctype html>
+<html lang="en">
+<head>
+<meta charset="utf-8">
+<meta http-equiv="Content-Security-Policy" content="default-src 'none'; \
+script-src 'sha256-{digest}'; style-src 'unsafe-inline'; worker-src blob:; img-src data: blob:">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<link rel="icon" href="data:,">
+<title>{title} · irviz</title>
+</head>
+<body>
+<noscript>This page draws its graph with JavaScript. In JupyterLab, press "Trust HTML".</noscript>
+<script id="recording" type="application/json">{recording}</script>
+<script>{script}</script>
+</body>
+</html>
+"""
+
+
+def write(
+    item: Any,
+    path: Path,
+    *,
+    inputs: Mapping[str, Any] | None = None,
+    previews: Iterable[int | str] | None = None,
+    highlight: Any = None,
+    overlay: Mapping[Any, Any] | None = None,
+    function: str = "main",
+) -> None:
+    """Save what `irviz.show` would show, with the values of the IDs or names in `previews`.
+
+    With `inputs` alone, those are the outputs. With `previews` alone, the inputs are samples.
+    """
+    scene = make_scene(item, function=function, highlight=highlight, overlay=overlay)
+    with closing(RequestHandler(scene, lambda message, buffers: None, inputs=inputs)) as handler:
+        ids = _previewed(scene, previews, has_inputs=bool(inputs))
+        exprs = scene.subjects[-1].exprs
+        if not handler.evaluation.inputs and not all(isinstance(exprs[i], Constant) for i in ids):
+            handler.use(handler.evaluation.with_samples(None, seed=0))
+        recording = {
+            "scene": _base64(encode_scene(scene, handler.evaluation)),
+            "replies": [_record(handler, request) for request in _preview_requests(scene, ids)],
+        }
+    script = _SCRIPT.read_text(encoding="utf-8")
+    page = _PAGE.format(
+        digest=_base64(hashlib.sha256(script.encode()).digest()),
+        title=html.escape(scene.title),
+        # Without a "<", no text from the model can end the element.
+        recording=json.dumps(recording, separators=(",", ":")).replace("<", "\\u003c"),
+        script=script,
+    )
+    with atomic_write(path) as file:
+        file.write(page.encode(errors="replace"))
+
+
+def _previewed(scene: Scene, keys: Iterable[int | str] | None, *, has_inputs: bool) -> list[int]:
+    subject = scene.subjects[-1]
+    if keys is None:
+        body = subject.root.body
+        outputs = body.fields if isinstance(body, Tuple) else (body,)
+        keys = [subject.rows[output] for output in outputs] if has_inputs else []
+    if isinstance(keys, str) or not isinstance(keys, Iterable):
+        raise SaveError(f"previews takes a list of IDs or names, such as [{keys!r}]")
+    return list(dict.fromkeys(map(subject.id_of, keys)))
+
+
+def _preview_requests(scene: Scene, ids: list[int]) -> Iterator[Message]:
+    """What the page will ask. In a diff, a node's old version has a value too."""
+    latest = len(scene.subjects) - 1
+    old_rows = {new: old for old, new, _ in scene.pairs or ()}
+    for id_ in ids:
+        yield {"type": "preview", "graph": latest, "row": id_}
+        if id_ in old_rows:
+            yield {"type": "preview", "graph": latest - 1, "row": old_rows[id_]}
+
+
+def _record(handler: RequestHandler, request: Message) -> dict[str, Any]:
+    reply = handler.answer(request)
+    return {"request": request, "content": reply.content, "buffers": [*map(_base64, reply.buffers)]}
+
+
+def _base64(content: bytes) -> str:
+    return base64.b64encode(content).decode()
