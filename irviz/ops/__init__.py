@@ -29,7 +29,7 @@ __all__ = ["static_twin", "why_unknown"]
 _BY_SPELLING = {
     op.name.replace("nn.", "").replace("image.", "").replace("dyn.", "dyn_"): op
     for op in registered_ops()
-    if not op.name.startswith("onnx.")
+    if (rule := getattr(op.rule, "func", op.rule)) and rule.__module__.startswith(__name__)
 }
 
 

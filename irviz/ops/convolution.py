@@ -126,7 +126,7 @@ def _convolution(count: int) -> None:
         weight: TensorType,
         *,
         strides: Ints = (1,) * count,
-        padding: Ints = (0,) * max(count, 2),
+        padding: Ints = (0, 0, 0) if count == 3 else (0, 0),
         dilation: Ints = (1,) * count,
         groups: int = 1,
         channels: int | None = None,

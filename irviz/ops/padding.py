@@ -5,8 +5,6 @@ from irviz.ir.errors import TypeRuleError
 from irviz.ops.rules import Ints, require_choice, require_one_element, show
 from irviz_kernels import movement
 
-PAD_MODES = ("constant", "edge", "reflect")
-
 
 def _padded(data: TensorType, pad_width: tuple[Ints, ...]) -> TensorType:
     are_pairs = all(isinstance(pair, tuple) and len(pair) == 2 for pair in pad_width)
@@ -30,7 +28,7 @@ def pad(
     pad_mode: str = "constant",
 ) -> TensorType:
     """`data` with a border of (before, after) elements on each axis. A negative width crops."""
-    require_choice("pad_mode", pad_mode, *PAD_MODES)
+    require_choice("pad_mode", pad_mode, "constant", "edge", "reflect")
     require_one_element("pad_value", pad_value)
     return _padded(data, pad_width)
 

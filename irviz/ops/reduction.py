@@ -1,5 +1,6 @@
 """Reductions, running totals and softmax."""
 
+import math
 import operator
 from collections.abc import Callable
 from functools import reduce
@@ -41,7 +42,7 @@ def _folded(numeric: np.ufunc, on_dims: Callable[[Any, Any], Any]) -> ElementsRu
         if dtype not in (("bool",) if numeric.__name__.startswith("logical") else SIZE_DTYPES):
             return None
         rows = np.moveaxis(elements, axes, range(-len(axes), 0))
-        rows = rows.reshape(-1, dims.product(elements.shape[index] for index in axes))
+        rows = rows.reshape(-1, math.prod(elements.shape[index] for index in axes))
         return np.array([reduce(combine, row) for row in rows], object)
 
     return rule

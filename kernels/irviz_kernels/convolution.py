@@ -146,7 +146,7 @@ def conv(
     out_dtype: str,
     output_padding: Ints | None = None,
     **_: Any,
-) -> Array:
+) -> Any:
     """Relay's convolutions. Only the transposed ones have `output_padding`."""
     letters = spatial_letters(len(strides))
     data = layout_transform(data, src_layout=data_layout, dst_layout="NC" + letters)
@@ -166,7 +166,4 @@ def conv(
     else:
         weight = layout_transform(weight, src_layout=kernel_layout, dst_layout="IO" + letters)
         result = convolve_transposed(data, weight, output_padding=output_padding, **options)
-    result = layout_transform(
-        result, src_layout="NC" + letters, dst_layout=out_layout or data_layout
-    )
-    return result
+    return layout_transform(result, src_layout="NC" + letters, dst_layout=out_layout or data_layout)

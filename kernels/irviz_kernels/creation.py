@@ -33,7 +33,7 @@ def arange(start: Any, stop: Any, step: Any, *, dtype: str) -> Array:
     """The operands are NumPy arrays, because they decide the length."""
     count = range_length(start, stop, step)
     first, stride = (np.asarray(x).astype(wide_dtype(x.dtype)).reshape(()) for x in (start, step))
-    return (first + stride * jnp.arange(count, dtype=stride.dtype)).astype(dtype)
+    return jnp.asarray(first + stride * jnp.arange(count, dtype=stride.dtype), dtype)
 
 
 def shape_of(data: Array, *, dtype: str) -> Array:

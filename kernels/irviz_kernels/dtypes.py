@@ -30,5 +30,6 @@ def as_float(array: Array) -> Array:
 def extremes(dtype: Any) -> tuple[Any, Any]:
     """The lowest and the highest value of `dtype`."""
     if jnp.issubdtype(dtype, jnp.integer):
-        return jnp.iinfo(dtype).min, jnp.iinfo(dtype).max
+        limits = jnp.iinfo(dtype)  # type: ignore[no-untyped-call]
+        return limits.min, limits.max
     return (False, True) if dtype == jnp.bool else (-jnp.inf, jnp.inf)

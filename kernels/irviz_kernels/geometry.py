@@ -19,7 +19,7 @@ def reduced_axes(rank: int, axis: Ints | None, exclude: bool = False) -> tuple[i
 
 
 def pad_pairs(padding: Ints, count: int) -> list[tuple[int, int]]:
-    """(before, after) for `count` axes, from one number, one per axis, or all befores and afters."""
+    """(before, after) per axis, from one number, one per axis, or all befores then afters."""
     sides = list(padding) * (2 * count // len(padding))
     return list(zip(sides[:count], sides[count:], strict=True))
 

@@ -33,7 +33,8 @@ def _mean(data: Array, axes: tuple[int, ...], lost_degrees: int = 0) -> Array:
     return divide(total, jnp.asarray(_count(data, axes) - lost_degrees, total.dtype))
 
 
-sum, prod, any, all, mean = map(_reduction, (jnp.sum, jnp.prod, jnp.any, jnp.all, _mean))
+sum, prod, mean = _reduction(jnp.sum), _reduction(jnp.prod), _reduction(_mean)
+any, all = _reduction(jnp.any), _reduction(jnp.all)
 max = _reduction(lambda data, axes: jnp.max(data, axes, initial=extremes(data.dtype)[0]))
 min = _reduction(lambda data, axes: jnp.min(data, axes, initial=extremes(data.dtype)[1]))
 

@@ -1,6 +1,6 @@
 """Turns the arguments that TVM's builders accept into operands and attributes."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
@@ -44,7 +44,7 @@ def ints(value: Any, count: int = 1) -> tuple[int, ...] | None:
     value = plain(value)
     if value is None:
         return None
-    numbers = value if isinstance(value, Iterable) and np.ndim(value) else [value] * count
+    numbers: Any = value if np.iterable(value) else [value] * count
     if not all(isinstance(number, int | float | np.number | np.ndarray) for number in numbers):
         raise IRVizError(f"expected integers, or one expression for all of them, got {value!r}")
     if any(number % 1 for number in numbers):
