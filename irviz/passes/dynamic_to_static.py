@@ -11,7 +11,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from irviz.ir import UNKNOWN, Call, Constant, Expr, Function, Op, post_order
-from irviz.ir.types import merge_types
+from irviz.ir.dtypes import is_float
+from irviz.ir.types import merge_types, tensor_types_in
 from irviz.passes.editing import for_each_function, is_onnx, op_name
 from irviz.passes.evaluation import element_count
 from irviz.passes.fold_constant import Folder
@@ -53,6 +54,11 @@ class StaticSweep(Folder):
         )
         limit = MAX_TABLE_ELEMENTS if picks_rows else MAX_READ_ELEMENTS
         return not is_onnx(call) or max(map(element_count, constants)) <= limit
+
+    def growth_limit(self, call: Call) -> int:
+        # Indices and masks can decide a shape. Floats would only make the file larger.
+        makes_floats = any(is_float(t.dtype) for t in tensor_types_in(self.fact(call).type))
+        return 0 if is_onnx(call) and makes_floats else super().growth_limit(call)
 
     def _with_constant_target(self, reshape: Call) -> Call:
         """Write -1 for the one size of a reshape that is not known, as the others decide it."""

@@ -20,6 +20,7 @@ from irviz.ir import (
 )
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.types import tensor_types_in
+from irviz.passes.collector import collector_paused
 from irviz.passes.context import PassInfo
 from irviz.passes.manager import FunctionPass, Pass
 
@@ -29,6 +30,7 @@ def for_each_function(
 ) -> Pass:
     """The pass that applies `rewrite` to every function of a module."""
 
+    @collector_paused()
     def transform(function: Function, module: IRModule, context: object) -> Function:
         result = rewrite(function, module)
         assert isinstance(result, Function)

@@ -131,6 +131,10 @@ class Folder(TypedSweep):
         """Whether to fold a call on these constants."""
         return True
 
+    def growth_limit(self, call: Call) -> int:
+        """How many more elements than its operands the folded result of `call` may have."""
+        return MAX_GROWTH_PER_NODE
+
     def static_twin(self, call: Call, op: Op) -> Call | None:
         """The static form of a call of a `dyn.` op, if its operands settle it."""
         if not op.name.startswith("dyn."):
@@ -160,7 +164,7 @@ class Folder(TypedSweep):
         # Capped by what the program stored, or concatenations could double it at every step.
         read = min(sum(map(element_count, set(constants))), self._stored_elements)
         growth = max(size - read, 0) if size > MAX_KNOWN_ELEMENTS else 0
-        if growth > min(MAX_GROWTH_PER_NODE, self._growth_left):
+        if growth > min(self.growth_limit(call), self._growth_left):
             return None
         self._growth_left -= growth
         return evaluate(call)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from irviz.analysis.inference import Inference, infer
 from irviz.ir import Call, Expr, Function, IRModule, TensorType, TupleGetItem, Var, post_order
 from irviz.ir.expr import Span
+from irviz.passes.collector import collector_paused
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.editing import is_primitive, op_name, outside_bodies
 from irviz.passes.fusion_groups import group_roots, is_fusable_call
@@ -22,6 +23,7 @@ def FuseOps(fuse_opt_level: int = -1) -> Pass:
     The context's option "relay.FuseOps.max_depth" bounds the size of a group.
     """
 
+    @collector_paused()
     def fuse(function: Function, module: IRModule, context: PassContext) -> Function:
         level = context.opt_level if fuse_opt_level == -1 else fuse_opt_level
         max_size = context.config.get("relay.FuseOps.max_depth", _DEFAULT_MAX_DEPTH)

@@ -11,6 +11,7 @@ from irviz.ir import UNKNOWN, Call, Expr, Function, GlobalVar, IRModule, Type, V
 from irviz.ir.errors import TypeInferenceError
 from irviz.ir.module import as_module
 from irviz.ir.types import merge_types, substitute_dims
+from irviz.passes.collector import collector_paused
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.dynamic_report import StillDynamicWarning, describe_dynamic
 from irviz.passes.dynamic_to_static import StaticSweep
@@ -38,6 +39,7 @@ def make_static(
     a `StillDynamicWarning`, unless `warn` is false.
     """
 
+    @collector_paused()
     def fix(module: IRModule, context: PassContext) -> IRModule:
         main = module["main"]
         sweep = _FixingSweep(module, *resolve_sizes(main, dims or {}, shapes or {}))

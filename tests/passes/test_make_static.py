@@ -150,15 +150,16 @@ def test_a_local_function_is_made_static_for_each_call(tmp_path):
     assert_runs_alike(before, after, {"a": numbers(2, 2, 2), "b": numbers(3, 2, 5)})
 
 
-def test_an_output_that_becomes_constant_keeps_its_name_and_a_large_one_is_not_stored(tmp_path):
+@pytest.mark.parametrize("size", [30, 1000])
+def test_a_constant_output_keeps_its_name_and_a_large_one_is_not_stored(size, tmp_path):
     before = model(
         "(float[n, n] x) => (int64[2] size, float[n, n] blank)",
         "size = Shape(x) blank = ConstantOfShape(size)",
     )
-    after = saved(irviz.make_static(irviz.load(before), dims={"n": 1000}), tmp_path)
+    after = saved(irviz.make_static(irviz.load(before), dims={"n": size}), tmp_path)
     assert op_types(after.graph) == ["ConstantOfShape"]
     assert after.ByteSize() < 1000
-    assert_runs_alike(before, after, {"x": numbers(1000, 1000)})
+    assert_runs_alike(before, after, {"x": numbers(size, size)})
 
 
 def test_random_ops_stay():

@@ -1,4 +1,4 @@
-import pytest
+import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -6,7 +6,6 @@ import irviz
 from irviz.ir import Call, Let, Op, Var, post_order
 from irviz.passes.ancestry import TreeNode
 from irviz.relay import transform
-from tests.passes.helpers import assert_same_values
 from tests.support.programs import programs
 
 PASSES = [
@@ -26,24 +25,25 @@ PASSES = [
 ]
 
 
-def assert_equivalent(program, result):
-    before, after = (transform.InferType()(mod)["main"] for mod in (program.module, result))
-    assert after.checked_type == before.checked_type
-    assert_same_values(program.module, result, program.inputs, atol=1e-3)
+def assert_equivalent(program, results):
+    """Each distinct result is run once, because compiling is what takes the time."""
+    typed = transform.InferType()(program.module)
+    expected = irviz.run(typed, program.inputs)
+    checked = [typed]
+    for result in map(transform.InferType(), results):
+        assert result["main"].checked_type == typed["main"].checked_type
+        if not any(irviz.ir.structural_equal(result, other) for other in checked):
+            checked.append(result)
+            for found, wanted in zip(irviz.run(result, program.inputs), expected, strict=True):
+                np.testing.assert_allclose(found, wanted, rtol=1e-4, atol=1e-3, strict=True)
 
 
-@pytest.mark.parametrize("step", PASSES, ids=lambda step: step.info.name)
-@settings(max_examples=12)
-@given(program=programs())
-def test_a_pass_keeps_types_and_values(step, program):
-    assert_equivalent(program, step(program.module))
-
-
-@settings(max_examples=30)
-@given(programs(), st.lists(st.sampled_from(PASSES), min_size=2, max_size=5))
-def test_passes_in_any_order_keep_types_and_values(program, steps):
+@settings(max_examples=20)
+@given(programs(), st.lists(st.sampled_from(PASSES), min_size=3, max_size=6))
+def test_every_pass_keeps_types_and_values_alone_and_in_a_row(program, row):
     with irviz.transform.PassContext(opt_level=3):
-        assert_equivalent(program, transform.Sequential(steps)(program.module))
+        results = [step(program.module) for step in (*PASSES, transform.Sequential(row))]
+    assert_equivalent(program, results)
 
 
 @given(programs())
