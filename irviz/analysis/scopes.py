@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from irviz.ir import BodyRef, Call, Constant, Expr, Function, Let, Op, Var, post_order
+from irviz.ir import BodyRef, Call, Expr, Function, Let, Op, Var, post_order
 from irviz.ir.traversal import users
 
 
@@ -34,7 +34,7 @@ def definitions(order: list[Expr]) -> dict[Expr, Expr]:
 
 
 def captures(function: Function, own_name: Expr | None = None) -> list[Expr]:
-    """The largest parts of `function` that are the same in every call, constants aside.
+    """The largest parts of `function` that are the same in every call. A closed one has none.
 
     `own_name` is the variable through which it may call itself.
     """
@@ -50,7 +50,7 @@ def captures(function: Function, own_name: Expr | None = None) -> list[Expr]:
         if node is function or any(child in inner for child in node.children):
             inner.add(node)
             outer.update((child, None) for child in node.children if child not in inner)
-    return [node for node in outer if not isinstance(node, Constant)]
+    return list(outer)
 
 
 def _captured_by_bodies(call: Call) -> Iterable[tuple[Expr, Expr]]:

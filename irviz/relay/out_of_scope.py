@@ -21,8 +21,8 @@ _LEFT_OUT = {
 _FEATURE_OF = {name: feature for feature, names in _LEFT_OUT.items() for name in names.split()}
 
 
-class OutOfScopeError(IRVizError, AttributeError):
-    """A name of TVM's that irviz does not have, by design."""
+class OutOfScopeError(IRVizError):
+    """A name that irviz leaves out. As an AttributeError, `import` would hide its message."""
 
 
 def refuse_missing_names(module: str) -> Callable[[str], Any]:

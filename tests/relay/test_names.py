@@ -17,7 +17,8 @@ from irviz import relay, te
 def test_what_is_left_out_says_so(name, feature):
     with pytest.raises(tvm.IRVizError, match=f"{feature}.* out of scope"):
         getattr(relay, name)
-    assert not hasattr(relay, name)
+    with pytest.raises(tvm.IRVizError, match="out of scope"):
+        exec(f"from irviz.relay import {name}")
 
 
 def test_a_misspelt_name_is_an_ordinary_error():
