@@ -3,8 +3,8 @@
 import numpy as np
 import onnx
 
-from irviz.runtime.value import type_of
 from irviz.ir import OptionalType
+from irviz.runtime.value import type_of
 
 
 def as_value(stored):
@@ -32,8 +32,8 @@ def assert_same_value(actual, expected, *, rtol, atol):
     np.testing.assert_allclose(actual.astype("float64"), expected.astype("float64"), rtol, atol)
 
 
-def assert_has_type(value, type_):
+def assert_has_type(value, type_, name=""):
     """`type_` may say less than the value does, but nothing else."""
-    if isinstance(type_, OptionalType):
-        return value is None or assert_has_type(value, type_.element)
-    assert type_.is_compatible(type_of(value)), f"inferred {type_}, but it is {type_of(value)}"
+    if isinstance(type_, OptionalType) and value is not None:
+        type_ = type_.element
+    assert type_.is_compatible(type_of(value)), f"{name} is {type_of(value)}, not {type_}"

@@ -23,8 +23,6 @@ def cast(x: HostArray, dtype: np.dtype[Any], saturate: int, round_mode: str) -> 
         if dtype.name.startswith("float8") and saturate:
             largest = float(ml_dtypes.finfo(dtype).max)
             values = np.clip(values.astype(np.float64), -largest, largest)
-        elif "int" in dtype.name and dtype.kind not in "iu":
-            values = values.astype(np.int64)
         return np.asarray(values).astype(dtype)
 
 

@@ -37,7 +37,9 @@ def non_max_suppression(
             best, rest = rest[0], rest[1:]
             kept.append((batch, label, best))
             starts = np.maximum(low[batch, rest], low[batch, best])
-            shared = (np.minimum(high[batch, rest], high[batch, best]) - starts).clip(min=0).prod(-1)
+            shared = (
+                (np.minimum(high[batch, rest], high[batch, best]) - starts).clip(min=0).prod(-1)
+            )
             with np.errstate(invalid="ignore"):
                 overlap = shared / (areas[batch, rest] + areas[batch, best] - shared)
             rest = rest[~(overlap > allowed)]
@@ -65,7 +67,9 @@ def roi_align(
         count = sampling_ratio or max(math.ceil(length / cells), 1)
         if cells * count > _MAX_SAMPLES_PER_AXIS:
             raise ValueError(f"a region needs more than {_MAX_SAMPLES_PER_AXIS} samples a side")
-        points = start + (np.arange(cells * count).reshape(cells, count) + 0.5) * length / cells / count
+        points = (
+            start + (np.arange(cells * count).reshape(cells, count) + 0.5) * length / cells / count
+        )
         inside = points.clip(0, size - 1)
         below, share = np.divmod(inside, 1)
         weights = np.stack([1 - share, share], -1) * ((points >= -1) & (points <= size))[..., None]

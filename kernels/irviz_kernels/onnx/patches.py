@@ -23,7 +23,9 @@ def col2im(
 ) -> Array:
     """The image in which each pixel is the sum of the patches' elements that lie on it."""
     sizes, block = image_shape.tolist(), block_shape.tolist()
-    places = _patch_places(sizes, block, dilations, pads, strides).reshape(len(sizes), prod(block), -1)
+    places = _patch_places(sizes, block, dilations, pads, strides).reshape(
+        len(sizes), prod(block), -1
+    )
     if columns.shape[1] % prod(block) or columns.shape[2] != places.shape[2]:
         raise ValueError(f"{columns.shape} does not hold {places.shape[2]} patches of {block}")
     patches = columns.reshape(len(columns), -1, *places.shape[1:])

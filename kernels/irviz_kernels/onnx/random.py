@@ -5,12 +5,16 @@ import numpy as np
 from irviz_kernels.onnx.arrays import HostArray, Ints
 
 
-def normal(shape: Ints, *, mean: float, scale: float, seed: float | None, node_seed: int) -> HostArray:
+def normal(
+    shape: Ints, *, mean: float, scale: float, seed: float | None, node_seed: int
+) -> HostArray:
     """Draws from a normal distribution."""
     return _generator(seed, node_seed).normal(mean, scale, shape)
 
 
-def uniform(shape: Ints, *, low: float, high: float, seed: float | None, node_seed: int) -> HostArray:
+def uniform(
+    shape: Ints, *, low: float, high: float, seed: float | None, node_seed: int
+) -> HostArray:
     """Draws from `low` up to `high`."""
     return np.asarray(low + (high - low) * _generator(seed, node_seed).random(shape, np.float32))
 

@@ -147,7 +147,9 @@ def _run(
 
     histories, finals = [], []
     for d, reverse in enumerate(backwards):
-        start = tuple(jnp.zeros((batch, r.shape[2]), x.dtype) if s is None else s[d] for s in initial)
+        start = tuple(
+            jnp.zeros((batch, r.shape[2]), x.dtype) if s is None else s[d] for s in initial
+        )
         projected = x @ w[d].T + bias[d]
         final, history = lax.scan(partial(step, d), start, (projected, is_live), reverse=reverse)
         histories.append(history)

@@ -70,7 +70,9 @@ def resize(
     return result.astype(x.dtype)
 
 
-def _source(transform: str, old: int, new: int, scale: float, start: float, end: float) -> HostArray:
+def _source(
+    transform: str, old: int, new: int, scale: float, start: float, end: float
+) -> HostArray:
     """Where in the input each output position lies. In float32, so that ties fall as elsewhere."""
     position, factor = np.arange(new, dtype=np.float32), np.float32(scale)
     centred: HostArray = (position + 0.5) / factor - 0.5

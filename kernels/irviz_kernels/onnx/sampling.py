@@ -13,7 +13,9 @@ _OLD_MODE_NAMES = {"bilinear": "linear", "bicubic": "cubic"}
 _TAPS = {"nearest": (0,), "linear": (0, 1), "cubic": (-1, 0, 1, 2)}
 
 
-def grid_sample(x: Array, grid: Array, *, align_corners: int, mode: str, padding_mode: str) -> Array:
+def grid_sample(
+    x: Array, grid: Array, *, align_corners: int, mode: str, padding_mode: str
+) -> Array:
     """`x` at the points of `grid`, whose coordinates run from -1 to 1, the last axis's first."""
     mode = _OLD_MODE_NAMES.get(mode, mode)
     if mode not in _TAPS or padding_mode not in ("zeros", "border", "reflection"):
@@ -54,7 +56,9 @@ def sample(
                 place = _reflected(place, size, align_corners)
             taps.append((place.clip(0, size - 1).astype(int), weight))
         choices.append(taps)
-    indices, weights = zip(*(zip(*corner, strict=True) for corner in product(*choices)), strict=True)
+    indices, weights = zip(
+        *(zip(*corner, strict=True) for corner in product(*choices)), strict=True
+    )
     stacked = [jnp.stack(along) for along in zip(*indices, strict=True)]
     shares = jnp.stack([jnp.stack(parts).prod(0) for parts in weights])
     return jnp.where(shares != 0, image[:, *stacked] * shares, 0).sum(1)

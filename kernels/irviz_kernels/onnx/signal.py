@@ -26,7 +26,9 @@ def stft(
     whole = signal.shape[1]
     size = int(length.item()) if length is not None else whole if window is None else len(window)
     starts = jnp.arange(0, whole - size + 1, int(step.item()))
-    frames = _numbers(signal)[:, starts[:, None] + jnp.arange(size)]
+    # PyTorch exports a real signal without its last axis.
+    samples = _numbers(signal[..., None] if signal.ndim == 2 else signal)
+    frames = samples[:, starts[:, None] + jnp.arange(size)]
     if window is not None:
         frames = frames * window
     return _pairs((jnp.fft.rfft if onesided else jnp.fft.fft)(frames)).astype(signal.dtype)
@@ -47,9 +49,8 @@ def mel_weight_matrix(
 
 
 def _numbers(x: Array) -> Array:
-    x = x.astype(jnp.promote_types(x.dtype, jnp.float32))
-    if x.ndim == 2 and x.shape[-1] > 2:
-        return x
+    # In float32, a bin that should be zero is left with a millionth of the signal.
+    x = x.astype(jnp.float64)
     return lax.complex(x[..., 0], x[..., 1]) if x.shape[-1] == 2 else x[..., 0]
 
 

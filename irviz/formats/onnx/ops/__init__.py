@@ -7,9 +7,10 @@ from irviz.formats.onnx.ops.schemas import has_schema
 from irviz.ir.operator import Op, register_op
 
 _FAMILIES = (
-    "activations", "casts", "control_flow", "convolution", "creation", "elementwise", "indexing",
-    "linear_algebra", "normalization", "pooling", "quantization", "random", "recurrent",
-    "reductions", "resize", "sequences", "shapes", "signal", "slicing", "strings", "vision",
+    "activations", "attention", "casts", "control_flow", "convolution", "creation", "elementwise",
+    "indexing", "linear_algebra", "normalization", "pooling", "quantization", "random",
+    "recurrent", "reductions", "resize", "sequences", "shapes", "signal", "slicing", "strings",
+    "vision",
 )  # fmt: skip
 
 

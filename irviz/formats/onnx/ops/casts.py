@@ -1,9 +1,9 @@
 """Changes of element type."""
 
 from irviz import ops
+from irviz.formats.onnx.dtypes import dtype_from_onnx, dtype_to_onnx
 from irviz.formats.onnx.ops.building import ARITHMETIC_DTYPES, onnx_call
 from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
-from irviz.formats.onnx.dtypes import dtype_to_onnx, dtype_from_onnx
 from irviz.ir import Array, Expr, Fact, Operand, TensorType
 from irviz.ir.dtypes import numpy_dtype
 
@@ -14,7 +14,9 @@ def _cast_type(x: Fact, *, to: int) -> TensorType:
 
 
 def _cast_on_host(x: Array, *, to: int, saturate: int = 1, round_mode: str = "up") -> Array:
-    result: Array = find_kernel("casts:cast")(x, numpy_dtype(dtype_from_onnx(to)), saturate, round_mode)
+    result: Array = find_kernel("casts:cast")(
+        x, numpy_dtype(dtype_from_onnx(to)), saturate, round_mode
+    )
     return result
 
 

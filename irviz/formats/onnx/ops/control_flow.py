@@ -10,8 +10,18 @@ from irviz.formats.onnx.ops.declaration import kernel
 from irviz.formats.onnx.ops.node import Body
 from irviz.formats.onnx.ops.sequences import contents, element_type
 from irviz.formats.onnx.ops.windows import Ints
-from irviz.ir import ANY, Array, Dim, Fact, OptionalType, SequenceType, TensorType, TupleType, Type
-from irviz.ir import dims
+from irviz.ir import (
+    ANY,
+    Array,
+    Dim,
+    Fact,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    TupleType,
+    Type,
+    dims,
+)
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import RunError, TypeRuleError
 from irviz.ir.types import join_types
@@ -75,29 +85,27 @@ def _stacked_type(item: Type, count: Dim, axis: int = 0) -> Type:
 def _loop_types(
     limit: Fact | None, condition: Fact | None, *initial: Fact, body: Body
 ) -> tuple[Type, ...]:
-    flag = TensorType((), "bool")
-    trip, going = Fact(TensorType((), "int64")), Fact.of(flag, True)
+    # The body runs only while the condition holds.
+    trip, going = Fact(TensorType((), "int64")), Fact.of(TensorType((), "bool"), True)
     if condition is not None and isinstance(condition.type, TensorType):
         going = Fact.of(condition.type, True) if condition.type.size == 1 else Fact(condition.type)
     goes_on: list[Fact] = []
 
     def step(carried: list[Fact]) -> list[Fact]:
-        goes_on[:], outputs = _head_and_rest(body(trip, going, *carried))
-        return outputs
+        outputs = body(trip, going, *carried)
+        goes_on[:] = outputs[:1]
+        return outputs[1:]
 
     carried, outputs = _settled([fact.type for fact in initial], step)
     never_stops = all(f.value is not None and f.value.all() for f in (condition or going, *goes_on))
-    is_counted = limit is not None and limit.dims and (condition is None or never_stops)
+    is_counted = condition is None or never_stops
     count = dims.maximum(limit.dims[0], 0) if is_counted and limit and limit.dims else ANY
+    # What starts as an optional ends as a plain value if the body gives it back as one.
     finals = [
-        contents(type_) if contents(last.type) == last.type else type_
+        type_ if isinstance(last.type, OptionalType) else contents(type_)
         for type_, last in zip(carried, outputs, strict=False)
     ]
     return *finals, *(_stacked_type(fact.type, count) for fact in outputs[len(carried) :])
-
-
-def _head_and_rest(items: list[Any]) -> tuple[list[Any], list[Any]]:
-    return items[:1], items[1:]
 
 
 def _run_loop(
@@ -262,7 +270,9 @@ def _run_map(*inputs: Any, body: Body, outputs: int) -> tuple[list[Array], ...]:
     return tuple([row[column] for row in rows] for column in range(outputs))
 
 
-def _declare(op_type: str, run: Callable[..., Any], rule: Callable[..., Any], limits: str = "") -> None:
+def _declare(
+    op_type: str, run: Callable[..., Any], rule: Callable[..., Any], limits: str = ""
+) -> None:
     kernel(op_type, run, rule=rule, reads_unknown=True, eager=True, limits=limits)
 
 

@@ -1,9 +1,9 @@
 """Ops that make a tensor from a description."""
 
 from irviz import ops
+from irviz.formats.onnx.dtypes import dtype_from_onnx
 from irviz.formats.onnx.ops.building import cast, constant, positions, scalar, type_of, widened
 from irviz.formats.onnx.ops.declaration import decomposition
-from irviz.formats.onnx.dtypes import dtype_from_onnx
 from irviz.ir import Constant, Expr, Fact, Operand, TensorType
 from irviz.ir.errors import TypeRuleError
 

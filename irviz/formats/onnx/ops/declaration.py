@@ -25,6 +25,7 @@ from irviz.analysis.inference import fact_of
 from irviz.formats.onnx.ops.function_bodies import expand_body, has_body
 from irviz.formats.onnx.ops.node import Node
 from irviz.formats.onnx.ops.schemas import inferred_by_onnx, schema_of
+from irviz.formats.onnx.ops.string_codes import MOVES_ELEMENTS, holds_strings, on_strings
 from irviz.ir import UNKNOWN, Array, Constant, Expr, Fact, Op, Operand, TensorType, Tuple, Type
 from irviz.ir.errors import RunError, TypeRuleError, UnsupportedError
 from irviz.ir.rewriting import substitute
@@ -96,9 +97,9 @@ class Declaration:
     def _result(self, /, *facts: Fact, **attrs: Any) -> Fact | Type:
         node = Node(self.op_type, facts, attrs)
         is_typed = all(fact is None or _has_rank(fact.type) for fact in node.inputs)
-        if self.rule is not None and (is_typed or self.reads_unknown):
-            if (results := node.call(self.rule, _known)) is not None:
-                return _packed(node, node.results(results))
+        rule = self.rule if is_typed or self.reads_unknown else None
+        if rule is not None and (results := node.call(rule, _known)) is not None:
+            return _packed(node, node.results(results))
         if is_typed and self.decompose is not None:
             with suppress(UnsupportedError):
                 fact = fact_of(self._decomposed(*map(Operand, facts), **attrs))
@@ -114,6 +115,8 @@ class Declaration:
         return Fact(type_)
 
     def _decomposed(self, /, *operands: Operand, **attrs: Any) -> Expr:
+        if self.op_type in MOVES_ELEMENTS and any(holds_strings(o.fact) for o in operands):
+            return on_strings(f"onnx.{self.op_type}")(*operands, **attrs)
         node = Node(self.op_type, operands, attrs)
         attributes: dict[Expr, Expr] = {}
 

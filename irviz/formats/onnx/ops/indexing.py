@@ -1,5 +1,7 @@
 """Ops that read or write elements by index. Relay's own ops report an index that is out of range."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from irviz import ops
@@ -17,6 +19,7 @@ from irviz.formats.onnx.ops.building import (
 )
 from irviz.formats.onnx.ops.declaration import decomposition, function_body, kernel
 from irviz.ir import ANY, Array, Dim, Expr, Fact, Operand, TensorType, TupleGetItem, dims
+from irviz.ir.dtypes import is_float
 from irviz.ir.errors import RunError, TypeRuleError
 
 kernel("Compress", "selection:compress", eager=True)
@@ -53,7 +56,10 @@ def gather_nd(data: Operand, indices: Operand, *, batch_dims: int = 0) -> Expr:
 def scatter_nd(
     data: Operand, indices: Operand, updates: Operand, *, reduction: str = "none"
 ) -> Expr:
-    return ops.scatter_nd(data, _coordinates_first(indices), updates, mode=_update_mode(reduction))
+    def scatter(target: Expr, values: Expr, mode: str) -> Expr:
+        return ops.scatter_nd(target, _coordinates_first(indices), values, mode=mode)
+
+    return _scattered(scatter, data, updates, reduction)
 
 
 @decomposition("Scatter", index_bound=_rows_along_axis)
@@ -61,8 +67,10 @@ def scatter_nd(
 def scatter_elements(
     data: Operand, indices: Operand, updates: Operand, *, axis: int, reduction: str = "none"
 ) -> Expr:
-    mode = _update_mode(reduction)
-    return ops.scatter_elements(data, indices, updates, axis=axis, reduction=mode)
+    def scatter(target: Expr, values: Expr, mode: str) -> Expr:
+        return ops.scatter_elements(target, indices, values, axis=axis, reduction=mode)
+
+    return _scattered(scatter, data, updates, reduction)
 
 
 def _coordinates_first(indices: Operand) -> Expr:
@@ -70,10 +78,19 @@ def _coordinates_first(indices: Operand) -> Expr:
     return ops.transpose(indices, axes=(rank - 1, *range(rank - 1))) if rank > 1 else indices
 
 
-def _update_mode(reduction: str) -> str:
-    if reduction not in ("none", "add", "mul", "min", "max"):
+def _scattered(
+    scatter: Callable[[Expr, Expr, str], Expr], data: Operand, updates: Operand, reduction: str
+) -> Expr:
+    if reduction in ("none", "add", "mul", "min", "max"):
+        return scatter(data, updates, "update" if reduction == "none" else reduction)
+    if reduction != "mean":
         raise NotImplementedError(f"reduction={reduction!r}")
-    return "update" if reduction == "none" else reduction
+    dtype = data.type.dtype
+    wide = "float64" if is_float(dtype) else "uint64" if dtype == "uint64" else "int64"
+    own, added = cast(data, wide), cast(updates, wide)
+    total = scatter(own, added, "add")
+    count = scatter(ops.ones_like(own), ops.ones_like(added), "add")
+    return cast(total / count if is_float(dtype) else ops.floor_divide(total, count), dtype)
 
 
 def _check_cache_room(
@@ -112,7 +129,9 @@ def _check_lengths(x: Array, lengths: Array, *, time_axis: int) -> None:
 def reverse_sequence(x: Operand, lengths: Operand, *, batch_axis: int, time_axis: int) -> Expr:
     time, length = positions(x, time_axis), along(lengths, x.type, batch_axis)
     source = ops.where(time < length, length - time - constant(1), time)
-    return ops.gather(x, onnx_call("Expand", source, ops.shape_of(x, dtype="int64")), axis=time_axis)
+    return ops.gather(
+        x, onnx_call("Expand", source, ops.shape_of(x, dtype="int64")), axis=time_axis
+    )
 
 
 def _count(operand: Fact) -> Dim:

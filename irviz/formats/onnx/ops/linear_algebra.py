@@ -17,14 +17,22 @@ def matmul(a: Expr, b: Expr) -> Expr:
 
 @decomposition("Gemm", limits="a fractional alpha or beta on integers")
 def gemm(
-    a: Operand, b: Operand, c: Operand | None, *, alpha: float, beta: float, transA: int, transB: int
+    a: Operand,
+    b: Operand,
+    c: Operand | None,
+    *,
+    alpha: float,
+    beta: float,
+    transA: int,
+    transB: int,
 ) -> Expr:
-    if (a.type.rank, b.type.rank) != (2, 2):
-        raise TypeRuleError(f"A and B must be matrices, got {a.type} and {b.type}")
+    if b.type.rank != 2:
+        raise TypeRuleError(f"B must be a matrix, got {b.type}")
+    transA = transA and a.type.rank > 1
     if not is_float(a.type.dtype) and (alpha % 1 or beta % 1):
         raise NotImplementedError(f"alpha={alpha} and beta={beta} on {a.type.dtype}")
     product: Expr
-    if transB and not transA:
+    if transB and not transA and a.type.rank > 1:
         product = ops.dense(a, b, units=None)
     else:
         product = ops.matmul(a, b, units=None, transpose_a=transA, transpose_b=transB)

@@ -16,6 +16,8 @@ from irviz.ir import Array, BodyRef, Fact, Operand, TupleType
 from irviz.ir.errors import TypeRuleError, UnsupportedError
 
 _OMITTED = TupleType(())
+# Opset 11 requires these, but exporters leave them out and runtimes allow it.
+_OFTEN_LEFT_OUT = (("Resize", "roi"), ("Resize", "scales"))
 
 
 @dataclass(frozen=True)
@@ -115,10 +117,9 @@ class Node:
             raise UnsupportedError(f"onnx.{self.op_type} has no attribute {name!r}{version}")
         inputs, attributes = requirements(self.op_type, self.opset)
         for position, name in inputs.items():
-            if position >= len(self.inputs) or self.inputs[position] is None:
-                # Exporters leave out Resize's roi and scales in opset 11, and runtimes allow it.
-                if (self.op_type, name) not in (("Resize", "roi"), ("Resize", "scales")):
-                    raise TypeRuleError(f"onnx.{self.op_type} needs its input {name!r}")
+            is_absent = position >= len(self.inputs) or self.inputs[position] is None
+            if is_absent and (self.op_type, name) not in _OFTEN_LEFT_OUT:
+                raise TypeRuleError(f"onnx.{self.op_type} needs its input {name!r}")
         for name in attributes:
             if name not in self.given:
                 raise TypeRuleError(f"onnx.{self.op_type} needs the attribute {name!r}")

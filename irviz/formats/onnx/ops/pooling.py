@@ -10,6 +10,7 @@ from irviz.formats.onnx.ops.windows import Ints, Windows
 from irviz.ir import Array, Expr, Operand, Shape, get_op
 
 _TOO_MANY_AXES = "more than 3 spatial axes"
+_DISPUTED_AVERAGE = "dilations, ceil_mode and count_include_pad all at once"
 _SPATIALLY: dict[str, Any] = {"axis": (0, 1), "exclude": True, "keepdims": True}
 
 
@@ -67,7 +68,7 @@ def max_pool(
     return _pool("max", x, windows) if outputs == 1 else None
 
 
-@decomposition("AveragePool", limits=_TOO_MANY_AXES)
+@decomposition("AveragePool", limits=f"{_TOO_MANY_AXES}; {_DISPUTED_AVERAGE}")
 def average_pool(
     x: Operand,
     *,
@@ -82,6 +83,9 @@ def average_pool(
     own, whole = _windows(x.type.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
     if own == whole or not count_include_pad:
         return _pool("avg", x, whole, count_include_pad=bool(count_include_pad))
+    if max(own.dilations) > 1:
+        # onnx's tests count what `ceil_mode` adds here, and ONNX Runtime does not.
+        raise NotImplementedError(_DISPUTED_AVERAGE)
     # The node's own padding counts, and what `ceil_mode` adds does not.
     borders = [(0, 0), (0, 0), *zip(own.before, own.after, strict=True)]
     added = [a - b for a, b in zip(whole.pads, own.pads, strict=True)]

@@ -6,12 +6,11 @@ import ml_dtypes
 
 from irviz import ops
 from irviz.formats.onnx.dtypes import dtype_from_onnx, dtype_to_onnx
-from irviz.formats.onnx.ops.building import along, cast, constant, like, onnx_call, scalar, type_of
+from irviz.formats.onnx.ops.building import along, cast, like, onnx_call, scalar
 from irviz.formats.onnx.ops.convolution import conv
 from irviz.formats.onnx.ops.declaration import decomposition
 from irviz.formats.onnx.ops.elementwise import round_half_to_even
 from irviz.formats.onnx.ops.linear_algebra import matmul
-from irviz.formats.onnx.ops.windows import Ints
 from irviz.ir import Expr, Operand
 from irviz.ir.dtypes import is_float, numpy_dtype
 

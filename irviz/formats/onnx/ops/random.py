@@ -6,18 +6,16 @@ from irviz import ops
 from irviz.formats.onnx.dtypes import dtype_from_onnx
 from irviz.formats.onnx.ops.building import cast, like, onnx_call, scalar
 from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
+from irviz.formats.onnx.ops.windows import Ints
 from irviz.ir import Array, Expr, Fact, Operand, TensorType
 from irviz.ir.dtypes import numpy_dtype
 
 
 def _declare(op_type: str, distribution: str) -> None:
-    def draw(*inputs: Array, **attrs: Any) -> Any:
-        code, shape = attrs.pop("dtype"), attrs.pop("shape", None)
-        dtype = inputs[0].dtype if code is None else numpy_dtype(dtype_from_onnx(code))
-        source = inputs[0] if inputs else shape
-        if op_type.endswith("Like"):
-            source = inputs[0].shape
-        return find_kernel(f"random:{distribution}")(source, **attrs).astype(dtype)
+    def draw(x: Array, *, dtype: int | None, shape: Ints | None = None, **attrs: Any) -> Any:
+        source = x.shape if op_type.endswith("Like") else x if shape is None else shape
+        draws = find_kernel(f"random:{distribution}")(source, **attrs)
+        return draws.astype(x.dtype if dtype is None else numpy_dtype(dtype_from_onnx(dtype)))
 
     kernel(op_type, draw, eager=True, is_random=True)
 

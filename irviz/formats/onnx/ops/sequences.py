@@ -91,7 +91,9 @@ def _present(value: Any) -> Any:
 
 
 def _has_element_fact(optional: Fact | None) -> Fact:
-    if optional is not None and (isinstance(optional.type, OptionalType) or optional.type == UNKNOWN):
+    if optional is not None and (
+        isinstance(optional.type, OptionalType) or optional.type == UNKNOWN
+    ):
         return Fact(_BOOL)
     return Fact.of(_BOOL, optional is not None)
 

@@ -60,7 +60,9 @@ def _reshaped(source: TensorType, asked: Shape, allowzero: int) -> Shape:
     sizes = [source.shape[axis] if axis in copied else size for axis, size in enumerate(asked)]
     # Leaving the copied dimensions out of both counts keeps an unknown one from spoiling them.
     total = dims.product(size for axis, size in enumerate(source.shape) if axis not in copied)
-    rest = dims.product(size for axis, size in enumerate(asked) if axis not in copied and size != -1)
+    rest = dims.product(
+        size for axis, size in enumerate(asked) if axis not in copied and size != -1
+    )
     if -1 in asked:
         if rest == 0:
             raise misfit
@@ -77,7 +79,9 @@ def reshape(x: Operand, shape: Operand, *, allowzero: int = 0) -> Expr:
     if asked is not None and not allowzero:
         # A size that is the input's own, or the only one not known, needs no shape arithmetic.
         own = [size != ANY and x.type.shape[n : n + 1] == (size,) for n, size in enumerate(asked)]
-        sizes = [s if isinstance(s, int) else 0 if o else -1 for s, o in zip(asked, own, strict=True)]
+        sizes = [
+            s if isinstance(s, int) else 0 if o else -1 for s, o in zip(asked, own, strict=True)
+        ]
         if sizes.count(-1) <= 1 and ANY not in asked:
             return ops.reshape(x, newshape=sizes)
     if shape.value is None:
@@ -129,7 +133,9 @@ def _unsqueezed_fact(x: Fact, axes: Fact) -> Fact:
     if axes.value is None:
         return Fact(_of_unknown_dims(x.tensor, axes.tensor.size))
     sizes = list(x.tensor.shape)
-    for axis in sorted(distinct_axes(axes.value.reshape(-1).tolist(), len(sizes) + axes.value.size)):
+    for axis in sorted(
+        distinct_axes(axes.value.reshape(-1).tolist(), len(sizes) + axes.value.size)
+    ):
         sizes.insert(axis, 1)
     return Fact.of(x.tensor.with_shape(sizes), x.elements)
 
@@ -176,7 +182,9 @@ def expand(x: Operand, shape: Operand) -> Expr:
         raise NotImplementedError("a shape of unknown length")
     asked = vector(*[1] * (result.rank - int(shape.type.size)), shape)
     own = vector(*[1] * (result.rank - x.type.rank), ops.shape_of(x, dtype="int64"))
-    return ops.dyn_broadcast_to(x, ops.where(ops.equal(asked, like(shape, 1)), own, asked), shape=None)
+    return ops.dyn_broadcast_to(
+        x, ops.where(ops.equal(asked, like(shape, 1)), own, asked), shape=None
+    )
 
 
 def _tiled_type(x: Fact, repeats: Fact) -> TensorType:

@@ -31,12 +31,15 @@ def _chosen_axes(axes: Fact | None, rank: int, count: Dim) -> tuple[int, ...] | 
 
 
 def _clamped(position: Dim, size: Dim, lowest: Dim, highest: Dim) -> Dim:
-    if dims.is_at_most(0, position):
+    # No size is negative, so a position that is at least half of one is not either.
+    if dims.is_at_most(0, position) or dims.is_at_most(size, 2 * position + 1) or position == size:
         return dims.minimum(position, highest)
     if dims.is_at_most(position, -1):
         # Exporters write a huge negative number for "from the start".
         is_endless = isinstance(position, int) and position <= -(2**31 - 1)
-        return lowest if is_endless else dims.minimum(dims.maximum(position + size, lowest), highest)
+        return (
+            lowest if is_endless else dims.minimum(dims.maximum(position + size, lowest), highest)
+        )
     return ANY
 
 
@@ -156,7 +159,9 @@ def _padded_type(x: Fact, pads: Fact, value: Fact | None, axes: Fact | None) -> 
 
 
 @decomposition("Pad", rule=_padded_type, static=(1, 3))
-def pad(x: Operand, pads: Operand, value: Operand | None, axes: Operand | None, *, mode: str) -> Expr:
+def pad(
+    x: Operand, pads: Operand, value: Operand | None, axes: Operand | None, *, mode: str
+) -> Expr:
     fill = cast(scalar(value), x.type.dtype) if value and value.type.size != 0 else like(x, 0)
     if mode not in ("constant", "edge", "reflect", "wrap"):
         raise NotImplementedError(f"mode={mode!r}")

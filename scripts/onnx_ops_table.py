@@ -1,0 +1,82 @@
+"""Writes docs/onnx-ops.md from the declarations of the ONNX ops."""
+
+from collections import defaultdict
+from pathlib import Path
+
+import onnx
+
+from irviz.formats.onnx.ops import declaration_of
+from irviz.formats.onnx.ops.declaration import Declaration
+from irviz.formats.onnx.ops.function_bodies import has_body
+
+PAGE = Path(__file__).parents[1] / "docs" / "onnx-ops.md"
+OLDEST_OPSET = 7
+
+INTRODUCTION = """\
+<!-- Written by scripts/onnx_ops_table.py. -->
+# ONNX ops
+
+irviz computes {computed} of the {total} ops in onnx {version}, in opsets {oldest} to {newest}.
+Any other op still opens, shows and saves. If ONNX Runtime is installed, it computes those ops and
+the refused uses below, and the value is labelled so. Otherwise the error names the op, and only
+the nodes after it lack values.
+
+`irviz.backend` is an `onnx.backend` back end. It never calls ONNX Runtime.
+
+```python
+import numpy as np
+import onnx
+from irviz import backend
+
+node = onnx.helper.make_node("Softmax", ["x"], ["y"])
+print(backend.run_node(node, [np.zeros(4, "float32")]).y)  # [0.25 0.25 0.25 0.25]
+```
+
+A random op draws the same numbers in every run, and not those of another runtime. An attribute
+that the op does not have in the model's opset is refused.
+
+In the table, *Relay ops* means that `relay.frontend.from_onnx` rewrites the op, and
+*function body* that it runs as the other ONNX ops that define it. "Since" is the first opset in
+which it is computed.
+
+| Op | Since | Computed by | Refused with |
+|---|---|---|---|
+"""
+
+
+def method(declaration: Declaration) -> str:
+    """How the op is computed, or the empty string."""
+    if declaration.op_type == "Constant":
+        return "the reader"
+    if declaration.decompose:
+        return "Relay ops, or a kernel" if declaration.kernel else "Relay ops"
+    return "a kernel" if declaration.kernel else "function body" if declaration.uses_body else ""
+
+
+def page() -> str:
+    """The text of the page."""
+    versions = defaultdict(list)
+    for schema in onnx.defs.get_all_schemas_with_history():
+        versions[f"{schema.domain}.{schema.name}".lstrip(".")].append(schema)
+    rows, lacking = [], []
+    for op_type, schemas in sorted(versions.items()):
+        declaration = declaration_of(op_type)
+        usable = [s.since_version for s in schemas if has_body(s) or not declaration.uses_body]
+        if how := method(declaration):
+            since = min(usable) if "." in op_type else max(min(usable), OLDEST_OPSET)
+            rows.append(f"| {op_type} | {since} | {how} | {declaration.limits} |\n")
+        else:
+            lacking.append(op_type)
+    introduction = INTRODUCTION.format(
+        computed=len(rows),
+        total=len(versions),
+        version=".".join(onnx.__version__.split(".")[:2]),
+        oldest=OLDEST_OPSET,
+        newest=onnx.defs.onnx_opset_version(),
+    )
+    listed = "".join(f"- {op_type}\n" for op_type in lacking)
+    return f"{introduction}{''.join(rows)}\n## Not computed\n\n{listed}"
+
+
+if __name__ == "__main__":
+    PAGE.write_text(page())

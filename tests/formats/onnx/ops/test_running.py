@@ -1,0 +1,148 @@
+"""Refusals, errors in the data, random ops, the fallback, and the back end's interface."""
+
+import sys
+
+import numpy as np
+import onnx
+import pytest
+
+import irviz
+from irviz import backend
+from irviz.formats.onnx.ops import control_flow
+from irviz.ir.errors import InputError, RunError, UnsupportedError
+from scripts.onnx_ops_table import PAGE, page
+from tests.support.onnx_models import parse_model, run_onnxruntime
+
+X = np.arange(6, dtype="float32").reshape(2, 3)
+FOREVER = """y = Loop<body = step (int64 i, bool c, float[2,3] v) => (bool again, float[2,3] next)
+    { again = Identity(c) next = Neg(v) }>"""
+
+
+def model_of(nodes, opset=18):
+    graph = f"case (float[2,3] x) => () {{ {nodes} }}"
+    model = parse_model(graph, opset, imports=', "com.microsoft" : 1, "ai.onnx.ml" : 3, "own" : 1')
+    model.graph.output.add(name="y")
+    return model
+
+
+def run(nodes, opset=18):
+    return backend.run_model(model_of(nodes, opset), X)[0]
+
+
+@pytest.mark.parametrize(
+    ("nodes", "opset", "message"),
+    [
+        ("y = Relu<slope = 2.0>(x)", 18, "onnx.Relu has no attribute 'slope' in opset 18"),
+        ("y = ReduceSum<axes = [0]>(x)", 18, "has no attribute 'axes'"),
+        ("y = Add<broadcast = 1, axis = 0>(x, x)", 6, "onnx.Add with (axis=0|broadcast=1)"),
+        ("y = Gelu(x)", 11, "opset 11 has no Gelu"),
+        ("y = LpNormalization<p = 3>(x)", 18, "onnx.LpNormalization with p=3"),
+        ("y = com.microsoft.Gelu(x)", 18, "no kernel for onnx.com.microsoft.Gelu"),
+    ],
+)
+def test_what_is_not_handled_is_refused_by_name(nodes, opset, message):
+    with pytest.raises(UnsupportedError, match=message):
+        run(nodes, opset)
+
+
+@pytest.mark.parametrize(
+    ("nodes", "message"),
+    [
+        ("i = Cast<to = 7>(x) y = Gather(x, i)", "Gather.*out of range"),
+        ("i = Cast<to = 7>(x) y = GatherElements<axis = 1>(x, i)", "GatherElements.*out of range"),
+        ("i = Cast<to = 7>(x) y = ScatterElements(x, i, x)", "ScatterElements.*out of range"),
+        ("i = Constant<value = int64 {-3}>() y = Gather(x, i)", "Gather.*out of range"),
+        ("i = Constant<value = int64[1,2] {0, 3}>() y = GatherND(x, i)", "GatherND.*out of range"),
+        ("n = Constant<value = int64[3] {1, 2, 3}>() y = ReverseSequence(x, n)", "from 0 to 2"),
+        (
+            "s = SequenceConstruct(x) i = Constant<value = int64 {1}>() y = SequenceAt(s, i)",
+            "position 1 is out of range for a sequence of 1",
+        ),
+        ('t = Constant<value = string {"one"}>() y = Cast<to = 1>(t)', "Cast.*'one'"),
+        (f"n = Constant<value = int64 {{100001}}>() {FOREVER}(n, , x)", "more than 100,000 times"),
+        ("y = RandomNormal<shape = [1000000, 1000000]>()", "limit for one tensor"),
+    ],
+)
+def test_bad_data_is_an_error_that_names_the_node(nodes, message):
+    with pytest.raises(RunError, match=message):
+        run(nodes)
+
+
+def test_a_loop_that_never_stops_is_stopped(monkeypatch):
+    monkeypatch.setattr(control_flow, "MAX_LOOP_TRIPS", 20)
+    with pytest.raises(RunError, match="more than 20 times"):
+        run(f"go = Constant<value = bool {{1}}>() {FOREVER}( , go, x)")
+
+
+@pytest.mark.parametrize(
+    ("node", "mean", "deviation"),
+    [
+        ("RandomNormal<shape = [9000], mean = 3.0, scale = 2.0>()", 3, 2),
+        ("RandomUniform<shape = [9000], low = 1.0, high = 4.0>()", 2.5, 3 / 12**0.5),
+        ("RandomNormalLike(p)", 0, 1),
+        ("Bernoulli(p)", 0.2, 0.4),
+        ("Dropout(p, ratio, training)", 0.2, 0.2),
+        ("Multinomial<sample_size = 9000>(logits)", 0.75, 0.1875**0.5),
+    ],
+)
+def test_random_ops_draw_from_their_distribution(node, mean, deviation):
+    nodes = f"""
+        n = Constant<value = int64[1] {{9000}}>() p = ConstantOfShape<value = float[1] {{0.2}}>(n)
+        ratio = Constant<value = float {{0.5}}>() training = Constant<value = bool {{1}}>()
+        odds = Constant<value = float[1,2] {{1, 3}}>() logits = Log(odds) y = {node}"""
+    draws = run(nodes)
+    np.testing.assert_allclose([draws.mean(), draws.std()], [mean, deviation], 0.05, 0.03)
+    np.testing.assert_array_equal(run(nodes), draws)
+
+
+def test_random_nodes_differ_unless_they_share_a_seed():
+    assert run("a = RandomNormalLike(x) b = RandomNormalLike(x) y = Sub(a, b)").all()
+    seeded = "RandomNormalLike<seed = 1.5>(x)"
+    assert not run(f"a = {seeded} b = {seeded} y = Sub(a, b)").any()
+
+
+@pytest.mark.parametrize(
+    "node",
+    [
+        "com.microsoft.Gelu(x)",
+        "ai.onnx.ml.Scaler<scale = [2.0], offset = [1.0]>(x)",
+        "ai.onnx.ml.Binarizer<threshold = 2.0>(x)",
+    ],
+)
+def test_onnx_runtime_computes_an_op_without_a_kernel(node):
+    model = model_of(f"foreign = {node} y = Neg(foreign)")
+    values = irviz.values(irviz.load(model), {"x": X})
+    np.testing.assert_allclose(values["y"], run_onnxruntime(model, {"x": X})[0], rtol=1e-6)
+    assert (values.engine("foreign"), values.engine("y")) == ("onnxruntime", "jax")
+
+
+def test_an_op_that_nobody_has_is_refused():
+    with pytest.raises(UnsupportedError, match=r"own\.Mystery.*ONNX Runtime refuses it too"):
+        irviz.run(irviz.load(model_of("y = own.Mystery(x)")), {"x": X})
+
+
+def test_without_onnx_runtime_only_later_nodes_lack_values(monkeypatch):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    module = irviz.load(model_of("a = Neg(x) y = com.microsoft.QuickGelu(a)"))
+    values = irviz.values(module, {"x": X})
+    with pytest.raises(UnsupportedError, match="pip install onnxruntime"):
+        values["y"]
+    np.testing.assert_array_equal(values["a"], -X)
+
+
+def test_the_back_end_runs_a_lone_node_in_the_opset_given():
+    node, cube = onnx.helper.make_node("Softmax", ["x"], ["y"]), np.zeros((1, 2, 2), "float32")
+    assert backend.run_node(node, [cube]).y.tolist() == [[[0.5] * 2] * 2]
+    assert backend.run_node(node, {"x": cube}, opset_version=11)["y"].tolist() == [[[0.25] * 2] * 2]
+
+
+def test_the_back_end_refuses_other_devices_and_wrong_inputs():
+    model = model_of("y = Neg(x)")
+    with pytest.raises(UnsupportedError, match="CUDA"):
+        backend.prepare(model, "CUDA")
+    with pytest.raises(InputError, match="2 inputs are given for 1: x"):
+        backend.prepare(model).run([X, X])
+
+
+def test_the_table_of_ops_is_current():
+    assert PAGE.read_text() == page(), "run scripts/onnx_ops_table.py"
