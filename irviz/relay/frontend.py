@@ -56,7 +56,7 @@ def _with_input_types(
     defaults = {
         node.span.tensor
         for node in post_order(main)
-        if isinstance(node, Constant) and node.span and getattr(node.tensor, "is_default", False)
+        if isinstance(node, Constant) and node.span and node.tensor.is_default
     }
     for name in shapes.keys() - {*names, *defaults}:
         raise InputError(f"the model has no input {name!r}: its inputs are {', '.join(names)}")

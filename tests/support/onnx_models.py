@@ -7,6 +7,31 @@ from onnx import helper, numpy_helper
 
 onnxruntime.set_default_logger_severity(4)
 
+CONTROL_FLOW = """
+    g (float[2, 3] x, bool c) => (float[2, 3] y) <int64 n = {3}> {
+      a = Abs(x)
+      y = Loop(n, "", x) <body = step (int64 i, bool go, float[2, 3] s) => (on, t) {
+        on = Identity(go)
+        t = If(c) <
+          then_branch = yes () => (float[2, 3] r) { r = Add(s, a) },
+          else_branch = no () => (float[2, 3] r) { r = Mul(s, x) }>
+      }>
+    }"""
+
+FUNCTIONS = """
+    g (float[2, 3] x, int64 k) => (float[2, 3] y, int64 m) {
+      a = local.Twice <slope = 0.5> (x)
+      y = local.Twice(a)
+      m = local.Bounded(k, "", k)
+    }
+    <domain: "local", opset_import: ["" : 18, "local" : 1]>
+    Twice <slope: float = 0.25> (v) => (w) {
+      u = LeakyRelu <alpha: float = @slope> (v)
+      w = local.Bounded(u)
+    }
+    <domain: "local", opset_import: ["" : 18]>
+    Bounded (v, low, high) => (w) { s = Add(v, v) w = Clip(s, low, high) }"""
+
 
 def parse_model(graph, opset=18, ir_version=8, imports=""):
     """A model from ONNX's text syntax, without the header."""

@@ -1,5 +1,7 @@
 """ONNX's numbers for element types, and the IR's names for them."""
 
+import re
+
 from onnx import helper
 
 from irviz.ir.dtypes import dtype_name
@@ -22,8 +24,9 @@ def dtype_to_onnx(name: str) -> int:
     """The `TensorProto.DataType` of the element type `name`."""
     if name in _CODES:
         return _CODES[name]
-    if name.startswith(_UNKNOWN_PREFIX):
-        return int(name.removeprefix(_UNKNOWN_PREFIX))
+    unknown = re.fullmatch(rf"{_UNKNOWN_PREFIX}(-?\d+)", name)
+    if unknown and abs(code := int(unknown[1])) < 2**31:
+        return code
     raise SaveError(f"ONNX has no element type {name}")
 
 

@@ -41,10 +41,10 @@ def flattened(module: IRModule, *, keep_local_functions: bool = True) -> Functio
     A model's own functions that have not changed can stay.
     """
     main = module["main"]
-    arguments = {param: _spread(param, param.type_annotation) for param in main.params}
+    arguments: dict[Expr, Expr] = {p: _spread(p, p.type_annotation) for p in main.params}
     params = [part for argument in arguments.values() for part in leaves(argument)]
     inliner = _Inliner(module, keep_local_functions)
-    return inliner.rebuilt(main, ChainMap(dict(arguments))).replace(params=params)
+    return inliner.rebuilt(main, ChainMap(arguments)).replace(params=params)
 
 
 def leaves(value: Expr) -> list[Expr]:

@@ -195,7 +195,7 @@ class GraphReader:
             op = self._context.ops[key] = find_op(name) or Op(name)
         node.op = op.name
         self._ops[op.name] = op
-        attrs = {}
+        attrs: dict[str, Any] = {}
         for attribute in proto.attribute[:]:
             name = attribute_key(checked_name(attribute.name))
             if name in attrs:
@@ -214,8 +214,8 @@ class GraphReader:
             attrs[OUTPUTS] = len(node.outputs)
         # Most nodes have no attributes of their own. Shared, theirs are hashed only once.
         shared = self._plain_attrs if is_plain else {}
-        key = version, len(node.outputs)
-        node.attrs = shared[key] = shared.get(key) or Attrs(attrs)
+        form = version, len(node.outputs)
+        node.attrs = shared[form] = shared.get(form) or Attrs(attrs)
 
     def _parse_body(self, node: NodeRecord, graph: GraphProto) -> BodyRef:
         reader = GraphReader(self._context, self._opsets, self._depth + 1)

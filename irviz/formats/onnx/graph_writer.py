@@ -46,17 +46,20 @@ class WriteContext:
     """What all the graphs of a model share.
 
     Without `inference` the module is as it was read, and keeps every name and declared type.
-    `raw_data` collects the tensors that still lack their bytes, and those bytes.
+    `raw_data` collects the tensors that still lack their bytes, and those bytes. `absent_files`
+    are the locations that tensors without data still refer to.
     """
 
     inference: Inference | None
     raw_data: list[tuple[TensorProto, memoryview]] = field(default_factory=list)
+    absent_files: set[str] = field(default_factory=set)
     node_names: NameScope = field(default_factory=NameScope)
 
     def fill_tensor(self, proto: TensorProto, tensor: TensorData) -> None:
         """Describe `tensor` in `proto`."""
         if (raw := describe_tensor(proto, tensor)) is not None:
             self.raw_data.append((proto, raw))
+        self.absent_files.update(e.value for e in proto.external_data if e.key == "location")
 
 
 def results_of(body: Expr) -> list[Expr]:

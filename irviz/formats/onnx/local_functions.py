@@ -9,7 +9,7 @@ from typing import TypeAlias
 
 from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto
 
-from irviz.formats.onnx.names import canonical_domain, describe_node
+from irviz.formats.onnx.names import canonical_domain, checked_name, describe_node
 from irviz.ir.errors import LoadError
 
 FunctionKey: TypeAlias = tuple[str, str, str]
@@ -71,14 +71,14 @@ def specialised(function: FunctionProto, call: NodeProto) -> GraphProto:
     graph = GraphProto(name=function.name, node=function.node, value_info=function.value_info)
     given = [name for name, argument in zip(function.input, call.input, strict=False) if argument]
     for name in given:
-        graph.input.add(name=name)
+        graph.input.add(name=checked_name(name))
     for name in function.output:
-        graph.output.add(name=name)
+        graph.output.add(name=checked_name(name))
     omitted = set(function.input) - set(given)
-    values = {value.name: value for value in (*function.attribute_proto, *call.attribute)}
+    values = {checked_name(a.name): a for a in (*function.attribute_proto, *call.attribute)}
     for node in list(all_nodes(graph.node)):
         if omitted:
-            node.input[:] = ["" if name in omitted else name for name in node.input]
+            node.input[:] = ["" if name in omitted else checked_name(name) for name in node.input]
         _resolve_references(node, values)
     return graph
 
@@ -87,7 +87,7 @@ def _resolve_references(node: NodeProto, values: Mapping[str, AttributeProto]) -
     for position in reversed(range(len(node.attribute))):
         attribute = node.attribute[position]
         if attribute.ref_attr_name in values:
-            name = attribute.name
+            name = checked_name(attribute.name)
             attribute.CopyFrom(values[attribute.ref_attr_name])
             attribute.name = name
         elif attribute.ref_attr_name:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from onnx import FunctionProto, GraphProto, ModelProto, TensorProto, helper
 
-from irviz.analysis.inference import Inference, infer
+from irviz.analysis.inference import Inference
 from irviz.formats.onnx.as_read import is_model_as_read
 from irviz.formats.onnx.external import ExternalFiles
 from irviz.formats.onnx.flattening import flattened
@@ -15,7 +15,7 @@ from irviz.formats.onnx.names import canonical_domain, opset_versions
 from irviz.formats.onnx.opsets import target_opsets
 from irviz.formats.onnx.records import GraphRecord, record_of
 from irviz.formats.onnx.tensors import tensor_from_onnx
-from irviz.ir import Call, IRModule, post_order
+from irviz.ir import Call, Function, IRModule, post_order
 
 # Before the first, every initializer had to be an input. The second brought local functions.
 _FREE_INITIALIZERS_IR_VERSION = 4
@@ -51,11 +51,10 @@ def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
     module["main"] = main = flattened(module)
     imported = opset_versions(model.opset_import)
     opsets = target_opsets((node for node in post_order(main) if isinstance(node, Call)), imported)
-    inference = infer(module)
+    inference = _inferred(main, module)
     function, result_types = lowered(main, inference, opsets)
     if function is not main:
-        inference = Inference(module)
-        inference.add(function)
+        inference = _inferred(function, module)
     context = WriteContext(inference)
     GraphWriter(context, function, model.graph).write(result_types=result_types)
     # It describes the graph as it was, by name.
@@ -64,6 +63,13 @@ def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
     for domain in sorted((domains | {""}) - imported.keys()):
         model.opset_import.add(domain=domain, version=opsets.get(domain, 1))
     return context
+
+
+def _inferred(main: Function, module: IRModule) -> Inference:
+    """Of `main` alone: a function that was inlined has no call left to give it types."""
+    inference = Inference(module)
+    inference.add(main)
+    return inference
 
 
 def _keep_called_functions(model: ModelProto, definitions: Iterable[FunctionProto]) -> None:

@@ -1,9 +1,11 @@
 """Opens ONNX files and messages as modules."""
 
+import gc
 import os
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
 from onnx import GraphProto, ModelProto, NodeProto
@@ -12,7 +14,7 @@ from irviz.formats.onnx.external import ExternalFiles
 from irviz.formats.onnx.graph_reader import GraphReader, ReadContext
 from irviz.formats.onnx.local_functions import check_expansion, function_key
 from irviz.formats.onnx.model_file import parse_model_file
-from irviz.formats.onnx.names import opset_versions
+from irviz.formats.onnx.names import checked_name, opset_versions
 from irviz.ir import IRModule
 from irviz.ir.errors import LoadError
 
@@ -38,7 +40,7 @@ def read(source: str | os.PathLike[str] | ModelProto | GraphProto | NodeProto) -
     else:
         graph.node.append(source)
         for name in filter(None, source.output):
-            graph.output.add(name=name)
+            graph.output.add(name=checked_name(name))
     return IRModule({"main": GraphReader(ReadContext(ExternalFiles()), {}).read(graph)[0]})
 
 
@@ -77,9 +79,22 @@ def read_model(
     context = ReadContext(files or ExternalFiles(), definitions)
     context.function_names.claim("main")
     reader = GraphReader(context, opset_versions(model.opset_import) or {"": 1})
-    main, record = reader.read(model.graph, weights)
+    with _collector_paused():
+        main, record = reader.read(model.graph, weights)
     for name in reader.captured:
         raise LoadError(f"the tensor {name!r} is used, but no node, input or initializer gives it")
     record.model = model
     context.module["main"] = main
     return context.module
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many objects and no cycles, and would spend half its time looking for some."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

@@ -35,7 +35,6 @@ class StoredTensor(TensorData):
         super().__init__(type_, decode, missing=missing)
         self.proto = proto
         self.raw = raw
-        self.is_default = False
 
     @property
     def is_external(self) -> bool:

@@ -8,16 +8,16 @@ from irviz.analysis.inference import infer
 from irviz.formats.onnx.expansion import expand_calls
 from irviz.formats.onnx.flattening import flattened
 from irviz.formats.onnx.opsets import is_onnx_call
-from irviz.ir import Call, Expr, Function, IRModule, Op, Operand, post_order
+from irviz.ir import Call, Expr, Function, If, IRModule, Op, Operand, get_op, post_order
 from irviz.ir.errors import IRVizError, UnsupportedError
+from irviz.ir.rewriting import substitute, transform
 
 
 def to_relay(module: IRModule) -> Function:
-    """`main` in Relay's ops alone, without its unused nodes. The error names each op that has no
-    such form."""
+    """`main` in Relay's ops alone, less its unused nodes. An error names each op that has none."""
     module = module.copy()
     module["main"] = module["main"].replace(unused=())
-    main = flattened(module, keep_local_functions=False)
+    main = transform(flattened(module, keep_local_functions=False), _with_relay_if)
     inference = infer(main)
     inference.check(reachable_only=True)
     reasons: dict[str, str] = {}
@@ -51,6 +51,20 @@ def to_relay(module: IRModule) -> Function:
 
 # Marks a call that has no decomposition. It counts only if the result still depends on it.
 _LEFT = Op("untranslated")
+
+
+def _with_relay_if(old: Expr, call: Expr) -> Expr:
+    """Relay's If for an ONNX one: its branches use the outer values directly."""
+    if not (isinstance(call, Call) and call.op == Op("onnx.If")):
+        return call
+    branches = []
+    for ref in (call.attrs.then_branch, call.attrs.else_branch):
+        function, *captured = call.args[ref.operand : ref.operand + 1 + ref.captures]
+        branches.append(
+            substitute(function.body, dict(zip(function.params, captured, strict=True)))
+        )
+    then, otherwise = branches
+    return If(get_op("reshape")(call.args[0], newshape=()), then, otherwise)
 
 
 def _place(call: Call) -> str:

@@ -59,8 +59,13 @@ def write(
             outside.append((proto, raw))
         else:
             proto.raw_data = bytes(raw)
+    location = f"{path.name}.data"
+    if outside and location in map(os.path.normpath, context.absent_files):
+        raise SaveError(
+            f"cannot write {path}: tensors that lack their data refer to {location!r}, "
+            "and would read other weights from it. Choose another name"
+        )
     with atomic_write(path) as file:
-        location = f"{path.name}.data"
         _refer_to_data(outside, location)
         file.write(_serialised(model, path))
         file.flush()

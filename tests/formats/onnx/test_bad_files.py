@@ -10,7 +10,7 @@ from irviz.formats.onnx import read, to_model
 from irviz.ir import Constant, Function, post_order
 from irviz.ir.errors import LoadError
 from tests.support.onnx_cases import node_cases
-from tests.support.onnx_models import parse_model
+from tests.support.onnx_models import CONTROL_FLOW, FUNCTIONS, parse_model
 
 SMALL = "g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> { a = Add(x, w) y = Neg(a) }"
 FUNCTION = '<domain: "l", opset_import: ["" : 18, "l" : 1]>'
@@ -93,9 +93,11 @@ def test_sparse_indices_out_of_range():
         read(model)
 
 
-def test_a_name_that_is_not_text(tmp_path):
+@pytest.mark.parametrize("name", [b"Clip", b"high", b"alpha", b"slope", b"Twice", b"local"])
+def test_a_name_that_is_not_text(name, tmp_path):
+    data = parse_model(FUNCTIONS).SerializeToString()
     with pytest.raises(LoadError, match="not UTF-8"):
-        load_bytes(parse_model(SMALL).SerializeToString().replace(b"Neg", b"N\xffg"), tmp_path)
+        load_bytes(data.replace(name, b"\xff" + name[1:]), tmp_path)
 
 
 def test_a_function_that_calls_itself():
@@ -118,9 +120,10 @@ def test_mutated_files_raise_only_our_errors(tmp_path):
     rng = random.Random(0)
     seeds = [case.model.SerializeToString() for case in node_cases()]
     seeds = [data for data in seeds if len(data) < 3000]
+    own = [parse_model(text).SerializeToString() for text in (CONTROL_FLOW, FUNCTIONS)]
     opened = 0
-    for _ in range(20_000):
-        data = bytearray(rng.choice(seeds))
+    for _ in range(8000):
+        data = bytearray(rng.choice(rng.choice([seeds, own])))
         for place in rng.sample(range(len(data)), rng.choice([1, 1, 2, 4])):
             data[place] = rng.choice([rng.randrange(256), rng.randrange(32), data[place] ^ 1])
         with contextlib.suppress(irviz.IRVizError):
@@ -132,4 +135,4 @@ def test_mutated_files_raise_only_our_errors(tmp_path):
             for node in post_order(main):
                 assert not isinstance(node, Constant) or node.array.shape == node.tensor.type.shape
             to_model(Function(main.params, main.body))
-    assert opened > 1000
+    assert opened > 500

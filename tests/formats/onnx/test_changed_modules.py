@@ -10,34 +10,9 @@ from irviz.formats.onnx import read, to_model
 from irviz.ir import Call, Function, IRModule, TensorType, Tuple, get_op
 from irviz.ir.errors import SaveError
 from irviz.ir.rewriting import transform
-from tests.support.onnx_models import parse_model, run_onnxruntime
+from tests.support.onnx_models import CONTROL_FLOW, FUNCTIONS, parse_model, run_onnxruntime
 
 X = np.float32([[1, -2, 3], [-4, 5, -6]])
-
-CONTROL_FLOW = """
-    g (float[2, 3] x, bool c) => (float[2, 3] y) <int64 n = {3}> {
-      a = Abs(x)
-      y = Loop(n, "", x) <body = step (int64 i, bool go, float[2, 3] s) => (bool on, float[2, 3] t) {
-        on = Identity(go)
-        t = If(c) <
-          then_branch = yes () => (float[2, 3] r) { r = Add(s, a) },
-          else_branch = no () => (float[2, 3] r) { r = Mul(s, x) }>
-      }>
-    }"""
-
-FUNCTIONS = """
-    g (float[2, 3] x, int64 k) => (float[2, 3] y, int64 m) {
-      a = local.Twice <slope = 0.5> (x)
-      y = local.Twice(a)
-      m = local.Bounded(k, "", k)
-    }
-    <domain: "local", opset_import: ["" : 18, "local" : 1]>
-    Twice <slope: float = 0.25> (v) => (w) {
-      u = LeakyRelu <alpha: float = @slope> (v)
-      w = local.Bounded(u)
-    }
-    <domain: "local", opset_import: ["" : 18]>
-    Bounded (v, low, high) => (w) { s = Add(v, v) w = Clip(s, low, high) }"""
 
 
 def saved(mod):

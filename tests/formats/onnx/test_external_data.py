@@ -127,3 +127,11 @@ def test_false_entries(path, key, value, message):
     set_entry(path, key, value)
     with pytest.raises(LoadError, match=message):
         read(path)
+
+
+def test_absent_tensors_never_come_to_point_at_other_weights(path):
+    path.with_name("m.onnx.data").write_bytes(WEIGHT.tobytes())
+    with pytest.warns(UserWarning, match="cut short"):
+        mod = read(path)
+    with pytest.raises(SaveError, match="would read other weights"):
+        irviz.save(mod, path)

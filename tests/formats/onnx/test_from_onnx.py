@@ -95,3 +95,14 @@ def test_ops_without_a_relay_form_are_named():
 def test_a_shape_for_no_input_is_refused():
     with pytest.raises(InputError, match=r"no input 'image': its inputs are input\.1"):
         relay.frontend.from_onnx(NETWORKS / "tiny.onnx", {"image": (1, 1, 4, 4)})
+
+
+@pytest.mark.parametrize("condition", [True, False])
+def test_an_if_becomes_relays(condition):
+    model = parse_model("""g (float[2] x, bool[1] c) => (float[2] y) {
+        y = If(c) <then_branch = a () => (r) { r = Neg(x) },
+                   else_branch = b () => (r) { r = Abs(x) }> }""")
+    mod, _ = relay.frontend.from_onnx(model)
+    assert_is_relay(mod)
+    (y,) = irviz.run(mod, {"x": np.float32([1, -2]), "c": np.array([condition])})
+    assert y.tolist() == ([-1, 2] if condition else [1, 2])

@@ -58,7 +58,8 @@ def test_fused_functions_are_inlined():
 
 def test_lets_closures_globals_and_tuples():
     mod = text.parse("""
-        def @twice(%f: fn (Tensor[(3), float32]) -> Tensor[(3), float32], %v: Tensor[(3), float32]) {
+        def @twice(%f: fn (Tensor[(3), float32]) -> Tensor[(3), float32],
+                   %v: Tensor[(3), float32]) {
           %f(%f(%v))
         }
         def @main(%p: (Tensor[(3), float32], Tensor[(3), float32])) {

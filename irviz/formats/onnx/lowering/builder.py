@@ -120,7 +120,8 @@ class Builder:
     def saturated(self, value: float, dtype: str) -> Array:
         """The number of `dtype` that is nearest to `value`."""
         kind = numpy_dtype(dtype)
-        limits: Any = ml_dtypes.iinfo(kind) if is_integer(dtype) else ml_dtypes.finfo(kind)
+        describe: Any = ml_dtypes.iinfo if is_integer(dtype) else ml_dtypes.finfo
+        limits = describe(kind)
         if is_integer(dtype) or math.isfinite(value):
             value = min(max(value, np.array(limits.min).item()), np.array(limits.max).item())
         return np.array(value, kind)

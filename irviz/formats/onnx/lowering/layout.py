@@ -241,8 +241,10 @@ def _padded(g: Builder, x: Operand, pads: Any, value: Operand, mode: str) -> Exp
         return g("Pad", x, pads=pads, mode=mode)
     if value.value is None:
         return g("Pad", x, pads=pads, constant_value=g.reshape(g.cast(value, x.type.dtype), []))
-    fill = g.like(x, value.value.reshape(()))
-    return g("Pad", x, pads=pads, **{"constant_value" if g.opset >= 11 else "value": fill.array})
+    fill = g.like(x, value.value.reshape(())).array
+    if g.opset < 11:
+        return g("Pad", x, pads=pads, value=fill)
+    return g("Pad", x, pads=pads, constant_value=fill)
 
 
 @lowers("nn.mirror_pad")

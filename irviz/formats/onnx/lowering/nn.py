@@ -126,7 +126,7 @@ def group_norm(g: Builder, x: Operand, gamma: Operand, beta: Operand, **attrs: A
 
 
 @lowers("nn.lrn")
-def lrn(g: Builder, x: Operand, *, axis: int, size: int, **attrs: float) -> Expr:
+def lrn(g: Builder, x: Operand, *, axis: int, size: int, **attrs: Any) -> Expr:
     order = _swapped(x.type.rank, axis, 1)
     data = g.transpose(x, order)
     if size % 2:
