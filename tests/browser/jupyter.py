@@ -27,6 +27,7 @@ class Server:
     url: str
     token: str
     root: Path
+    python: str
 
     def address(self, path):
         return f"{self.url}{path}{'&' if '?' in path else '?'}token={self.token}"
@@ -63,7 +64,7 @@ def jupyter_server(folder):
         while not (found := [p for p in runtime.glob("jpserver-*.json") if p.stat().st_size]):
             assert process.poll() is None and time.monotonic() < deadline, log.read_text()
             time.sleep(0.1)
-        yield Server(json.loads(found[0].read_text())["url"], token, root)
+        yield Server(json.loads(found[0].read_text())["url"], token, root, python)
     finally:
         process.terminate()
         process.wait(60)
