@@ -85,4 +85,9 @@ def softmax(data: Array, *, axis: int) -> Array:
 
 
 def log_softmax(data: Array, *, axis: int) -> Array:
-    return jax.nn.log_softmax(as_float(data), axis).astype(data.dtype)
+    shifted = as_float(data) - jnp.max(as_float(data), axis, keepdims=True, initial=-jnp.inf)
+    # The largest element's 1 stays out of the sum, or it would swallow the small terms.
+    is_top = shifted == 0
+    ties = jnp.sum(is_top, axis, shifted.dtype, keepdims=True) - 1
+    rest = jnp.sum(jnp.where(is_top, 0, jnp.exp(shifted)), axis, keepdims=True)
+    return (shifted - jnp.log1p(rest + ties)).astype(data.dtype)

@@ -44,6 +44,12 @@ def test_float16_is_summed_in_float32():
     assert run(relay.mean, np.full(5000, 100, "float16")) == 100
 
 
+def test_log_softmax_is_exact_for_a_dominant_class():
+    data = np.array([[0, -18, -18], [2, 2, -np.inf]])
+    expected = data - np.log(np.exp(data).sum(1, keepdims=True))
+    np.testing.assert_allclose(run(relay.nn.log_softmax, data.astype("float32")), expected, 1e-5)
+
+
 def test_int64_keeps_every_bit():
     large = np.array([2**62 + 3, -(2**62) - 3])
     assert run(relay.divide, large, np.array(2)).tolist() == [2**61 + 1, -(2**61) - 1]
