@@ -68,7 +68,7 @@ def specialised(function: FunctionProto, call: NodeProto) -> GraphProto:
     """The body of `function` with the attributes of `call`, and only the inputs that it gives."""
     if len(call.input) > len(function.input) or len(call.output) > len(function.output):
         raise LoadError(f"{describe_node(call)} has more inputs or outputs than its function")
-    graph = GraphProto(name=function.name, node=function.node, value_info=function.value_info)
+    graph = GraphProto(node=function.node, value_info=function.value_info)
     given = [name for name, argument in zip(function.input, call.input, strict=False) if argument]
     for name in given:
         graph.input.add(name=checked_name(name))

@@ -1,6 +1,7 @@
 """From one call to a NodeProto."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from onnx import AttributeProto, GraphProto, NodeProto
 
@@ -77,9 +78,9 @@ def describe_call(node: NodeProto, call: Call, fill_tensor: FillTensor) -> None:
     for key, value in attrs.items():
         if value is not None:
             schema = find_schema(node.domain, node.op_type, call.attrs.get(OPSET))
-            declared = schema.attributes.get(key) if schema else None
+            declared: Any = schema.attributes.get(key) if schema else None
             attribute = node.attribute.add(name=attribute_name(key))
-            fill_attribute(attribute, value, declared.type.value if declared else None, fill_tensor)
+            fill_attribute(attribute, value, int(declared.type) if declared else None, fill_tensor)
 
 
 def describe_constant(

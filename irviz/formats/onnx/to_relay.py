@@ -8,7 +8,7 @@ from irviz.analysis.inference import infer
 from irviz.formats.onnx.expansion import expand_calls
 from irviz.formats.onnx.flattening import flattened
 from irviz.formats.onnx.opsets import is_onnx_call
-from irviz.ir import Call, Expr, Function, If, IRModule, Op, Operand, get_op, post_order
+from irviz.ir import BodyRef, Call, Expr, Function, If, IRModule, Op, Operand, get_op, post_order
 from irviz.ir.errors import IRVizError, UnsupportedError
 from irviz.ir.rewriting import substitute, transform
 
@@ -58,8 +58,11 @@ def _with_relay_if(old: Expr, call: Expr) -> Expr:
     if not (isinstance(call, Call) and call.op == Op("onnx.If")):
         return call
     branches = []
-    for ref in (call.attrs.then_branch, call.attrs.else_branch):
+    for ref in map(call.attrs.get, ("then_branch", "else_branch")):
+        if not isinstance(ref, BodyRef):
+            return call
         function, *captured = call.args[ref.operand : ref.operand + 1 + ref.captures]
+        assert isinstance(function, Function)
         branches.append(
             substitute(function.body, dict(zip(function.params, captured, strict=True)))
         )
