@@ -15,6 +15,7 @@ from typing import Any
 import jax
 import numpy as np
 
+from irviz import ops
 from irviz.analysis.inference import fact_of
 from irviz.analysis.op_facts import result_fact
 from irviz.ir import (
@@ -199,7 +200,10 @@ def is_straight_line(node: Expr) -> bool:
 def decomposition(op: Op, operands: Sequence[Expr], attrs: Attrs) -> Expr:
     """What `op` decomposes into over these placeholders."""
     if op.decompose is None:
-        raise UnsupportedError(f"irviz has no kernel for {op}")
+        is_declared = op.is_known or op.name.startswith("onnx.")
+        raise UnsupportedError(
+            f"irviz has no kernel for {op}" if is_declared else ops.why_unknown(op.name)
+        )
     return op.decompose(*operands, **attrs)
 
 

@@ -80,7 +80,7 @@ def test_a_failed_node_spoils_only_what_is_downstream():
     spoiled, spared = -Op("mystery")(x), -x
     values = irviz.values(Function([x], Tuple([spoiled, spared])), {"x": X})
     np.testing.assert_array_equal(values[values.numbering.ids[spared]], -X)
-    with pytest.raises(RunError, match=r"%0 = mystery\(%x\).*no kernel for mystery"):
+    with pytest.raises(RunError, match=r"%0 = mystery\(%x\).*no op called 'mystery'"):
         values[values.numbering.ids[spoiled]]
 
 
