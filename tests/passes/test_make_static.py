@@ -272,9 +272,11 @@ def test_no_shape_of_a_known_tensor_is_left_in_a_real_model(name, feed, tmp_path
     measured = [n.args[0] for n in nodes if getattr(n, "op", None) == irviz.ir.get_op("onnx.Shape")]
     assert not [node for node in measured if node.checked_type.is_static]
     irviz.save(static, tmp_path / "static.onnx")
+    # Its optimiser rounds the two graphs differently, and Kokoro's phases amplify that.
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     found, wanted = (
-        onnxruntime.InferenceSession(path).run(None, feed)[0]
+        onnxruntime.InferenceSession(path, options).run(None, feed)[0]
         for path in (tmp_path / "static.onnx", model_path(name))
     )
-    assert found.shape == wanted.shape
-    assert np.corrcoef(found.ravel(), wanted.ravel())[0, 1] > 0.99
+    np.testing.assert_allclose(found, wanted, rtol=1e-3, atol=1e-4, strict=True)
