@@ -109,6 +109,11 @@ class Op:
         """False for an op that is only a name, as read from a file."""
         return self.rule is not None or self.decompose is not None
 
+    @staticmethod
+    def get(name: str) -> Op:
+        """The op called `name`."""
+        return get_op(name)
+
     def get_attr(self, name: str) -> int | None:
         """TVM's property of this name, or None. There is one: "TOpPattern"."""
         return int(self.fusion) if name == "TOpPattern" else None
