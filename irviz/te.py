@@ -1,7 +1,7 @@
 """The part of TVM's tensor expressions that Relay programs use: named dimensions."""
 
 from irviz.ir import SymbolicDim, symbol
-from irviz.relay.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import refuse_missing_names
 
 __all__ = ["size_var", "var"]
 __getattr__ = refuse_missing_names(__name__)

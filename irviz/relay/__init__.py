@@ -6,6 +6,7 @@ from importlib import import_module
 from irviz.formats.params import load_param_dict, save_param_dict
 from irviz.ir import Function
 from irviz.ir.functor import ExprFunctor, ExprMutator, ExprVisitor
+from irviz.ir.out_of_scope import refuse_missing_names
 from irviz.ir.scope_builder import ScopeBuilder
 from irviz.relay import op
 from irviz.relay.executor import create_executor
@@ -26,7 +27,6 @@ from irviz.relay.expr import (
 )
 from irviz.relay.module import Module
 from irviz.relay.op import *  # noqa: F403
-from irviz.relay.out_of_scope import refuse_missing_names
 from irviz.relay.parser import fromtext, parse, parse_expr
 from irviz.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
 

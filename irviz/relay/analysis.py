@@ -6,7 +6,7 @@ from typing import Any
 
 from irviz.analysis.extraction import extract
 from irviz.ir import Call, Expr, Function, IRModule, Let, Op, Var, free_vars, post_order
-from irviz.relay.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import refuse_missing_names
 
 __all__ = [
     "all_vars",

@@ -23,7 +23,7 @@ from irviz.ir import (
 from irviz.ir.binding import bind
 from irviz.ir.dtypes import dtype_name, numpy_dtype
 from irviz.ir.errors import IRVizError
-from irviz.relay.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import refuse_missing_names
 
 __all__ = [
     "Call", "Constant", "Expr", "GlobalVar", "If", "Let", "RelayExpr", "Tuple", "TupleGetItem",

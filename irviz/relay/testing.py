@@ -10,7 +10,7 @@ from irviz.analysis.typing import typed_module
 from irviz.ir import Array, Expr, Function, IRModule, NDArray, TensorType
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import IRVizError
-from irviz.relay.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import refuse_missing_names
 
 __all__ = ["create_workload", "run_infer_type", "run_opt_pass"]
 __getattr__ = refuse_missing_names(__name__)

@@ -1,5 +1,6 @@
 """The passes, under the name that TVM gives them."""
 
+from irviz.ir.out_of_scope import refuse_missing_names
 from irviz.passes import (
     DeadCodeElimination,
     DefuseOps,
@@ -24,7 +25,6 @@ from irviz.passes import (
     function_pass,
     module_pass,
 )
-from irviz.relay.out_of_scope import refuse_missing_names
 
 __all__ = [
     "DeadCodeElimination", "DefuseOps", "DynamicToStatic", "EliminateCommonSubexpr", "FoldConstant",

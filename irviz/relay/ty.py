@@ -3,8 +3,8 @@
 from typing import Any as AnyValue
 
 from irviz.ir import Any, FuncType, TensorType, TupleType, Type
+from irviz.ir.out_of_scope import refuse_missing_names
 from irviz.ir.types import tensor_types_in
-from irviz.relay.out_of_scope import refuse_missing_names
 
 __all__ = ["Any", "FuncType", "TensorType", "TupleType", "Type", "is_dynamic", "scalar_type"]
 __getattr__ = refuse_missing_names(__name__)
