@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from irviz.analysis.inference import infer
+from irviz.analysis.inference import Inference, infer
 from irviz.formats.onnx.expansion import expand_calls
 from irviz.formats.onnx.flattening import flattened
 from irviz.formats.onnx.opsets import is_onnx_call
@@ -17,8 +17,11 @@ def to_relay(module: IRModule) -> Function:
     """`main` in Relay's ops alone, less its unused nodes. An error names each op that has none."""
     module = module.copy()
     module["main"] = module["main"].replace(unused=())
-    main = transform(flattened(module, keep_local_functions=False), _with_relay_if)
+    main = flattened(module, keep_local_functions=False)
     inference = infer(main)
+    if (plain := transform(main, partial(_with_relay_if, inference))) is not main:
+        assert isinstance(plain, Function)
+        main, inference = plain, infer(plain)
     inference.check(reachable_only=True)
     reasons: dict[str, str] = {}
 
@@ -53,8 +56,8 @@ def to_relay(module: IRModule) -> Function:
 _LEFT = Op("untranslated")
 
 
-def _with_relay_if(old: Expr, call: Expr) -> Expr:
-    """Relay's If for an ONNX one: its branches use the outer values directly."""
+def _with_relay_if(inference: Inference, old: Expr, call: Expr) -> Expr:
+    """Relay's If for an ONNX one, or the branch that is known to be taken."""
     if not (isinstance(call, Call) and call.op == Op("onnx.If")):
         return call
     branches = []
@@ -67,6 +70,9 @@ def _with_relay_if(old: Expr, call: Expr) -> Expr:
             substitute(function.body, dict(zip(function.params, captured, strict=True)))
         )
     then, otherwise = branches
+    known = inference.fact(old.children[0]).value
+    if known is not None and known.size == 1:
+        return then if known.item() else otherwise
     return If(get_op("reshape")(call.args[0], newshape=()), then, otherwise)
 
 

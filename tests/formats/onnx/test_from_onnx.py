@@ -106,3 +106,10 @@ def test_an_if_becomes_relays(condition):
     assert_is_relay(mod)
     (y,) = irviz.run(mod, {"x": np.float32([1, -2]), "c": np.array([condition])})
     assert y.tolist() == ([-1, 2] if condition else [1, 2])
+
+
+def test_a_branch_that_is_never_taken_may_be_ill_typed():
+    model = parse_model("""g (float[2] x) => (float[2] y) <bool c = {1}, float[3] w = {1, 2, 3}> {
+        y = If(c) <then_branch = a () => (r) { r = Neg(x) },
+                   else_branch = b () => (r) { r = Add(x, w) }> }""")
+    assert [call.op.name for call in calls(relay.frontend.from_onnx(model)[0])] == ["negative"]
