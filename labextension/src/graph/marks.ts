@@ -63,13 +63,18 @@ export function markPicture(picture: Picture, state: GraphState): Marks {
       wires[wire] |= marks;
       return !known;
     });
-  const lit = new Set<Row>(state.selection.filter((row) => graph.has(row)));
-  for (const row of lit) {
-    rows[row] |= Mark.lit;
-    if (rows[row] & Mark.cut) continue;
-    for (const slot of graph.slotsOf(row, state.diffSide)) {
-      lit.add(data.operands[slot]);
-      if (edgeOfSlot[slot] >= 0) markEdge(edgeOfSlot[slot], Mark.lit);
+  // In a merged diff, a row's ancestors are those that it has in its newest version.
+  const sideOf = (row: Row) =>
+    state.diffSide === "before" || graph.stateOf(row) === "removed" ? "before" : "after";
+  for (const side of ["before", "after"] as const) {
+    const lit = new Set(state.selection.filter((row) => graph.has(row) && sideOf(row) === side));
+    for (const row of lit) {
+      rows[row] |= Mark.lit;
+      if (rows[row] & Mark.cut) continue;
+      for (const slot of graph.slotsOf(row, side)) {
+        lit.add(data.operands[slot]);
+        if (edgeOfSlot[slot] >= 0) markEdge(edgeOfSlot[slot], Mark.lit);
+      }
     }
   }
 

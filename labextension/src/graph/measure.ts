@@ -1,6 +1,7 @@
 import type { LayoutInput } from "../layout/types";
 import { type Caption, captionOf, typesOf } from "./captions";
 import type { DiffSide } from "./graph";
+import { inputsAtTop, weightsOf } from "./importance";
 import type { Scene, SceneNode } from "./scene";
 import { textOf, typeLabel } from "./type-label";
 import type { Row } from "./types";
@@ -16,9 +17,6 @@ export const FONTS = {
 } as const;
 
 export const BOX = { head: 26, line: 15, foot: 4, padding: 9, gap: 6, chevron: 18 } as const;
-
-/** Shape arithmetic gives way, so that the data's path is the straight one. */
-const SHAPE_WEIGHT = -0.5;
 
 export type TextWidth = (text: string, font: keyof typeof FONTS) => number;
 
@@ -84,8 +82,8 @@ export function measureScene(scene: Scene, textWidth: TextWidth): LayoutInput {
     width,
     height,
     labelWidth: Float64Array.from(labelledRows(scene), labelWidth),
-    weight: new Float64Array(nodes.map((node) => weightOf(scene, node))),
-    atTop: pinnedInputs(scene),
+    weight: weightsOf(scene),
+    atTop: inputsAtTop(scene),
     // An edge that closes a cycle is laid out backwards, in a lane of its own.
     source: new Int32Array(edges.map(({ source, target }) => Math.min(source, target))),
     target: new Int32Array(edges.map(({ source, target }) => Math.max(source, target))),
@@ -104,27 +102,4 @@ function captionWidth(node: SceneNode, caption: Caption, textWidth: TextWidth): 
   }
   if (node.kind === "folded") width = Math.max(width, 130);
   return 2 * Math.ceil(width / 2 + BOX.padding + 1);
-}
-
-function weightOf({ graph: { data } }: Scene, node: SceneNode): number {
-  const weigh = (row: Row) => (data.shapeArithmetic?.[row] ? SHAPE_WEIGHT : 1);
-  return "block" in node
-    ? node.block.rows.reduce((sum, row) => sum + Math.max(weigh(row), 0), SHAPE_WEIGHT)
-    : weigh(node.row);
-}
-
-/** A few inputs go in the top row. Many would each need a long lane, so they stay by their users. */
-const MOST_PINNED = 8;
-
-function pinnedInputs({ nodes, edges, graph }: Scene): Uint8Array {
-  const fed = new Set(edges.map(({ source, target }) => Math.max(source, target)));
-  const counts = new Map<number, number>();
-  const isInput = nodes.map((node, index) => {
-    const input = node.kind === "expr" && graph.data.kind[node.row] === "input" && !fed.has(index);
-    if (input) counts.set(node.parent, (counts.get(node.parent) ?? 0) + 1);
-    return input;
-  });
-  return new Uint8Array(
-    nodes.map(({ parent }, i) => Number(isInput[i] && (counts.get(parent) ?? 0) <= MOST_PINNED)),
-  );
 }

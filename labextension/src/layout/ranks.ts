@@ -14,16 +14,34 @@ export function assignRanks(vertices: readonly Vertex[]): number {
     vertex.rank = earliestRank(vertex);
     bottom = Math.max(bottom, vertex.rank + 1);
   }
+  const feeders = feedersAmong(vertices);
   for (const vertex of vertices.toReversed()) {
     if (vertex.role === "exit") vertex.rank = bottom;
-    else if (vertex.role !== "entry" && !vertex.atTop) sinkToUsers(vertex);
+    else if (isMovable(vertex) && !feeders.has(vertex)) sinkToUsers(vertex);
   }
   const ends = new Map<Net, [number, number]>();
   for (const vertex of vertices) {
+    if (feeders.has(vertex)) continue;
     for (const net of vertex.outputs) ends.set(net, lastTwoUses(net));
-    if (vertex.role !== "exit" && vertex.inputs.length > 0) raiseIfShorter(vertex, ends);
+    if (isMovable(vertex) && vertex.inputs.some(({ net }) => ends.has(net)))
+      raiseIfShorter(vertex, ends);
   }
+  for (const feeder of [...feeders].reverse()) sinkToUsers(feeder);
   return bottom;
+}
+
+const isMovable = ({ role, atTop }: Vertex) => role !== "entry" && role !== "exit" && !atTop;
+
+/** Small trees, such as a weight and its reshape, that serve one user and just follow it. */
+function feedersAmong(vertices: readonly Vertex[]): Set<Vertex> {
+  const feeders = new Set<Vertex>();
+  for (const vertex of vertices) {
+    const { inputs, outputs } = vertex;
+    const hasOneUser = outputs.length === 1 && outputs[0].taps.length === 1;
+    if (isMovable(vertex) && hasOneUser && inputs.every(({ net }) => feeders.has(net.source)))
+      feeders.add(vertex);
+  }
+  return feeders;
 }
 
 function earliestRank(vertex: Vertex): number {

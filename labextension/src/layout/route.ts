@@ -5,6 +5,8 @@ import { SPACING } from "./types";
 
 /** Beyond this height, a gap packs its tracks closer instead of growing. */
 const TALLEST_TRACKS = 420;
+/** With less room to spare than this, a box looks better in line with its rank. */
+const WORTH_SINKING = 100;
 
 /** What one net does in one gap: reach some of its users, and perhaps move into its lane. */
 interface Stop extends Run {
@@ -45,7 +47,8 @@ export function route(
   for (const vertex of vertices) {
     // Nothing leads to a source, so it can sit low in a tall rank, near its users.
     const sinks = vertex.role !== "entry" && vertex.inputs.length === 0 && !vertex.atTop;
-    vertex.y = rankTops[vertex.rank] + (sinks ? rankHeights[vertex.rank] - vertex.room : 0);
+    const spare = rankHeights[vertex.rank] - vertex.room;
+    vertex.y = rankTops[vertex.rank] + (sinks && spare > WORTH_SINKING ? spare : 0);
   }
 
   const wires = vertices.flatMap(placeStack);

@@ -48,6 +48,12 @@ test("each side of a diff shows its own rows and edges", () => {
   });
 });
 
+test("in a merged diff, what was removed is no ancestor of what is left", () => {
+  const rows = diamond.with(1, { operands: [0], state: "removed" });
+  expect(marked(rows, { selection: [3] }, Mark.lit).rows).toEqual([0, 2, 3]);
+  expect(marked(rows, { selection: [1] }, Mark.lit).rows).toEqual([0, 1]);
+});
+
 test("a folded box has the marks of what it hides", () => {
   const picture = pictureOf(
     sceneOf(

@@ -125,6 +125,16 @@ test("a bound argument's edge goes to the parameter, not the call", () => {
   expect([0, 1, 2, 3].map((row) => graph.operandsOf(row))).toEqual([[], [0], [1], [2]]);
 });
 
+test("the data runs straight past a longer chain of work on a weight", () => {
+  const picture = pictureOf(
+    sceneOf([...chainOf(5).with(0, { kind: "constant" }), {}, { operands: [4, 5] }]),
+  );
+  const middles = [5, 6]
+    .map((row) => picture.rectOf(picture.scene.nodeOfRow[row]))
+    .map(({ left, right }) => (left + right) / 2);
+  expect(middles[0]).toBe(middles[1]);
+});
+
 test("hidden shape arithmetic leaves a line in the box that uses it", () => {
   const rows = [...chainOf(3, () => ({ shape: true })), { operands: [0, 2] }];
   const scene = sceneOf(rows, { shapeArithmetic: "hide" });

@@ -96,6 +96,18 @@ test("overlapping shortcuts take opposite sides", () => {
   expect(sides.sort()).toEqual([-1, 1]);
 });
 
+test("a short branch is not torn apart by a source that feeds its second box", () => {
+  const branch: EdgeSpec[] = [
+    [0, 7],
+    [7, 9],
+    [8, 9],
+    [9, 10],
+    [6, 10],
+  ];
+  const { y } = layOut(inputOf(boxes(11), [...chain(7), ...branch]));
+  expect([y[7], y[8], y[9]]).toEqual([y[1], y[1], y[2]]);
+});
+
 test("a run of boxes beside a tall frame stays together", () => {
   const nodes = [{}, { parent: 0, height: 900 }, { atTop: true }, {}, {}, {}];
   const layout = layOut(
