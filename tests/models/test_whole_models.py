@@ -4,6 +4,7 @@ import random
 
 import numpy as np
 import onnx
+import onnxruntime
 import pytest
 
 import irviz
@@ -63,6 +64,8 @@ def test_every_tensor_has_onnx_runtimes_value(model):
     nodes = computed_nodes(model)
     values = irviz.values(model.module, model.feed, fallback=False)
     if any(map(is_random, nodes)):
+        # What another seed changes is noise, which no two runtimes share.
+        onnxruntime.set_seed(1)
         again = model.run_reference()
         same = {name for name in again if np.array_equal(again[name], model.reference[name])}
         nodes = [node for node in nodes if node.span.tensor in same]

@@ -21,7 +21,7 @@ def cast(x: HostArray, dtype: np.dtype[Any], saturate: int, round_mode: str) -> 
         if dtype.name == "float8_e8m0fnu":
             return _power_of_two(values.astype(np.float64), saturate, round_mode).view(dtype)
         if dtype.name.startswith("float8") and saturate:
-            largest = float(ml_dtypes.finfo(dtype).max)
+            largest = float(ml_dtypes.finfo(dtype).max)  # type: ignore[no-untyped-call]
             values = np.clip(values.astype(np.float64), -largest, largest)
         return np.asarray(values).astype(dtype)
 

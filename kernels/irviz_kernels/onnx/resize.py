@@ -1,7 +1,7 @@
-"""Resizes one axis at a time. Which samples to take, and their weights, is worked out on the host."""
+"""Resizes one axis at a time. The samples to take and their weights are found on the host."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import jax.numpy as jnp
 import numpy as np
@@ -10,7 +10,7 @@ from jax import Array
 from irviz_kernels.onnx.arrays import HostArray
 from irviz_kernels.onnx.interpolation import cubic_weight, linear_weight
 
-_ROUNDINGS = {
+_ROUNDINGS: dict[str, Callable[[HostArray], HostArray]] = {
     "round_prefer_floor": lambda x: np.ceil(x - 0.5),
     "round_prefer_ceil": lambda x: np.floor(x + 0.5),
     "floor": np.floor,
@@ -34,8 +34,11 @@ def resize(
     """`target` gives each resized axis its size and, unless that is the sizes' ratio, its scale."""
     if mode not in ("nearest", "linear", "cubic"):
         raise NotImplementedError(f"mode={mode!r}")
+    if mode != "nearest" and jnp.issubdtype(x.dtype, jnp.integer):
+        raise NotImplementedError(f"mode={mode!r} on {x.dtype}, for which no rounding is specified")
     crops = coordinate_transformation_mode == "tf_crop_and_resize"
-    regions = roi.reshape(2, -1).T if crops and roi is not None else [(0.0, 1.0)] * len(target)
+    ends = roi if crops and roi is not None else np.repeat([0.0, 1.0], len(target))
+    regions = ends.reshape(2, -1).T.tolist()
     result = x if mode == "nearest" else x.astype(jnp.promote_types(x.dtype, jnp.float32))
     is_outside = np.zeros((), bool)
     for (axis, (new, given)), region in zip(target.items(), regions, strict=True):
@@ -65,8 +68,6 @@ def resize(
         result = (jnp.moveaxis(samples, axis, 0) * weights.reshape(len(taps), *upright)).sum(0)
     if is_outside.any():
         result = jnp.where(is_outside, extrapolation_value, result)
-    if mode != "nearest" and jnp.issubdtype(x.dtype, jnp.integer):
-        raise NotImplementedError(f"mode={mode!r} on {x.dtype}, for which no rounding is specified")
     return result.astype(x.dtype)
 
 

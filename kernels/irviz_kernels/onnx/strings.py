@@ -2,11 +2,17 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from irviz_kernels.onnx.arrays import HostArray, Ints
+
+_CASE_CHANGES: dict[str, Callable[[str], str]] = {
+    "LOWER": str.lower,
+    "UPPER": str.upper,
+    "NONE": str,
+}
 
 
 def equal(a: HostArray, b: HostArray) -> HostArray:
@@ -31,9 +37,9 @@ def split(x: HostArray, *, delimiter: str | None, maxsplit: int = -1) -> tuple[H
 def normalize(
     x: HostArray, *, case_change_action: str, is_case_sensitive: int, stopwords: Sequence[str] = ()
 ) -> HostArray:
-    """The words that are not stop words, in the case asked for. One empty string if none is left."""
+    """All but the stop words, in the case asked for. One empty string if none is left."""
     fold = str if is_case_sensitive else str.lower
-    change = {"LOWER": str.lower, "UPPER": str.upper, "NONE": str}[case_change_action]
+    change = _CASE_CHANGES[case_change_action]
     dropped = set(map(fold, stopwords))
     words = [change(word) for word in x.flat if fold(word) not in dropped]
     return np.array(words or [""], object).reshape(*x.shape[:-1], -1)

@@ -50,8 +50,8 @@ kernel("Log1p", "elementwise:log1p")
 
 
 @decomposition("Mean")
-def mean(*terms: Operand) -> Expr:
-    return reduce(ops.add, terms[1:], ops.copy(terms[0])) / like(terms[0], len(terms))
+def mean(*terms: Expr) -> Expr:
+    return reduce(ops.add, terms) / like(terms[0], len(terms))
 
 
 @decomposition("Reciprocal")

@@ -1,9 +1,9 @@
 """Turns the function body in an op's schema into expressions."""
 
 from functools import lru_cache
+from typing import Any
 
 import onnx
-from onnx.defs import OpSchema
 
 from irviz.formats.onnx.local_functions import specialised
 from irviz.formats.onnx.ops.node import Node
@@ -15,7 +15,8 @@ from irviz.ir.errors import UnsupportedError
 from irviz.ir.rewriting import substitute
 
 
-def has_body(schema: OpSchema) -> bool:
+# onnx's stubs for OpSchema leave out all that concerns functions, hence Any.
+def has_body(schema: Any) -> bool:
     """Whether this version of an op is defined in terms of others."""
     return bool(schema.has_function or schema.has_context_dependent_function)
 
@@ -38,7 +39,8 @@ def expand_body(node: Node) -> tuple[Expr, ...]:
 
 @lru_cache(maxsize=256)
 def _body(op_type: str, opset: int | None, node: bytes, types: tuple[bytes, ...]) -> Function:
-    schema, call = schema_of(op_type, opset), onnx.NodeProto.FromString(node)
+    schema: Any = schema_of(op_type, opset)
+    call = onnx.NodeProto.FromString(node)
     if schema.has_context_dependent_function:
         version = max(schema.context_dependent_function_opset_versions)
         try:

@@ -1,4 +1,4 @@
-"""Ops that read or write elements by index. Relay's own ops report an index that is out of range."""
+"""Ops that read or write elements by index. Relay's ops report an index that is out of range."""
 
 from collections.abc import Callable
 

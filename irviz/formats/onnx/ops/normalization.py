@@ -28,6 +28,7 @@ def batch_normalization(
     )
 
     def normalised(centre: Expr, spread: Expr) -> Expr:
+        result: Expr
         if not spatial and scale.type.rank > 1:
             result = (data - centre) * ops.rsqrt(spread + like(data, epsilon)) * gamma + beta
         else:

@@ -31,7 +31,8 @@ def _stored(scaled: Expr, zero: Expr | None, dtype: str, saturate: int = 1) -> E
     if is_float(dtype):
         moved = scaled if zero is None else scaled + zero
         return onnx_call("Cast", moved, to=dtype_to_onnx(dtype), saturate=saturate)
-    rounded, limits = round_half_to_even(scaled), ml_dtypes.iinfo(numpy_dtype(dtype))
+    limits = ml_dtypes.iinfo(numpy_dtype(dtype))  # type: ignore[no-untyped-call]
+    rounded = round_half_to_even(scaled)
     moved = rounded if zero is None else rounded + zero
     return cast(ops.clip(moved, a_min=limits.min, a_max=limits.max), dtype)
 

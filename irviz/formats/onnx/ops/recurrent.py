@@ -25,8 +25,8 @@ def _check_lengths(*inputs: Array | None, layout: int = 0) -> None:
         raise RunError(f"sequence_lens {lengths.tolist()} must be from 0 to {steps}")
 
 
-def _length_bound(x: TensorType, *, layout: int = 0) -> dict[int, Dim]:
-    return {4: x.dim(layout) + 1}
+def _length_bound(x: TensorType, *rest: TensorType | None, layout: int = 0) -> dict[int, Dim]:
+    return {4: x.dim(layout) + 1} if len(rest) > 3 and rest[3] is not None else {}
 
 
 for _op_type in ("RNN", "GRU", "LSTM"):

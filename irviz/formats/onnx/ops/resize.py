@@ -15,6 +15,7 @@ from irviz.ir.errors import TypeRuleError
 
 # Where the input and the output line up in the same way for Relay.
 _RELAY_TRANSFORMS = ("asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners")
+_SIZING_ATTRIBUTES = ("axes", "keep_aspect_ratio_policy", "scales")
 _MAX_DENOMINATOR = 1024
 
 
@@ -60,10 +61,9 @@ def _target(
 
 def _roles(rest: Sequence[Any], attrs: dict[str, Any]) -> tuple[Any, Any, Any]:
     """The inputs after the first as roi, scales and sizes. The oldest versions have only scales."""
-    if "coordinate_transformation_mode" not in attrs:
-        return None, *[*rest, None, None][:2]
-    roi, scales, sizes = [*rest, None, None, None][:3]
-    return roi, scales, sizes
+    first, second, third = [*rest, None, None, None][:3]
+    has_roi = "coordinate_transformation_mode" in attrs
+    return (first, second, third) if has_roi else (None, first, None)
 
 
 def _target_of(x: TensorType, rest: Sequence[Fact | None], attrs: dict[str, Any]) -> Any:
@@ -83,9 +83,7 @@ def _resized_type(x: Fact, *rest: Fact | None, **attrs: Any) -> TensorType:
 def _resize_kernel(x: Array, *rest: Array | None, **attrs: Any) -> Any:
     facts = [None if item is None else _fact(item) for item in rest]
     target = _target_of(TensorType(x.shape, x.dtype), facts, attrs)
-    names = ("mode", "coordinate_transformation_mode", "nearest_mode", "cubic_coeff_a")
-    names += ("exclude_outside", "extrapolation_value", "antialias")
-    options = {name: attrs[name] for name in names if name in attrs}
+    options = {name: value for name, value in attrs.items() if name not in _SIZING_ATTRIBUTES}
     return find_kernel("resize:resize")(x, target, _roles(rest, attrs)[0], **options)
 
 
@@ -97,7 +95,7 @@ def _resize(x: Operand, *rest: Operand | None, **attrs: Any) -> Expr | None:
     """Relay's op, for the usual case of an image enlarged a whole number of times."""
     if x.type.rank != 4 or x.type.dtype != "float32":
         return None
-    target = _target_of(x.type, [item and item.fact for item in rest], attrs)
+    target = _target_of(x.type, [item.fact if item else None for item in rest], attrs)
     new = [target.get(axis, (size, None)) for axis, size in enumerate(x.type.shape)]
     for axis, (old, (size, scale)) in enumerate(zip(x.type.shape, new, strict=True)):
         is_whole = isinstance(old, int) and isinstance(size, int) and old and size % old == 0
@@ -120,4 +118,10 @@ def _resize(x: Operand, *rest: Operand | None, **attrs: Any) -> Expr | None:
 
 
 for _op_type in ("Resize", "Upsample"):
-    decomposition(_op_type, rule=_resized_type, kernel=_resize_kernel, static=(1, 2, 3))(_resize)
+    decomposition(
+        _op_type,
+        rule=_resized_type,
+        kernel=_resize_kernel,
+        static=(1, 2, 3),
+        limits="a mode other than nearest on integers",
+    )(_resize)

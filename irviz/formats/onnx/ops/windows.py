@@ -75,7 +75,7 @@ class Windows:
         return replace(self, before=before, after=after)
 
     def rounded_up(self) -> Self:
-        """The padding that does what `ceil_mode` does: one more window, if it starts in the input."""
+        """With padding that acts as `ceil_mode`: one more window, if it starts in the input."""
         ends = zip(self.after, self.strides, self.spans, strict=True)
         after = tuple(max(pad, min(pad + stride - 1, span - 1)) for pad, stride, span in ends)
         return replace(self, after=after)

@@ -62,7 +62,7 @@ CASES = [
         """y = AveragePool<kernel_shape = [3, 3], strides = [3, 2], pads = [1, 1, 0, 1],
             ceil_mode = 1, count_include_pad = 1>(x)""",
     ),
-    (19, IMAGE, "y = AveragePool<kernel_shape = [2, 2], dilations = [2, 3], pads = [1, 1, 1, 1]>(x)"),
+    (19, IMAGE, "y = AveragePool<kernel_shape = [2, 2], dilations = [2, 3], pads = [1,1,1,1]>(x)"),
     (11, f"{IMAGE}, float[8,1,3,2] w", 'y = Conv<group = 4, auto_pad = "SAME_LOWER">(x, w)'),
     (
         11,
@@ -88,8 +88,10 @@ CASES = [
     ),
     (
         14,
-        f"{SEQUENCE}, float[2,16,2] w, float[2,16,4] r, float[2,32] b, float[2,3,4] h, float[2,12] p",
-        f'{LENGTHS} y, z, c = LSTM<direction = "bidirectional", hidden_size = 4>(x, w, r, b, n, h, h, p)',
+        f"""{SEQUENCE}, float[2,16,2] w, float[2,16,4] r, float[2,32] b, float[2,3,4] h,
+            float[2,12] p""",
+        f"""{LENGTHS} y, z, c = LSTM<direction = "bidirectional", hidden_size = 4>
+            (x, w, r, b, n, h, h, p)""",
     ),
     (
         14,
@@ -110,9 +112,9 @@ CASES = [
             y = MatMulInteger(q, t, z, z)""",
     ),
     (13, IMAGE, "nothing = Sub(x, x) y, s, z = DynamicQuantizeLinear(nothing)"),
-    (13, IMAGE, f"{ints('i', 1, -1)} {ints('s', 1, 1, 1, 2)} j = Reshape(i, s) y = GatherElements<axis = 3>(x, j)"),
+    (13, IMAGE, "i = Constant<value = int64[1,1,1,2] {1, -1}>() y = GatherElements(x, i)"),
     (13, IMAGE, f"{ints('r', 1, 0, 2, 1)} y = Tile(x, r)"),
-    (13, "float[3] x", 't = Constant<value = string[2] {"-7", "9007199254740993"}>() y = Cast<to = 7>(t)'),
+    (13, IMAGE, 't = Constant<value = string[2] {"-7", "9007199254740993"}>() y = Cast<to = 7>(t)'),
     (
         13,
         "float[3] x",
@@ -131,7 +133,8 @@ CASES = [
         13,
         SEQUENCE,
         """three = Constant<value = int64 {3}>() go = Constant<value = bool {1}>()
-            y = Loop<body = grow (int64 i, bool c, float[n,3,2] v) => (bool again, float[m,3,2] next)
+            y = Loop<body = grow (int64 i, bool c, float[n,3,2] v)
+                => (bool again, float[m,3,2] next)
                 { again = Identity(c) next = Concat<axis = 0>(v, x) }>(three, go, x)""",
     ),
     (
