@@ -25,7 +25,7 @@ from irviz.ir import Array, Call, Expr, IRModule, Op, Var, upward
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.runtime.errors import reported
-from irviz.runtime.inputs import bind_inputs
+from irviz.runtime.inputs import bind_inputs, input_names
 from irviz.runtime.value import Failure, Value, is_tensor, type_of
 
 
@@ -59,6 +59,13 @@ class Comparison:
         self.first = None if sweep.first is None else self._divergence(sweep.first, step)
         if self.first is None:
             self._refuse_if_unchecked()
+
+    @property
+    def inputs(self) -> dict[str, Value]:
+        """What `module` was run on, by name."""
+        fed, params = self._sweep.inputs, self.module["main"].params
+        names: dict[Expr, str] = dict(zip(params, input_names(params), strict=True))
+        return {names.get(node) or tensor_name(node): value for node, value in fed.items()}
 
     @cached_property
     def pairs(self) -> dict[int, TensorPair]:

@@ -11,8 +11,10 @@ import numpy as np
 
 from irviz import text
 from irviz.analysis.diffing import diff
+from irviz.analysis.inference import infer
 from irviz.debug.tolerance import typical_magnitude, widened
-from irviz.ir import Array, Call, Constant, Expr, IRModule, Tuple, Var
+from irviz.ir import Array, Call, Constant, Expr, IRModule, TensorType, Tuple, Var
+from irviz.ir.dtypes import is_float
 from irviz.ir.equality import own_fields
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Value, is_tensor
@@ -63,6 +65,7 @@ class Pairing:
 
     def __init__(self, reference: Reference, module: IRModule, stepper: Stepper) -> None:
         self._reference, self._stepper = reference, stepper
+        self._types = infer(module), infer(reference.module)
         self.twins: dict[Expr, Expr] = {node: node for node in stepper.order}
         self._by_name: dict[str, Expr] = {}
         self._by_role: dict[Expr, Expr] = {}
@@ -94,6 +97,11 @@ class Pairing:
             for old, new in zip(theirs, ours, strict=True)
         )
 
+    def is_coded(self, node: Expr, counterpart: Expr) -> bool:
+        """Whether one of the two holds floats and the other does not."""
+        types = self._types[0].type(node), self._types[1].type(counterpart)
+        return len({is_float(t.dtype) for t in types if isinstance(t, TensorType)}) == 2
+
     def _pair_by_role(self, their_outputs: list[Expr], our_outputs: list[Expr]) -> None:
         """Pair the outputs, and from there back whatever feeds the same operand of the same op."""
         named = {tensor_name(output): output for output in their_outputs}
@@ -103,7 +111,8 @@ class Pairing:
             elif len(our_outputs) == len(their_outputs):
                 self._by_role[output] = their_outputs[position]
         self.outputs = dict(self._by_role)
-        taken = set(self.twins.values())
+        # A twin that was quantised leaves its place to the node that decodes it.
+        taken = {old for new, old in self.twins.items() if not self.is_coded(new, old)}
         for node in reversed(self._stepper.order):
             twin = self.twins.get(node, self._by_role.get(node))
             if twin is None or getattr(twin, "op", type(twin)) != getattr(node, "op", type(node)):

@@ -72,6 +72,7 @@ class Sweep:
             self._visit(node)
             if progress is not None:
                 progress(done, len(self.stepper.order))
+        self._drop_encodings()
         self._real = self._real_nodes()
         self.first = next((node for node in self.mismatches if node in self._real), None)
 
@@ -194,6 +195,15 @@ class Sweep:
             and expected is not None
             and measure(expected, value, self.tolerance).agrees
         )
+
+    def _drop_encodings(self) -> None:
+        """Quantised integers do not stand for a float tensor, if their decoded form does."""
+        coded = {n for n, m in self.mismatches.items() if self.pairing.is_coded(n, m.counterpart)}
+        plain = {match.counterpart for n, match in self.mismatches.items() if n not in coded}
+        plain |= self._claimed
+        for node in coded - self.pairing.outputs.keys():
+            if self.mismatches[node].counterpart in plain:
+                del self.mismatches[node]
 
     def _real_nodes(self) -> set[Expr]:
         """The nodes whose difference is absorbed unasked, or that nothing after them resolves."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 from irviz import formats, text
@@ -110,11 +110,13 @@ class Trace:
         *,
         rtol: float | Mapping[str, float] | None = None,
         atol: float | Mapping[str, float] | None = None,
+        progress: Callable[[int, int], None] | None = None,
     ) -> Comparison:
         """Hold each step's result against its input, and stop at the first that diverges.
 
         Gives the comparison across that step, whose name is in `.first.step`. If none diverges, it
-        is the one across the last step, and `.first` is None.
+        is the one across the last step, and `.first` is None. `progress(done, of)` is called after
+        each node, with numbers whose ratio is the share of the steps that is done.
         """
         feed, tolerance = {} if inputs is None else inputs, Tolerance(rtol, atol)
         steps = self.steps or [Step("no pass", self.input, self.input, 0.0)]
@@ -123,9 +125,9 @@ class Trace:
             if reference is None or not _follows(steps, index):
                 reference = run_reference(step.before, feed_for(step.before, feed, self.input))
             own_feed = feed_for(step.module, feed, self.input)
-            sweep = Sweep(
-                reference, step.module, bind_inputs(step.module["main"], own_feed), tolerance
-            )
+            bound = bind_inputs(step.module["main"], own_feed)
+            report = progress and partial(_report_share, progress, index, len(steps))
+            sweep = Sweep(reference, step.module, bound, tolerance, report)
             comparison = Comparison(sweep, step=(index, step.name))
             if comparison.first is not None:
                 break
@@ -238,6 +240,12 @@ def onnx_pass(
 
     run.__name__ = str(label)
     return as_pass(run)
+
+
+def _report_share(
+    progress: Callable[[int, int], None], step: int, steps: int, done: int, nodes: int
+) -> None:
+    progress(step * nodes + done, steps * nodes)
 
 
 def _type_error(module: IRModule) -> TypeInferenceError | None:

@@ -20,7 +20,7 @@ def show(
     function: str = "main",
     height: int = 680,
 ) -> Explorer:
-    """Explore a module, an expression, a diff, or anything that `irviz.load` takes.
+    """Explore a module, expression, diff, trace or comparison, or what `irviz.load` takes.
 
     inputs: arrays by name, to compute values on. Without them the widget offers samples.
     highlight: a dataflow pattern, or a list of IDs or names, to step through.

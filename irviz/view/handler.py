@@ -24,6 +24,7 @@ from irviz.view.scene import Scene
 _SECONDS_BETWEEN_PROGRESS = 0.1
 #: More than one, so that a weight's preview does not wait behind a long run.
 _WORKERS = 3
+_FIXED_INPUTS = "a comparison keeps the inputs that it was made on: compare again for others"
 
 
 class RequestHandler:
@@ -43,7 +44,12 @@ class RequestHandler:
         on_inputs: Callable[[], None] = lambda: None,
     ) -> None:
         self.scene = scene
-        self.evaluation = Evaluation(scene.subjects).with_inputs(inputs)
+        self.evaluation = Evaluation(scene.subjects)
+        if scene.comparison is not None:
+            if inputs is not None:
+                raise IRVizError(_FIXED_INPUTS)
+            inputs = scene.comparison.inputs
+        self.evaluation = self.evaluation.with_inputs(inputs)
         self.on_extracted = on_extracted
         self.on_inputs = on_inputs
         self._send = send
@@ -67,6 +73,8 @@ class RequestHandler:
 
     def use(self, evaluation: Evaluation) -> None:
         """Compute on other inputs from now on, and tell the page."""
+        if self.scene.comparison is not None:
+            raise IRVizError(_FIXED_INPUTS)
         self.evaluation = evaluation
         self._send({"type": "inputs-changed"}, [])
 

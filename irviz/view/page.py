@@ -13,10 +13,12 @@ from typing import Any
 
 from irviz.formats.files import atomic_write
 from irviz.ir import Constant, Tuple
-from irviz.ir.errors import SaveError
+from irviz.ir.errors import IRVizError, SaveError
 from irviz.view.handler import RequestHandler
 from irviz.view.messages import Message
 from irviz.view.payload import encode_scene
+from irviz.view.requests.comparisons import TENSORS, comparison_for
+from irviz.view.requests.request import Request
 from irviz.view.scene import Scene, make_scene
 
 _SCRIPT = Path(__file__).parent / "static" / "page.js"
@@ -57,13 +59,15 @@ def write(
     """
     scene = make_scene(item, function=function, highlight=highlight, overlay=overlay)
     with closing(RequestHandler(scene, lambda message, buffers: None, inputs=inputs)) as handler:
-        ids = _previewed(scene, previews, has_inputs=bool(inputs))
+        ids = _previewed(scene, previews, has_inputs=bool(handler.evaluation.inputs))
         exprs = scene.subjects[-1].exprs
-        if not handler.evaluation.inputs and not all(isinstance(exprs[i], Constant) for i in ids):
+        is_fed = handler.evaluation.inputs or scene.comparison
+        if not is_fed and not all(isinstance(exprs[i], Constant) for i in ids):
             handler.use(handler.evaluation.with_samples(None, seed=0))
         recording = {
             "scene": _base64(encode_scene(scene, handler.evaluation)),
-            "replies": [_record(handler, request) for request in _preview_requests(scene, ids)],
+            "replies": [_record(handler, request) for request in _preview_requests(scene, ids)]
+            + list(_debug_replies(handler, ids)),
         }
     script = _SCRIPT.read_text(encoding="utf-8")
     page = _PAGE.format(
@@ -98,8 +102,32 @@ def _preview_requests(scene: Scene, ids: list[int]) -> Iterator[Message]:
             yield {"type": "preview", "graph": latest - 1, "row": old_rows[id_]}
 
 
+def _debug_replies(handler: RequestHandler, ids: list[int]) -> Iterator[dict[str, Any]]:
+    """The check of a trace, and the pairs of tensors at the first divergence and at `ids`."""
+    scene = handler.scene
+    if scene.comparison is None:
+        can_run = handler.evaluation.inputs or not scene.subjects[0].root.params
+        if scene.timeline is None or not scene.timeline.ends or not can_run:
+            return
+        yield (check := _record(handler, {"type": "check"}))
+        if "error" in check:
+            return
+        # The IDs are those of the last version, and a check may stop at an earlier one.
+        ids = ids if check["content"]["graph"] == len(scene.subjects) - 1 else []
+    comparison = comparison_for(Request({}, handler, handler.evaluation))
+    for id_ in dict.fromkeys([comparison.first.id, *ids] if comparison.first else ids):
+        for tensor in TENSORS if id_ in comparison.pairs else ():
+            yield _record(handler, {"type": "pair", "row": id_, "tensor": tensor})
+
+
 def _record(handler: RequestHandler, request: Message) -> dict[str, Any]:
-    reply = handler.answer(request)
+    try:
+        reply = handler.answer(request)
+    except IRVizError as error:
+        if handler.scene.timeline is None and handler.scene.comparison is None:
+            raise
+        # A node that cannot be computed may be the very fault that the page is to show.
+        return {"request": request, "error": str(error)}
     return {"request": request, "content": reply.content, "buffers": [*map(_base64, reply.buffers)]}
 
 

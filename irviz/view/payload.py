@@ -6,6 +6,7 @@ import json
 from irviz.view.columns import graph_columns
 from irviz.view.evaluation import Evaluation
 from irviz.view.scene import Scene
+from irviz.view.verdict import verdict
 
 #: Raise it with any change that an older page would misread. `model/scene.ts` has the same number.
 SCENE_VERSION = 1
@@ -21,6 +22,8 @@ def encode_scene(scene: Scene, evaluation: Evaluation | None = None) -> bytes:
         "pairs": scene.pairs,
         "highlight": scene.highlight,
         "overlays": scene.overlays,
+        "trace": scene.timeline and {"steps": scene.timeline.content(), "open": scene.opening_step},
+        "verdict": scene.comparison and verdict(scene.comparison, graph=0),
     }
     encoded = json.dumps(content, separators=(",", ":"), allow_nan=False).encode()
     return gzip.compress(encoded, compresslevel=3, mtime=0)

@@ -1,4 +1,4 @@
-"""What one explorer shows: a module or the two of a diff, with the user's marks on it."""
+"""What one explorer shows: a module, a diff, a trace or a comparison, and the user's marks."""
 
 from __future__ import annotations
 
@@ -10,12 +10,14 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from irviz import formats, patterns, text
+from irviz import formats, patterns
 from irviz.analysis.diffing import Diff
+from irviz.debug import Comparison, Trace
 from irviz.ir import Expr, IRModule
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
 from irviz.view.subject import Subject
+from irviz.view.timeline import Timeline, stated_pairs
 
 _MOST_LINES, _LONGEST_LINE = 40, 200
 
@@ -29,26 +31,28 @@ class Scene:
     diff: Diff | None = None
     highlight: dict[str, Any] | None = None
     overlays: list[dict[str, Any]] = field(default_factory=list)
+    timeline: Timeline | None = None
+    comparison: Comparison | None = None
 
     @property
     def pairs(self) -> list[tuple[int, int, str]] | None:
         """The rows that both versions of a diff have, each with its state."""
-        if self.diff is None:
-            return None
-        states = {
-            "same": self.diff.same,
-            "retyped": self.diff.retyped,
-            "changed": self.diff.changed,
-        }
-        return [(old, new, state) for state, pairs in states.items() for old, new in pairs]
+        return None if self.diff is None else stated_pairs(self.diff)
+
+    @property
+    def opening_step(self) -> int | None:
+        """The step of a trace that is shown first."""
+        has_marks = bool(self.highlight or self.overlays)
+        return self.timeline.opening_step(has_marks=has_marks) if self.timeline else None
 
     def plain_text(self) -> str:
         """The start of the text, which a saved notebook shows where no widget can run."""
         subject = self.subjects[-1]
-        if self.diff is None:
-            lines = [line.text for line in text.lines(subject.module, function=subject.function)]
+        report = self.timeline.trace if self.timeline else self.comparison or self.diff
+        if report is None:
+            lines = [line.text for line in subject.lines]
         else:
-            lines = str(self.diff).splitlines()
+            lines = str(report).splitlines()
         kept = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in lines]
         if len(kept) > _MOST_LINES:
             kept[_MOST_LINES:] = [f"… {len(kept) - _MOST_LINES:,} more lines"]
@@ -62,9 +66,11 @@ def make_scene(
     highlight: Any = None,
     overlay: Mapping[Any, Any] | None = None,
 ) -> Scene:
-    """The scene for a module, an expression, a diff, or anything that `irviz.load` takes."""
+    """The scene for anything that `irviz.show` takes."""
     if isinstance(source, Diff):
         scene = _diff_scene(source, function)
+    elif isinstance(source, Trace | Comparison):
+        scene = _debug_scene(source, function)
     elif isinstance(source, IRModule | Expr):
         name = _variable_name(source)
         scene = Scene(name or "Module", [Subject(as_module(source), function, code=name or "mod")])
@@ -94,6 +100,18 @@ def _diff_scene(diff: Diff, function: str) -> Scene:
     ]
     others = "".join(f"; @{other} differs too" for other in diff.other_functions)
     return Scene(f"Diff{others}", subjects, diff)
+
+
+def _debug_scene(source: Trace | Comparison, function: str) -> Scene:
+    if function != "main":
+        raise IRVizError(
+            f"a trace or comparison shows @main: for @{function}, show or diff its modules"
+        )
+    if isinstance(source, Trace):
+        timeline = Timeline(source, _variable_name(source) or "t")
+        return Scene("Trace", timeline.subjects, timeline=timeline)
+    subject = Subject(source.module, "main", code=f"{_variable_name(source) or 'c'}.module")
+    return Scene("Comparison", [subject], comparison=source)
 
 
 def _variable_name(item: object) -> str | None:

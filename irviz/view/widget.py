@@ -21,7 +21,8 @@ class Explorer(anywidget.AnyWidget):
     """The widget that `irviz.show` returns. Each of these can be observed.
 
     selection: the selected IDs. Assign IDs or names to select from Python. In a diff they are
-        those of the new version.
+        those of the new version, and in a trace those of the module after `step`.
+    step: in a trace, the index of the step that is shown, or None for the input. Read-only.
     extracted: the module that Extract made last, or None.
     inputs: what values are computed on, as read-only copies by name. Assign to it or to an item.
     height: in pixels.
@@ -31,6 +32,7 @@ class Explorer(anywidget.AnyWidget):
     _scene = traitlets.Bytes().tag(sync=True)
 
     selection = traitlets.Any([]).tag(sync=True)
+    step = traitlets.Int(None, allow_none=True, read_only=True).tag(sync=True)
     extracted = traitlets.Instance(IRModule, allow_none=True)
     inputs = traitlets.Any()
     height = traitlets.Int(min=200).tag(sync=True)
@@ -44,6 +46,7 @@ class Explorer(anywidget.AnyWidget):
             on_inputs=lambda: setattr(self, "inputs", self._handler.evaluation.inputs),
         )
         payload = encode_scene(scene, self._handler.evaluation)
+        self.set_trait("step", scene.opening_step)
         super().__init__(_scene=payload, selection=[], height=height)
         self.on_msg(lambda widget, message, buffers: self._handler.handle(message))
 
@@ -66,7 +69,9 @@ class Explorer(anywidget.AnyWidget):
         keys = proposal["value"]
         if isinstance(keys, str) or not isinstance(keys, Iterable):
             raise IRVizError(f"the selection is a list of IDs or names, such as [{keys!r}]")
-        return list(dict.fromkeys(map(self._handler.scene.subjects[-1].id_of, keys)))
+        scene = self._handler.scene
+        subject = scene.timeline.subject_after(self.step) if scene.timeline else scene.subjects[-1]
+        return list(dict.fromkeys(map(subject.id_of, keys)))
 
     def close(self) -> None:
         """Remove the widget's views, stop its work and free its values."""

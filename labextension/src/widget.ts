@@ -3,7 +3,12 @@ import type { RenderProps } from "@anywidget/types";
 import { signal } from "@preact/signals";
 import { mountExplorer } from "./explorer";
 
-type Traits = { _scene: DataView; selection: readonly number[]; height: number };
+type Traits = {
+  _scene: DataView;
+  selection: readonly number[];
+  step: number | null;
+  height: number;
+};
 
 function render({ model, el }: RenderProps<Traits>): () => void {
   const frame = el.appendChild(document.createElement("div"));
@@ -30,6 +35,11 @@ function render({ model, el }: RenderProps<Traits>): () => void {
     scene: model.get("_scene"),
     live: true,
     selection,
+    onStep(step) {
+      if (isDisconnected()) return;
+      model.set("step", step);
+      model.save_changes();
+    },
     send(message) {
       if (isDisconnected()) throw new Error("The widget has no kernel.");
       model.send(message);

@@ -140,3 +140,16 @@ def test_a_nan_has_a_reproducer(tmp_path):
     assert str(irviz.load(tmp_path / "model.relay")["main"].body.op) == "sqrt"
     np.savez(tmp_path / "inputs.npz", input_0=np.abs(X))
     assert exit_code(tmp_path / "repro.py") == 0
+
+
+def test_quantised_integers_are_compared_once_they_are_floats_again():
+    table, rows = np.linspace(0, 1, 12, dtype="float32").reshape(4, 3), np.array([2, 0])
+    codes, scale = np.round(table * 10).astype("uint8"), np.float32(0.1)
+    index = relay.var("index", shape=(2,), dtype="int64")
+    exact = relay.take(relay.const(table), index, axis=0)
+    decoded = relay.take(relay.const(codes), index, axis=0).astype("float32") * relay.const(scale)
+    comparison = irviz.compare(relay.exp(exact), relay.exp(decoded), {"index": rows})
+    assert (comparison.first.id, comparison.first.reference_id) == (2, 0)
+    assert list(comparison.pairs) == [2, 3]
+    rounding = np.abs(codes * scale - table)[rows].max()
+    assert comparison.pairs[2].made.absolute == pytest.approx(rounding, rel=1e-5)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from irviz.view.messages import Reply
-from irviz.view.requests import explanations, inputs, pieces, values
+from irviz.view.requests import comparisons, explanations, inputs, pieces, values
 from irviz.view.requests.request import Request
 
 #: These change what the user's next cell sees, or are quick, so they finish before it can run.
@@ -15,10 +15,13 @@ IMMEDIATE: dict[str, Callable[[Request], Reply]] = {
 
 #: These run on another thread, report progress and can be cancelled.
 BACKGROUND: dict[str, Callable[[Request], Reply]] = {
+    "check": comparisons.check_trace,
     "cost": explanations.cost,
     "open": pieces.open_piece,
+    "pair": comparisons.preview_pair,
     "preview": values.preview_value,
     "ranges": values.ranges,
+    "reproducer": comparisons.save_reproducer,
     "save": pieces.save_piece,
     "why-dynamic": explanations.why_dynamic,
 }

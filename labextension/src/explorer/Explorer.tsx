@@ -11,6 +11,8 @@ import { Toolbar } from "./chrome/Toolbar";
 import { ViewMenu } from "./chrome/ViewMenu";
 import type { Connection } from "./connection";
 import { Icon } from "./controls";
+import { Timeline } from "./debug/Timeline";
+import { VerdictBar } from "./debug/VerdictBar";
 import { Inspector } from "./inspector/Inspector";
 import { decodeScene } from "./model/scene";
 import { ExplorerState } from "./state";
@@ -63,6 +65,8 @@ function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState })
             <span class="iv-clip iv-muted">{scene.title}</span>
           </div>
         )}
+        {scene.trace && <Timeline state={state} />}
+        {(scene.verdict || !!scene.trace?.steps.length) && <VerdictBar state={state} />}
         {scene.pairs && <DiffBar state={state} />}
         {scene.highlight && <MatchBar state={state} highlight={scene.highlight} />}
         {state.client.dead.value && (

@@ -17,6 +17,8 @@ export interface Connection {
   listen(listener: Listener): () => void;
   /** The selected IDs, for a host that shares them. Both sides read and write it. */
   selection?: Signal<readonly number[]>;
+  /** Tells a host that shares the selection which step of a trace its IDs belong to. */
+  onStep?(step: number | null): void;
   /** Given by a host that has no cell and no `w`. `reopen` starts over on a new kernel. */
   document?: { reopen(): void };
 }

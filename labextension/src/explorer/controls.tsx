@@ -7,6 +7,7 @@ const ICONS = {
   up: "M4 10l4-4 4 4",
   down: "M4 6l4 4 4-4",
   left: "M10 4L6 8l4 4",
+  right: "M6 4l4 4-4 4",
   close: "M4 4l8 8M12 4l-8 8",
   plus: "M8 3.5v9M3.5 8h9",
   minus: "M3.5 8h9",
@@ -162,7 +163,9 @@ export function Progress({ request }: { request: Request<unknown> }) {
   const running = status.phase === "running" && status.total > 0 ? status : null;
   return (
     <output class="iv-progress" data-phase={status.phase}>
-      {status.phase === "failed" && <span class="iv-error">{status.error}</span>}
+      {status.phase === "failed" && (
+        <span class={status.code === "no-value" ? "iv-muted" : "iv-error"}>{status.error}</span>
+      )}
       {status.phase === "dead" && <span>The kernel is gone, so this cannot be computed.</span>}
       {status.phase === "cancelled" && <span>Cancelled. {link("Try again", request.retry)}</span>}
       {status.phase === "busy" && <span>The kernel is busy. This follows when it is free.</span>}

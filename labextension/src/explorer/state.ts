@@ -2,6 +2,7 @@ import { batch, computed, type Signal, signal } from "@preact/signals";
 import type { GraphEvents, GraphState, GraphView, Row } from "../graph/types";
 import { Client } from "./client";
 import type { Connection } from "./connection";
+import { DebugState } from "./debug/state";
 import type { Scene } from "./model/scene";
 import { search } from "./model/search";
 import { type Place, Shown, type Side } from "./model/shown";
@@ -19,6 +20,7 @@ export class ExplorerState {
   readonly connection: Connection;
   readonly client: Client;
   readonly shown: Signal<Shown>;
+  readonly debug: DebugState;
   /** For the graph view: each row's row in the scene shown before this one, or -1. */
   previousRow: Row[] | undefined;
   /** Set while the graph pane is mounted. */
@@ -54,8 +56,11 @@ export class ExplorerState {
   constructor(connection: Connection, scene: Scene) {
     this.connection = connection;
     this.client = new Client(connection);
-    this.shown = signal(new Shown(scene));
-    this.overlayKey = signal(scene.overlays.length > 0 ? "custom:0" : "");
+    this.debug = new DebugState(this, scene);
+    this.shown = signal(new Shown(this.debug.scene));
+    this.overlayKey = signal(scene.overlays.length > 0 ? "custom:0" : scene.verdict ? "error" : "");
+    // Each step would fold other stretches, and the picture must hold still from step to step.
+    if (scene.trace) this.setOptions({ foldUnchanged: false });
   }
 
   select(rows: readonly Row[]): void {

@@ -3,11 +3,10 @@ import type { Connection, Listener, Message } from "../explorer/connection";
 /** A scene, and Python's replies to some requests about it. Bytes are in base64. */
 export interface Recording {
   scene: string;
-  replies: { request: Message; content: unknown; buffers: string[] }[];
+  replies: ({ request: Message } & ({ content: unknown; buffers: string[] } | { error: string }))[];
 }
 
-const NOT_SAVED =
-  "This file holds no value for this node. To add it, save with inputs= and previews=.";
+const MOST_LISTED = 12;
 
 /** Answers a request with the first reply whose own request has no field that differs. */
 export function recordedConnection({ scene, replies }: Recording): Connection {
@@ -17,9 +16,12 @@ export function recordedConnection({ scene, replies }: Recording): Connection {
     const reply = replies.find(({ request }) =>
       Object.entries(request).every(([field, value]) => message[field] === value),
     );
+    const error = notSaved(replies, message.graph);
     for (const listener of listeners) {
-      if (reply) listener({ type: "reply", id, content: reply.content }, reply.buffers.map(bytes));
-      else listener({ type: "error", id, error: NOT_SAVED, code: "no-value" }, []);
+      if (!reply) listener({ type: "error", id, error, code: "no-value" }, []);
+      else if ("error" in reply)
+        listener({ type: "error", id, error: reply.error, code: "failed" }, []);
+      else listener({ type: "reply", id, content: reply.content }, reply.buffers.map(bytes));
     }
   };
   return {
@@ -31,6 +33,18 @@ export function recordedConnection({ scene, replies }: Recording): Connection {
       return () => listeners.delete(listener);
     },
   };
+}
+
+/** Tells the reader where the values are. */
+function notSaved(replies: Recording["replies"], graph: unknown): string {
+  const ids = replies.flatMap(({ request }) =>
+    request.type === "preview" && request.graph === graph ? `%${request.row}` : [],
+  );
+  if (ids.length === 0)
+    return "No value was saved for this. irviz.save takes inputs= and previews=.";
+  if (ids.length > MOST_LISTED)
+    ids.splice(MOST_LISTED, Infinity, `${ids.length - MOST_LISTED} more`);
+  return `This file holds values only for ${new Intl.ListFormat("en").format(ids)}.`;
 }
 
 function bytes(base64: string): DataView {

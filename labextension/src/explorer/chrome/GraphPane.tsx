@@ -40,7 +40,10 @@ export function GraphPane({ state, onReady, children }: Props) {
     const stops = [
       state.shown.subscribe(async ({ data }) => {
         const { previousRow } = state;
-        await view.setData(data, { previousRow });
+        const painted = view.setData(data, { previousRow });
+        // The view carries its own selection over, which may already be that of the new data.
+        untracked(() => view.update({ selection: state.selection.value, cuts: state.cuts.value }));
+        await painted;
         const row = state.selection.peek().at(-1);
         if (row !== undefined && !previousRow) await view.reveal(row);
         onReady?.();

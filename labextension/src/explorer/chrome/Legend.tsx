@@ -1,5 +1,7 @@
 import { useEffect, useMemo } from "preact/hooks";
 import { Progress } from "../controls";
+import { ErrorChoice } from "../debug/ErrorChoice";
+import { errorColoring } from "../debug/errors";
 import { formatCount } from "../format";
 import {
   COSTS,
@@ -21,6 +23,7 @@ const COMPUTED = { range: "Value range", nonFinite: "NaN and Inf" };
 export function overlayChoices(state: ExplorerState): string[][] {
   return [
     ["", "No overlay"],
+    ...(state.debug.verdict.value ? [["error", "Error"]] : []),
     ...state.shown.value.scene.overlays.map(({ label }, at) => [`custom:${at}`, label]),
     ["dynamic", "Dynamic dimensions"],
     ...Object.entries(COSTS).map(([key, { label }]) => [key, label]),
@@ -39,17 +42,20 @@ export function Legend({ state }: { state: ExplorerState }) {
   );
   const ranges = request.status?.phase === "done" ? request.status.content : null;
 
+  const [verdict, measure] = [state.debug.shownVerdict.value, state.debug.measure.value];
+
   const coloring = useMemo((): Coloring | null => {
+    if (key === "error") return verdict && errorColoring(shown, verdict, measure);
     if (key === "dynamic") return dynamicColoring(shown, graph);
     if (key in COSTS) return costColoring(shown, graph, cost, key as keyof typeof COSTS);
     if (key === "range" && ranges) return rangeColoring(shown, graph, ranges);
     if (key === "nonFinite" && ranges) return nonFiniteColoring(shown, graph, ranges);
     const custom = shown.scene.overlays.find((_, at) => key === `custom:${at}`);
     return custom ? customColoring(shown, custom) : null;
-  }, [shown, graph, key, cost, ranges]);
+  }, [shown, graph, key, cost, ranges, verdict, measure]);
   useEffect(() => state.view?.update({ overlay: coloring?.overlay ?? null }), [state, coloring]);
 
-  if (!key) return null;
+  if (!key || (key === "error" && !verdict)) return null;
   const { ramp, swatches, peak, note } = coloring ?? {};
   return (
     <aside class="iv-legend" aria-label="Legend">
@@ -63,6 +69,7 @@ export function Legend({ state }: { state: ExplorerState }) {
           </button>
         )}
       </div>
+      {key === "error" && <ErrorChoice state={state} />}
       {needsInputs(request) ? <SampleOffer state={state} /> : <Progress request={request} />}
       {ramp && (
         <>

@@ -35,7 +35,7 @@ export function Toolbar({ state }: { state: ExplorerState }) {
         ))}
       </select>
       <span class="iv-toolbar-end">
-        {state.connection.live && (
+        {state.connection.live && !state.shown.value.scene.verdict && (
           <button
             type="button"
             class="iv-button"

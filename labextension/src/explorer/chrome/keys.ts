@@ -4,6 +4,8 @@ export const EXPLORER_KEYS: readonly (readonly [keys: string, action: string])[]
   ["/", "Search; Enter and Shift + Enter step through what it finds"],
   ["n p", "Next or previous change or match"],
   ["d", "Merged, before or after, in a diff"],
+  [", .", "Previous or next pass, in a trace"],
+  ["j", "Jump to the first divergence"],
   ["t", "Graph, both or text"],
   ["o", "Choose an overlay"],
   ["i", "Inputs"],

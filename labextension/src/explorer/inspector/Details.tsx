@@ -1,10 +1,11 @@
 import type { ComponentChildren } from "preact";
 import { DIFF_MARKS } from "../chrome/DiffBar";
 import { IconButton, Section, TypeText } from "../controls";
+import { History } from "../debug/History";
+import { PairErrors, PairPreview } from "../debug/Pair";
 import { formatDims, formatQuantity } from "../format";
 import { COSTS } from "../model/overlays";
 import type { Place, Shown } from "../model/shown";
-import { Preview } from "../preview/Preview";
 import type { ExplorerState } from "../state";
 import { useCost } from "../useCost";
 import { Links } from "./Links";
@@ -47,8 +48,10 @@ export function Details({ state, place }: Props) {
         {columns.type[row] && <TypeText type={columns.type[row]} />}
         {columns.error[row] && <span class="iv-error">{columns.error[row]}</span>}
       </header>
+      <PairErrors state={state} place={place} />
+      {shown.scene.trace && <History state={state} row={shown.rowAt(place)} />}
       {compared && <Changes shown={shown} row={shown.rowAt(place)} />}
-      <Preview state={state} place={place} />
+      <PairPreview state={state} place={place} />
       <Facts title="Attributes" facts={columns.attributes[row]} />
       {state.connection.live && row < ownRows && columns.dynamic[row] > 0 && (
         <WhyDynamic state={state} place={place} />
@@ -96,7 +99,7 @@ function CostFacts({ state, place }: Props) {
 
 /** All that differs between the two versions of an expression, old above new. */
 function Changes({ shown, row }: { shown: Shown; row: number }) {
-  const [before, after] = [0, 1].map((graph) =>
+  const [before, after] = [shown.earlier, shown.latest].map((graph) =>
     describe(shown, { graph, row: shown.rowIn(graph, row) }),
   );
   const facts = [...new Set([...before.keys(), ...after.keys()])].flatMap((label) => {

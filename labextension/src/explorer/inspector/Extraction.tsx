@@ -152,13 +152,14 @@ function Actions({ state, cut }: { state: ExplorerState; cut: Cut }) {
 
 interface SaveProps {
   suggestion: string;
+  label?: string;
   /** Whether Python has just refused this name because the file is there. */
   exists: boolean;
   onEdit(): void;
   onSave(path: string, overwrite: boolean): void;
 }
 
-function SaveForm({ suggestion, exists, onEdit, onSave }: SaveProps) {
+export function SaveForm({ suggestion, label = "File name", exists, onEdit, onSave }: SaveProps) {
   const [path, setPath] = useState(suggestion);
   return (
     <form
@@ -171,7 +172,7 @@ function SaveForm({ suggestion, exists, onEdit, onSave }: SaveProps) {
       <input
         class="iv-field iv-clip"
         type="text"
-        aria-label="File name"
+        aria-label={label}
         required
         value={path}
         onInput={(event) => {

@@ -1,5 +1,6 @@
 import { useMemo } from "preact/hooks";
 import { Section } from "../controls";
+import { Findings } from "../debug/Findings";
 import { formatCount, formatDims, formatQuantity } from "../format";
 import type { ExplorerState, Scope } from "../state";
 import { useCost } from "../useCost";
@@ -11,7 +12,7 @@ const MOST_OPS = 40;
 export function Overview({ state }: { state: ExplorerState }) {
   const shown = state.shown.value;
   const graph = shown.graphOf(state.side.value);
-  const { columns, ownRows, outputs, function: name } = shown.scene.graphs[graph];
+  const { columns, ownRows, outputs, outputNames, function: name } = shown.scene.graphs[graph];
   const rows = useMemo(() => Array.from({ length: ownRows }, (_, row) => row), [columns, ownRows]);
   const places = (chosen: number[]) => chosen.map((row) => ({ graph, row }));
   const inputs = rows.filter((row) => columns.kind[row] === "input" && columns.group[row] < 0);
@@ -21,6 +22,7 @@ export function Overview({ state }: { state: ExplorerState }) {
         <strong>{shown.scene.title}</strong>
         <span class="iv-name">@{name} · click a node to inspect it</span>
       </header>
+      <Findings state={state} />
       <Totals state={state} graph={graph} rows={rows} />
       <Links
         state={state}
@@ -28,7 +30,7 @@ export function Overview({ state }: { state: ExplorerState }) {
         places={places(rows.filter((r) => columns.error[r]))}
       />
       <Links state={state} title="Inputs" places={places(inputs)} />
-      <Links state={state} title="Outputs" places={places(outputs)} />
+      <Links state={state} title="Outputs" places={places(outputs)} labels={outputNames} />
       <OpCounts state={state} graph={graph} rows={rows} />
     </>
   );

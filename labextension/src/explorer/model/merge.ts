@@ -10,7 +10,14 @@ export interface Merged {
   mergedRow: Row[][];
 }
 
-export function mergeScene({ graphs, pairs }: Scene): Merged {
+type Versions = Pick<Scene, "graphs" | "pairs" | "versions">;
+
+export function mergeScene({ graphs, pairs, versions }: Versions): Merged {
+  if (versions) {
+    const { data, ...rows } = mergeScene({ graphs: versions.map((at) => graphs[at]), pairs });
+    const spread = (sides: number[][]) => graphs.map((_, at) => sides[versions.indexOf(at)] ?? []);
+    return { data, sourceRow: spread(rows.sourceRow), mergedRow: spread(rows.mergedRow) };
+  }
   if (pairs) return mergeDiff(graphs[0], graphs[1], pairs);
   const [{ columns, operandStart, operands, outputs, outputNames, bindings, groups }] = graphs;
   const same = [columns.id.map((_, row) => row)];

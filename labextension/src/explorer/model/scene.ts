@@ -1,5 +1,6 @@
 /** What Python sends to be shown. `irviz/view/payload.py` writes it. */
 import type { DiffState, Family, GraphData, Group, Kind } from "../../graph/types";
+import type { Trace, Verdict } from "../debug/model";
 
 export const SCENE_VERSION = 1;
 
@@ -57,8 +58,12 @@ export interface Match {
 
 export interface Scene {
   title: string;
-  /** One graph, or the two of a diff. */
+  /** One graph, the two of a diff, or every version in a trace. */
   graphs: Graph[];
+  /** In a trace, the two graphs that are shown. */
+  versions?: [before: number, after: number];
+  trace?: Trace | null;
+  verdict?: Verdict | null;
   /** The rows that both versions have. */
   pairs: [before: number, after: number, state: DiffState][] | null;
   highlight: { label: string; matches: Match[] } | null;

@@ -16,6 +16,8 @@ export class Shown {
   readonly data: Merged["data"];
   /** The index of the graph that IDs refer to: the only one, or the new one of a diff. */
   readonly latest: number;
+  /** The index of the old graph of a diff. */
+  readonly earlier: number;
   readonly #merged: Merged;
   readonly #users = new Map<Graph, number[][]>();
 
@@ -23,7 +25,7 @@ export class Shown {
     this.scene = scene;
     this.#merged = mergeScene(scene);
     this.data = this.#merged.data;
-    this.latest = scene.graphs.length - 1;
+    [this.earlier, this.latest] = scene.versions ?? [0, scene.graphs.length - 1];
   }
 
   get rows(): Row[] {
@@ -32,7 +34,7 @@ export class Shown {
 
   /** The index of the graph that `side` prefers. */
   graphOf(side: Side): number {
-    return side === "before" ? 0 : this.latest;
+    return side === "before" ? this.earlier : this.latest;
   }
 
   /** The row's row in one of the scene's graphs, or -1. */
@@ -43,7 +45,8 @@ export class Shown {
   /** The row in the version that `side` prefers, or else in the version that has it. */
   place(row: Row, side: Side): Place {
     const preferred = this.graphOf(side);
-    const graph = this.rowIn(preferred, row) >= 0 ? preferred : this.latest - preferred;
+    const other = preferred === this.latest ? this.earlier : this.latest;
+    const graph = this.rowIn(preferred, row) >= 0 ? preferred : other;
     return { graph, row: this.rowIn(graph, row) };
   }
 

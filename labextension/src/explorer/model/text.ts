@@ -17,7 +17,7 @@ export function textLines(shown: Shown, side: Side): Line[] {
   const printed = new Set(lines.map((line) => line.row));
   const oldAhead = new Map<Row, Line[]>();
   let run: Line[] = [];
-  for (const old of linesOf(shown, 0)) {
+  for (const old of linesOf(shown, shown.earlier)) {
     if (old.mark) run.push(old);
     if (old.row >= 0 && printed.has(old.row) && run.length > 0) {
       oldAhead.set(old.row, (oldAhead.get(old.row) ?? []).concat(run));

@@ -1,5 +1,7 @@
+import type { ComponentChildren } from "preact";
 import { useMemo, useState } from "preact/hooks";
 import { needsInputs, SampleOffer } from "../chrome/InputsPanel";
+import type { Message } from "../connection";
 import { Progress, Section } from "../controls";
 import type { Place } from "../model/shown";
 import type { ExplorerState } from "../state";
@@ -16,11 +18,19 @@ const LONGEST_LIST = 12;
 /** A line lists its numbers too once this few are in view. */
 const MOST_LISTED = 32;
 
+interface Props {
+  state: ExplorerState;
+  place: Place;
+  /** Asks for another tensor than the expression's own. `children` can choose which. */
+  source?: Message;
+  children?: ComponentChildren;
+}
+
 /** The value of an expression on the current inputs. */
-export function Preview({ state, place }: { state: ExplorerState; place: Place }) {
+export function Preview({ state, place, source = { type: "preview" }, children }: Props) {
   const [slicing, setSlicing] = useState<Slicing | null>(null);
   const [path, setPath] = useState<number[]>([]);
-  const request = useRequest<Value>(state.client, { type: "preview", ...place, path, slicing });
+  const request = useRequest<Value>(state.client, { ...source, ...place, path, slicing });
   const value = request.reply?.content;
   const { live } = state.connection;
 
@@ -34,13 +44,14 @@ export function Preview({ state, place }: { state: ExplorerState; place: Place }
       )}
       {value.kind === "tensor" && (
         <span class="iv-type">
-          {value.dtype} {value.shape.join("×")}
+          {value.dtype} · {value.shape.join("×") || "scalar"}
         </span>
       )}
     </span>
   );
   return (
     <Section title="Value" aside={tags}>
+      {children}
       {needsInputs(request) ? <SampleOffer state={state} /> : <Progress request={request} />}
       <div class="iv-value" data-phase={request.status?.phase}>
         {value?.items.map(

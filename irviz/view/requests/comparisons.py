@@ -1,0 +1,100 @@
+"""Requests about a comparison: the scene's own, or that of its trace on the current inputs."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+import numpy as np
+
+from irviz.debug import Comparison
+from irviz.ir import Array
+from irviz.runtime.value import type_of
+from irviz.view.labels import type_label
+from irviz.view.messages import BadRequestError, RefusedError, Reply, integer, string
+from irviz.view.preview import preview
+from irviz.view.preview.statistics import statistics
+from irviz.view.requests.request import Request
+from irviz.view.verdict import verdict
+
+#: What the preview of a pair can show.
+TENSORS = ("reference", "own", "difference")
+
+
+def check_trace(request: Request) -> Reply:
+    """The comparison across the first step that diverges, or else the last, and that `step`."""
+    if (timeline := request.handler.scene.timeline) is None or not timeline.ends:
+        raise BadRequestError("only a trace with steps can be checked")
+    comparison = comparison_for(request)
+    step = comparison.first.step_index if comparison.first else None
+    step = len(timeline.ends) - 1 if step is None else step
+    about = {"step": step, "sampled": bool(request.evaluation.sampled)}
+    return Reply(verdict(comparison, graph=timeline.ends[step][1]) | about)
+
+
+def preview_pair(request: Request) -> Reply:
+    """The preview of one `tensor` of the pair at `row`: either side's, or their difference."""
+    message, memo = request.message, request.evaluation.memo
+    row, which = integer(message, "row"), string(message, "tensor")
+    if which not in TENSORS:
+        raise BadRequestError(f"'tensor' must be one of {', '.join(TENSORS)}, got {which!r:.60}")
+    theirs, ours = comparison_for(request).tensors(row)
+    if not isinstance(ours, np.ndarray):
+        raise RefusedError("This node gives no tensor to compare.", code="no-value")
+    value = theirs if which == "reference" else ours if which == "own" else _gap(theirs, ours)
+    key = "pair statistics", row, which
+    if key not in memo:
+        memo[key] = statistics(value)
+    picture = preview(value, slicing=message.get("slicing"), known=memo[key])
+    about = {"items": [], "sampled": bool(request.evaluation.sampled), "engine": ""}
+    return Reply(picture.content | about, picture.buffers)
+
+
+def save_reproducer(request: Request) -> Reply:
+    """Write the reproducer of the first divergence into the folder `path`."""
+    folder = Path(string(request.message, "path")).expanduser()
+    if (first := comparison_for(request).first) is None:
+        raise RefusedError("There is no divergence to reproduce.", code="no-value")
+    if folder.is_dir() and any(folder.iterdir()) and request.message.get("overwrite") is not True:
+        raise RefusedError(f"{folder} is not empty.", code="exists")
+    return Reply({"script": str(first.save(folder))})
+
+
+def comparison_for(request: Request) -> Comparison:
+    """The scene's comparison. That of a trace is computed once for each choice of inputs."""
+    scene, evaluation = request.handler.scene, request.evaluation
+    if scene.comparison is not None:
+        return scene.comparison
+    if scene.timeline is None:
+        raise BadRequestError("this is neither a comparison nor a trace")
+    if scene.subjects[0].root.params and not evaluation.inputs:
+        raise RefusedError("there are no inputs to compare the passes on", code="no-inputs")
+
+    def progress(done: int, total: int) -> None:
+        request.check_cancelled()
+        request.progress(done, total)
+
+    if "comparison" not in evaluation.memo:
+        trace = scene.timeline.trace
+        evaluation.memo["comparison"] = trace.compare(evaluation.inputs, progress=progress)
+    comparison: Comparison = evaluation.memo["comparison"]
+    return comparison
+
+
+def _gap(theirs: Array, ours: Array) -> Array:
+    """`ours - theirs`, without wrapping around. Strings give where they differ."""
+    if theirs.shape != ours.shape:
+        old, new = (type_label(type_of(each)) for each in (theirs, ours))
+        raise RefusedError(f"The shapes differ: {new} against {old}.", code="no-value")
+    kinds = {theirs.dtype.kind, ours.dtype.kind}
+    if kinds & set("OSUT"):
+        return np.asarray(theirs.astype(object) != ours.astype(object))
+    if kinds <= set("biu"):
+        low, high = np.minimum(theirs, ours), np.maximum(theirs, ours)
+        # Unsigned subtraction is exact for any two 64-bit integers, which a float's is not.
+        size = np.subtract(high.astype(np.uint64), low.astype(np.uint64)).astype(np.float64)
+        return np.where(ours < theirs, -size, size)
+    wide = np.complex128 if "c" in kinds else np.float64
+    a, b = theirs.astype(wide), ours.astype(wide)
+    with np.errstate(all="ignore"):
+        # The same infinity or NaN on both sides, as in a mask, is no difference.
+        return np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, b - a)

@@ -1,0 +1,81 @@
+"""A trace as the versions of a module and the steps between them. See `debug/model.ts`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from irviz.analysis.diffing import Diff
+from irviz.debug import Step, Trace
+from irviz.ir import IRModule
+from irviz.ir.errors import IRVizError
+from irviz.view.subject import Subject
+
+_LONGEST_ERROR = 4000
+
+
+class Timeline:
+    """`subjects` are the distinct versions in order, and `ends` those around each step.
+
+    `code` is Python for the trace, as the user would write it.
+    """
+
+    def __init__(self, trace: Trace, code: str) -> None:
+        self.trace = Trace(trace.input, trace.steps)
+        self.subjects: list[Subject] = []
+        self._version(trace.input, f"{code}.input")
+        self.ends = [
+            (
+                self._version(step.before, f"{code}.steps[{index}].before"),
+                self._version(step.module, f"{code}.steps[{index}].module"),
+            )
+            for index, step in enumerate(trace.steps)
+        ]
+
+    def subject_after(self, step: int | None) -> Subject:
+        """The version that a step made, or the input for None."""
+        return self.subjects[0 if step is None else self.ends[step][1]]
+
+    def opening_step(self, *, has_marks: bool) -> int | None:
+        """The first step, or the last if it failed or the user's marks are on its module."""
+        steps = self.trace.steps
+        if not steps:
+            return None
+        return len(steps) - 1 if has_marks or steps[-1].error else 0
+
+    def content(self) -> list[dict[str, Any]]:
+        """The steps, as the page reads them."""
+        return [
+            {
+                "name": step.name,
+                "seconds": step.seconds,
+                "before": before,
+                "after": after,
+                "pairs": stated_pairs(step.diff),
+                "counts": {
+                    state: len(getattr(step.diff, state))
+                    for state in ("added", "removed", "changed", "retyped")
+                },
+                "otherFunctions": step.diff.other_functions,
+                "error": _error_text(step)[:_LONGEST_ERROR],
+            }
+            for step, (before, after) in zip(self.trace.steps, self.ends, strict=True)
+        ]
+
+    def _version(self, module: IRModule, code: str) -> int:
+        if not self.subjects or self.subjects[-1].module.items() != module.items():
+            self.subjects.append(Subject(module, "main", code=code, callees=False))
+        return len(self.subjects) - 1
+
+
+def stated_pairs(diff: Diff) -> list[tuple[int, int, str]]:
+    """The rows that both versions of a diff have, each with its state."""
+    states = {"same": diff.same, "retyped": diff.retyped, "changed": diff.changed}
+    return [(old, new, state) for state, pairs in states.items() for old, new in pairs]
+
+
+def _error_text(step: Step) -> str:
+    if step.error is None:
+        return ""
+    if isinstance(step.error, IRVizError):
+        return str(step.error)
+    return f"{type(step.error).__name__}: {step.error}"

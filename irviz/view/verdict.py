@@ -1,0 +1,35 @@
+"""A comparison as the page reads it. See `debug/model.ts`."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from irviz import text
+from irviz.debug import Comparison, TensorError
+from irviz.debug.comparison import name_of
+
+
+def verdict(comparison: Comparison, *, graph: int) -> dict[str, Any]:
+    """Each pair's errors and the first divergence, by ID in the scene's subject `graph`."""
+    theirs, first = text.number(comparison.reference).exprs, comparison.first
+    return {
+        "graph": graph,
+        "pairs": [
+            {
+                "id": pair.id,
+                "reference": name_of(theirs[pair.reference_id], pair.reference_id),
+                "made": _error(pair.made),
+                "total": _error(pair.total),
+            }
+            for pair in comparison.pairs.values()
+        ],
+        "first": first and {"id": first.id, "reason": first.reason, "pass": first.step},
+    }
+
+
+def _error(error: TensorError) -> dict[str, Any]:
+    """JSON has no infinity, so an error that cannot be measured is null."""
+    numbers = {name: getattr(error, name) for name in ("absolute", "relative", "cosine")}
+    finite = {name: value if math.isfinite(value) else None for name, value in numbers.items()}
+    return finite | {"agrees": error.agrees}

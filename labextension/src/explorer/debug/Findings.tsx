@@ -1,0 +1,62 @@
+import { useMemo } from "preact/hooks";
+import { Section } from "../controls";
+import type { ExplorerState } from "../state";
+import { formatError, ranked } from "./errors";
+
+const MOST_RANKED = 10;
+
+/** For the overview: why the step on screen failed, and the nodes with the largest errors. */
+export function Findings({ state }: { state: ExplorerState }) {
+  const { debug } = state;
+  const { error, otherFunctions } = debug.stops.list[debug.stop.value];
+  const [shown, verdict, measure] = [
+    state.shown.value,
+    debug.shownVerdict.value,
+    debug.measure.value,
+  ];
+  const worst = useMemo(
+    () => (verdict ? ranked(verdict, measure).slice(0, MOST_RANKED) : []),
+    [verdict, measure],
+  );
+  const { op, name } = shown.scene.graphs[shown.latest].columns;
+  return (
+    <>
+      {error && (
+        <Section title="This pass failed">
+          <code class="iv-error">{error}</code>
+        </Section>
+      )}
+      {otherFunctions.length > 0 && (
+        <Section title="Also changed">
+          <code>{otherFunctions.map((other) => `@${other}`).join(" ")}</code>
+        </Section>
+      )}
+      {worst.length > 0 && (
+        <Section
+          title="Largest errors"
+          aside={
+            <span class="iv-footnote">
+              {measure.metric}, {measure.part === "made" ? "made here" : "total"}
+            </span>
+          }
+        >
+          {worst.map(({ id, ...errors }) => (
+            <button
+              key={id}
+              type="button"
+              class="iv-row iv-ranked"
+              title={name[id]}
+              onClick={() => state.goTo(shown.rowAt({ graph: shown.latest, row: id }))}
+            >
+              <span class="iv-id">%{id}</span>
+              <span class="iv-clip">
+                <bdi>{name[id] || op[id]}</bdi>
+              </span>
+              <span class="iv-muted">{formatError(errors[measure.part][measure.metric])}</span>
+            </button>
+          ))}
+        </Section>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,97 @@
+import { Section, Segmented } from "../controls";
+import type { Place } from "../model/shown";
+import { Preview } from "../preview/Preview";
+import type { ExplorerState } from "../state";
+import { METRICS, PARTS } from "./ErrorChoice";
+import { formatError } from "./errors";
+import type { TensorPair } from "./model";
+
+interface Props {
+  state: ExplorerState;
+  place: Place;
+}
+
+function verdictOn({ state, place }: Props) {
+  const shown = state.debug.shownVerdict.value;
+  const verdict = shown?.graph === place.graph ? shown : null;
+  return { verdict, pair: verdict?.pairs.find(({ id }) => id === place.row) };
+}
+
+/** How far an expression is from its counterpart in a comparison. */
+export function PairErrors({ state, place }: Props) {
+  const { verdict, pair } = verdictOn({ state, place });
+  const first = verdict?.first?.id === place.row ? verdict.first : null;
+  const isOp = state.shown.value.scene.graphs[place.graph].columns.kind[place.row] === "op";
+  if (!verdict || !(isOp || pair || first)) return null;
+  const tag = first && (
+    <span class="iv-chip" data-change="removed">
+      first divergence
+    </span>
+  );
+  return (
+    <Section title="Error" aside={tag}>
+      {first && (pair?.made.absolute ?? null) === null && (
+        <span class="iv-error">It diverges because {first.reason}.</span>
+      )}
+      {pair && <Errors pair={pair} />}
+      {!pair && !first && <span class="iv-muted">It has no counterpart in the reference.</span>}
+    </Section>
+  );
+}
+
+/** An expression's value, with its counterpart's and their difference if it has one. */
+export function PairPreview({ state, place }: Props) {
+  const { pair } = verdictOn({ state, place });
+  const { tensor } = state.debug;
+  if (!pair) return <Preview state={state} place={place} />;
+  return (
+    <Preview
+      // The slice is kept from tensor to tensor, unless their shapes may differ.
+      key={pair.total.absolute === null ? tensor.value : "pair"}
+      state={state}
+      place={place}
+      source={{ type: "pair", tensor: tensor.value }}
+    >
+      <Segmented
+        label="Tensor of the pair"
+        value={tensor.value}
+        choices={[
+          ["reference", "Reference"],
+          ["own", "This"],
+          ["difference", "Difference"],
+        ]}
+        onChange={(chosen) => {
+          tensor.value = chosen;
+        }}
+      />
+    </Preview>
+  );
+}
+
+function Errors({ pair }: { pair: TensorPair }) {
+  return (
+    <>
+      <div class="iv-errors">
+        <span />
+        {METRICS.map(([metric, label]) => (
+          <span key={metric} class="iv-footnote">
+            {label}
+          </span>
+        ))}
+        {PARTS.map(([part, label]) => (
+          <div key={part} data-part={part} data-agrees={pair[part].agrees}>
+            <span class="iv-muted">{label}</span>
+            {METRICS.map(([metric]) => (
+              <b key={metric} data-metric={metric}>
+                {formatError(pair[part][metric])}
+              </b>
+            ))}
+          </div>
+        ))}
+      </div>
+      <span class="iv-footnote iv-against">
+        {pair.total.agrees ? "Agrees with" : "Differs from"} {pair.reference} in the reference
+      </span>
+    </>
+  );
+}

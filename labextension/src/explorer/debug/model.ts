@@ -1,0 +1,50 @@
+/** Traces and comparisons, as `irviz/view/timeline.py` and `verdict.py` write them. */
+import type { DiffState } from "../../graph/types";
+import type { Scene } from "../model/scene";
+
+export interface Step {
+  name: string;
+  seconds: number;
+  /** Indices into the scene's graphs, equal if the pass returned its input. */
+  before: number;
+  after: number;
+  pairs: NonNullable<Scene["pairs"]>;
+  counts: Record<Exclude<DiffState, "same">, number>;
+  /** The functions beside `main` that the pass changed. */
+  otherFunctions: string[];
+  error: string;
+}
+
+export interface Trace {
+  steps: Step[];
+  /** The step to show first, or null for the input. */
+  open: number | null;
+}
+
+export type Metric = "absolute" | "relative" | "cosine";
+/** Null where there is no measure: the shapes differ, or only one side has a NaN or Inf. */
+export type TensorError = Record<Metric, number | null> & { agrees: boolean };
+
+export interface TensorPair {
+  id: number;
+  /** The name of the reference's tensor. */
+  reference: string;
+  made: TensorError;
+  total: TensorError;
+}
+
+/** Which of a pair's six numbers colours the graph. */
+export interface Measure {
+  part: "made" | "total";
+  metric: Metric;
+}
+
+/** The outcome of a comparison, by ID in the scene's graph `graph`. */
+export interface Verdict {
+  graph: number;
+  pairs: TensorPair[];
+  first: { id: number; reason: string; pass: string | null } | null;
+  /** In a trace, the step that it is the comparison across. */
+  step?: number;
+  sampled?: boolean;
+}

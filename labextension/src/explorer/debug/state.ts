@@ -1,0 +1,87 @@
+import { batch, computed, type Signal, signal } from "@preact/signals";
+import type { Row } from "../../graph/types";
+import type { Scene } from "../model/scene";
+import type { Shown } from "../model/shown";
+import type { ExplorerState } from "../state";
+import type { Measure, Verdict } from "./model";
+import { type Sighting, Stops } from "./stops";
+
+/** What the panels share about a trace or a comparison. */
+export class DebugState {
+  /** The scene to open with. */
+  readonly scene: Scene;
+  readonly stops: Stops;
+  readonly stop: Signal<number>;
+  /** The scene's own comparison, or that of a trace once it is checked. */
+  readonly verdict: Signal<Verdict | null>;
+  readonly measure = signal<Measure>({ part: "made", metric: "relative" });
+  /** Which tensor of a pair is previewed. */
+  readonly tensor = signal<"reference" | "own" | "difference">("difference");
+  /** The verdict, while the graph that it is about is shown. */
+  readonly shownVerdict = computed(() => {
+    const verdict = this.verdict.value;
+    return (verdict?.step ?? -1) + 1 === this.stop.value ? verdict : null;
+  });
+  readonly #explorer: ExplorerState;
+  /** Where the user last chose the selection, so that it outlasts the stops that lack its nodes. */
+  #chosen: { stop: number; nodes: Sighting[]; rows: readonly Row[] } | null = null;
+
+  constructor(explorer: ExplorerState, scene: Scene) {
+    this.#explorer = explorer;
+    this.stops = new Stops(scene, scene.trace?.steps ?? []);
+    this.stop = signal((scene.trace?.open ?? -1) + 1);
+    this.verdict = signal(scene.verdict ?? null);
+    this.scene = scene.trace ? this.stops.sceneAt(this.stop.value) : scene;
+  }
+
+  /** The node that a row of the stop on screen stands for. */
+  sighting(row: Row): Sighting {
+    return this.#sightingIn(this.#explorer.shown.value, this.stop.value, row);
+  }
+
+  /** Shows another stop, keeping the camera and the selection. */
+  goToStop(stop: number): void {
+    const [explorer, from] = [this.#explorer, this.stop.value];
+    if (stop === from || !(stop in this.stops.list)) return;
+    const [old, rows] = [explorer.shown.value, explorer.selection.value];
+    const chosen =
+      this.#chosen?.rows === rows
+        ? this.#chosen
+        : { stop: from, nodes: rows.map((row) => this.sighting(row)) };
+    explorer.connection.onStep?.(stop === 0 ? null : stop - 1);
+    batch(() => {
+      this.stop.value = stop;
+      explorer.show(this.stops.sceneAt(stop), (shown, row) =>
+        rowOf(old, this.stops.follow(this.#sightingIn(shown, stop, row), stop, from)),
+      );
+      const kept = chosen.nodes
+        .map((node) => rowOf(explorer.shown.value, this.stops.follow(node, chosen.stop, stop)))
+        .filter((row) => row >= 0);
+      explorer.selection.value = kept;
+      this.#chosen = { ...chosen, rows: kept };
+    });
+  }
+
+  /** Goes to the pass and the node where the numbers first go wrong, if they do. */
+  goToDivergence(): void {
+    const [explorer, verdict] = [this.#explorer, this.verdict.value];
+    if (!verdict?.first) return;
+    if (verdict.step !== undefined) this.goToStop(verdict.step + 1);
+    explorer.side.value = "merged";
+    explorer.goTo(explorer.shown.value.rowAt({ graph: verdict.graph, row: verdict.first.id }));
+  }
+
+  #sightingIn(shown: Shown, stop: number, row: Row): Sighting {
+    return this.stops.sighting(
+      stop,
+      shown.rowIn(shown.earlier, row),
+      shown.rowIn(shown.latest, row),
+    );
+  }
+}
+
+function rowOf(shown: Shown, node: Sighting | null): Row {
+  if (!node) return -1;
+  if (node.now >= 0) return shown.rowAt({ graph: shown.latest, row: node.now });
+  return shown.rowAt({ graph: shown.earlier, row: node.old });
+}

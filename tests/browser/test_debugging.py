@@ -1,0 +1,203 @@
+"""Traces and comparisons: the timeline, its diffs, and the way to the first divergence."""
+
+import re
+from itertools import combinations
+
+import numpy as np
+import onnx
+import pytest
+from playwright.sync_api import expect
+
+import irviz
+from irviz import relay
+from irviz.ir.rewriting import transform
+from tests.browser.jupyter import Explorer
+from tests.view.debugged import add_identity, buggy_trace, cnn, with_sigmoid
+from tests.view.models import image, reference
+
+pytestmark = pytest.mark.browser
+
+FEED = {"image": image()}
+
+
+class Debugger(Explorer):
+    def __init__(self, root):
+        super().__init__(root)
+        self.passes = root.get_by_role("navigation", name="Passes")
+        self.current = self.passes.locator("[aria-current]")
+        self.verdict = root.get_by_role("region", name="Numbers")
+        self.selected = root.locator("[data-expr-id][data-selected]")
+
+    def step_to(self, name):
+        self.passes.get_by_role("button", name=re.compile(f"^{name}")).click()
+        self.wait_for(name)
+
+    def wait_for(self, name):
+        expect(self.current).to_contain_text(name)
+        self.settle()
+
+    def settle(self):
+        """Wait for the layout, then for two frames in a row that look the same."""
+        expect(self.root.locator("[aria-busy=true]")).to_have_count(0)
+        last = None
+        while (now := self.centres()) != last:
+            last = now
+
+    def centres(self):
+        """Where each box's title is after the next frame, by ID."""
+        return self.root.evaluate(
+            """async (root) => {
+                for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
+                const pane = root.querySelector(".iv-graph-pane").getBoundingClientRect();
+                const heads = [...root.querySelectorAll("[data-node] > [data-expr-id].head")];
+                return Object.fromEntries(heads.flatMap((head) => {
+                    const { x, y, width } = head.getBoundingClientRect();
+                    const at = [x + width / 2 - pane.x, y - pane.y];
+                    const inView = Math.min(...at, pane.width - at[0], pane.height - at[1]) > 0;
+                    return inView ? [[head.dataset.exprId, at]] : [];
+                }));
+            }"""
+        )
+
+
+@pytest.fixture
+def saved(new_page, tmp_path):
+    page = new_page()
+
+    def save_and_open(item, **options):
+        irviz.save(item, tmp_path / "saved.html", **options)
+        page.goto((tmp_path / "saved.html").as_uri())
+        return Debugger(page.locator(".irviz"))
+
+    yield save_and_open
+    page.close()
+
+
+def test_a_trace_leads_to_the_faulty_pass_and_its_reproducer(notebook, server):
+    onnx.save(cnn(), server.root / "sound.onnx")
+    onnx.save(with_sigmoid(), server.root / "faulty.onnx")
+    cell = notebook.run(
+        "def harmless(mod): return mod\n"
+        "def harmful(mod): return irviz.load('faulty.onnx')\n"
+        "w = irviz.show(irviz.trace('sound.onnx', [harmless, harmful, harmless]))\nw"
+    )
+    view = Debugger(cell.locator(".irviz"))
+    view.button("Check the numbers").click()
+    view.verdict.get_by_role("button", name="Use samples").click()
+    expect(view.verdict).to_contain_text("in harmful, at %3 onnx.Sigmoid")
+    expect(view.current).to_contain_text("harmful")
+    expect(view.selected).to_have_attribute("data-diff", "changed")
+    expect(view.picture).to_be_visible()
+
+    view.button("Save reproducer…").click()
+    view.root.get_by_label("Folder").fill("fault")
+    view.button("Write").click()
+    expect(view.verdict).to_contain_text("Saved.")
+    saved_ops = [node.op_type for node in onnx.load(server.root / "fault/after.onnx").graph.node]
+    assert saved_ops == ["Sigmoid"]
+    assert notebook.value("[w.step, w.selection]") == [1, [3]]
+
+    notebook.run("w.inputs = feed")
+    expect(view.button("Check the numbers")).to_be_visible()
+
+
+def test_the_timeline_steps_through_diffs_and_keeps_the_selection(saved):
+    view = saved(buggy_trace())
+    expect(view.current).to_contain_text(re.compile(r"give_up.*ms.*failed"))
+    expect(view.section("This pass failed")).to_contain_text("ValueError: <b>no layout</b> fits")
+
+    view.step_to("input")
+    view.go_to("squashed")
+    expect(view.selected).to_have_attribute("data-expr-id", "3")
+    view.settle()
+    place = view.centres()["3"]
+    view.current.press(".")
+    view.wait_for("add_identity")
+    expect(view.current).to_contain_text("+1")
+    expect(view.selected).to_have_attribute("data-expr-id", "4")
+    assert view.centres()["4"] == pytest.approx(place, abs=1)
+
+    view.current.press("ArrowRight")
+    expect(view.selected).to_have_attribute("data-diff", "changed")
+    expect(view.section("Changes")).to_contain_text(re.compile("Tanh.*Sigmoid"))
+    view.button("Before").click()
+    expect(view.selected).to_contain_text("Tanh")
+    view.button("Merged").click()
+    history = view.section("History").get_by_role("button")
+    expect(history).to_have_text(
+        ["input%3", "add_identity%4", "wrong_activation~ changed%4", "give_up%4"]
+    )
+
+    history.nth(1).click()
+    view.wait_for("add_identity")
+    view.go_to("Identity")
+    expect(view.selected).to_have_attribute("data-diff", "added")
+    view.step_to("input")
+    expect(view.selected).to_have_count(0)
+    view.step_to("wrong_activation")
+    expect(view.selected).to_contain_text("Identity")
+
+    view.button("Check the numbers").click()
+    expect(view.verdict).to_contain_text("saved without inputs")
+
+
+def test_a_pass_that_changes_one_node_leaves_the_other_boxes_in_place(saved):
+    x = relay.var("x", shape=(4, 4))
+    left, middle, right = relay.exp(x), relay.tanh(x), relay.negative(x)
+    sides = relay.abs(left) * relay.sigmoid(middle), relay.erf(middle) - relay.cos(right)
+    body = relay.sin(sides[0] + sides[1]) + left
+
+    def widen_one_box(mod):
+        def visit(_, new):
+            is_tanh = str(getattr(new, "op", "")) == "tanh"
+            return relay.nn.leaky_relu(*new.args, alpha=0.125) if is_tanh else new
+
+        mod["main"] = transform(mod["main"], visit)
+        return mod
+
+    trace = irviz.trace(body, [widen_one_box])
+    ((changed, _),) = trace.steps[0].diff.changed
+    view = saved(trace)
+    view.step_to("input")
+    before = view.centres()
+    view.step_to("widen_one_box")
+    expect(view.node(changed)).to_contain_text("leaky_relu")
+    after = view.centres()
+
+    others = [id_ for id_ in before if id_ != str(changed)]
+    assert len(others) == 12
+    moves = np.array([np.subtract(after[id_], before[id_]) for id_ in others])
+    assert np.abs(moves).max() < view.node(changed).bounding_box()["width"] / 2
+    for one, other in combinations(others, 2):
+        old, new = (np.subtract(places[one], places[other]) for places in (before, after))
+        axis = 0 if abs(old[1]) < 10 else 1
+        assert np.sign(old[axis]) == np.sign(new[axis]), (one, other)
+
+
+def test_a_saved_comparison_jumps_to_the_first_divergence(saved):
+    view = saved(irviz.compare(cnn(), with_sigmoid(), FEED))
+    old, new = (reference(model, FEED, "squashed") for model in (cnn(), with_sigmoid()))
+    view.button("Go to it").click()
+    expect(view.selected).to_contain_text("Sigmoid")
+    made = view.section("Error").locator('[data-part="made"] [data-metric="absolute"]')
+    assert float(made.text_content()) == pytest.approx(np.abs(new - old).max(), rel=1e-2)
+    for choice, tensor in {"Difference": new - old, "Reference": old, "This": new}.items():
+        view.button(choice).click()
+        expect(view.statistic("min")).to_contain_text(f"{tensor.min():.6f}"[:4])
+
+    def label(id_):
+        return view.box(id_).locator(".tag")
+
+    relative = np.linalg.norm(new - old) / np.linalg.norm(old)
+    assert float(label(3).text_content()) == pytest.approx(relative, rel=1e-2)
+    expect(view.legend).to_contain_text("log")
+    expect(view.node(4)).to_be_visible()
+    expect(label(4)).to_have_count(0)
+    view.button("Total").click()
+    expect(label(4)).to_be_visible()
+
+
+def test_a_saved_trace_can_say_that_all_is_well(saved):
+    view = saved(irviz.trace(cnn(), [add_identity]), inputs=FEED)
+    view.current.press("j")
+    expect(view.verdict).to_contain_text("No divergence")
