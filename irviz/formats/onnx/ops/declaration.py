@@ -26,10 +26,23 @@ from irviz.formats.onnx.ops.function_bodies import expand_body, has_body
 from irviz.formats.onnx.ops.node import Node
 from irviz.formats.onnx.ops.schemas import inferred_by_onnx, schema_of
 from irviz.formats.onnx.ops.string_codes import MOVES_ELEMENTS, holds_strings, on_strings
-from irviz.ir import UNKNOWN, Array, Constant, Expr, Fact, Op, Operand, TensorType, Tuple, Type
+from irviz.ir import (
+    ANY,
+    UNKNOWN,
+    Array,
+    Constant,
+    Expr,
+    Fact,
+    Op,
+    Operand,
+    TensorType,
+    Tuple,
+    TupleType,
+    Type,
+)
 from irviz.ir.errors import RunError, TypeRuleError, UnsupportedError
 from irviz.ir.rewriting import substitute
-from irviz.ir.types import merge_types
+from irviz.ir.types import map_tensor_types, merge_types, tensor_types_in
 
 Hook: TypeAlias = Callable[..., Any]
 _Decompose = TypeVar("_Decompose", bound=Hook)
@@ -105,10 +118,11 @@ class Declaration:
                 fact = fact_of(self._decomposed(*map(Operand, facts), **attrs))
                 if fact.type != UNKNOWN:
                     return fact
-        inferred = _packed(node, inferred_by_onnx(node))
-        type_ = inferred.type if isinstance(inferred, Fact) else inferred
-        if is_typed and self.uses_body and "?" in str(type_):
-            # onnx cannot do arithmetic on symbols, so the body may tell more.
+        inferred = inferred_by_onnx(node)
+        type_ = TupleType(inferred) if node.is_tuple else inferred[0]
+        if is_typed and self.uses_body and not _is_static(type_, *(f.type for f in facts)):
+            # onnx does no arithmetic on symbols, and some of its rules take one for 0 in a sum.
+            type_ = map_tensor_types(type_, _only_symbols)
             with suppress(UnsupportedError, TypeRuleError):
                 body = self._decomposed(*map(Operand, facts), **attrs)
                 type_ = merge_types(type_, fact_of(body).type)
@@ -199,6 +213,17 @@ def _known(array: Array) -> Fact:
 
 def _has_rank(type_: Type) -> bool:
     return type_.has_rank if isinstance(type_, TensorType) else type_ != UNKNOWN
+
+
+def _is_static(*types: Type) -> bool:
+    tensors = [tensor for type_ in types for tensor in tensor_types_in(type_)]
+    return UNKNOWN not in types and all(tensor.is_static for tensor in tensors)
+
+
+def _only_symbols(type_: TensorType) -> TensorType:
+    if not type_.has_rank:
+        return type_
+    return type_.with_shape(ANY if isinstance(size, int) else size for size in type_.shape)
 
 
 def _packed(node: Node, results: tuple[Fact | Type, ...]) -> Fact | Type:

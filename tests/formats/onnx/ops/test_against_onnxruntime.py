@@ -119,7 +119,7 @@ CASES = [
         13,
         "float[3] x",
         f"""t = Constant<value = string[2, 2] {{"a", "b", "c", "d"}}>() {ints("i", 1, 1, 0)}
-            g = Gather(t, i) r = Transpose(g) y = Concat<axis = 1>(r, t)""",
+            r = Transpose(t) g = Gather<axis = 1>(r, i) y = Concat<axis = 1>(g, t)""",
     ),
     (
         13,

@@ -19,6 +19,16 @@ from tests.support.onnx_values import as_value, assert_has_type, assert_same_val
 LINES = Path(__file__).with_name("refused.txt").read_text().splitlines()
 REFUSED = dict(line.split() for line in LINES if line and not line.startswith("#"))
 RANDOM = re.compile(r"test_(bernoulli|training_dropout(?!_zero_ratio))")
+# Their own tolerance is finer than their expected values' rounding: 2e-7 for an exact 0, and two
+# float16 steps.
+LOOSER = {
+    "test_dft_inverse": {"atol": 1e-6},
+    "test_dft_inverse_opset19": {"atol": 1e-6},
+    "test_attention_4d_causal_fp16": {"rtol": 2e-3},
+    "test_attention_4d_causal_fp16_expanded": {"rtol": 2e-3},
+}
+# An expanded case is another with its function body written out. The others are slow to compile.
+SLOW = re.compile(r"_expanded|test_linear_attention|test_attention_3d")
 CASES = {case.name: case for case in node_cases()}
 
 
@@ -55,9 +65,8 @@ def with_symbolic_inputs(case):
     return model, sizes
 
 
-# An expanded case is another with its function body written out, and we run that body either way.
 @pytest.mark.parametrize(
-    "name", [pytest.param(n, marks=[pytest.mark.slow] * ("_expanded" in n)) for n in CASES]
+    "name", [pytest.param(n, marks=[pytest.mark.slow] * bool(SLOW.search(n))) for n in CASES]
 )
 def test_case(name):
     case = CASES[name]
@@ -72,7 +81,8 @@ def test_case(name):
         elif RANDOM.match(name):
             assert list(map(type_of, model.run(inputs))) == list(map(type_of, outputs))
         else:
-            assert_same_value(list(model.run(inputs)), outputs, rtol=case.rtol, atol=case.atol)
+            tolerance = {"rtol": case.rtol, "atol": case.atol} | LOOSER.get(name, {})
+            assert_same_value(list(model.run(inputs)), outputs, **tolerance)
 
 
 def test_symbolic_types_never_contradict_the_expected_outputs():
