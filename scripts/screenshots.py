@@ -38,19 +38,18 @@ def take_all(notebook: Notebook) -> None:
         "import irviz, numpy as np\n"
         f"minilm, ids = irviz.load({str(model_path('minilm'))!r}), np.array([{TOKENS}])\n"
         "feed = dict(input_ids=ids, attention_mask=np.ones_like(ids), token_type_ids=0 * ids)\n"
-        "irviz.show(minilm, inputs=feed)"
+        "irviz.show(minilm, inputs=feed, height=690)"
     )
-    explorer.go_to(f"{ATTENTION}/Div")
-    explorer.root.locator("[data-expr-id]", has_text="Softmax").first.click()
+    explorer.go_to(f"{ATTENTION}/Softmax")
     expect(explorer.picture).to_be_visible()
     photograph(explorer, "explorer")
 
     notebook.clear()
     explorer = notebook.show(
         "static = irviz.make_static(minilm, dims={'batch_size': 1, 'sequence_length': 128})\n"
-        "irviz.diff(minilm, static)"
+        "irviz.show(irviz.diff(minilm, static), height=736)"
     )
-    explorer.go_to(f"{ATTENTION}/Reshape_1")
+    explorer.go_to(f"{ATTENTION}/Reshape_2")
     explorer.button("Use samples").click()
     expect(explorer.picture).to_be_visible()
     photograph(explorer, "diff")

@@ -7,7 +7,6 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Any
 
-from irviz import text
 from irviz.analysis.cost import FREE, Cost, Costs, weight_parameters
 from irviz.analysis.families import family
 from irviz.ir import (
@@ -71,7 +70,10 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
         "outputNames": [output.span.tensor if output.span else "" for output in outputs],
         "bindings": _bindings(subject),
         "groups": groups.listed,
-        "text": _text(subject),
+        "text": {
+            "lines": [line.text for line in subject.lines],
+            "rows": [-1 if line.id is None else line.id for line in subject.lines],
+        },
         "cost": cost_columns(subject, dims),
     }
 
@@ -174,14 +176,6 @@ def _shape_arithmetic(subject: Subject) -> set[Expr]:
 @lru_cache(maxsize=4096)
 def _is_dynamic(type_: Type) -> bool:
     return not all(tensor.is_static for tensor in tensor_types_in(type_))
-
-
-def _text(subject: Subject) -> dict[str, Any]:
-    lines = text.lines(subject.module, function=subject.function, types=subject.inference.type)
-    return {
-        "lines": [line.text for line in lines],
-        "rows": [-1 if line.id is None else line.id for line in lines],
-    }
 
 
 def _packed(column: Sequence[Any]) -> Any:

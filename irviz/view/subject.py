@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cached_property
+
 from irviz import text
 from irviz.analysis.inference import infer
 from irviz.ir import Expr, GlobalVar, IRModule, Type
@@ -35,7 +37,12 @@ class Subject:
         """How many rows belong to the function itself."""
         return len(self.numbering.exprs)
 
-    @property
+    @cached_property
+    def lines(self) -> list[text.Line]:
+        """The function's text, with its types."""
+        return text.lines(self.module, function=self.function, types=self.inference.type)
+
+    @cached_property
     def input_types(self) -> dict[str, Type]:
         """The function's parameters, under the names that feed them."""
         types = map(self.inference.type, self.root.params)

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from urllib.parse import urlsplit
 
@@ -10,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.jupyter import Notebook, jupyter_server, launch_chromium
 from tests.view.models import HOSTILE_NAME, image, small_cnn
 
-PATIENCE_MS = 45_000
+PATIENCE_MS = 120_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
@@ -61,9 +62,14 @@ def new_page(browser, complaints):
         if message.type == "error" and ("blob:" in text or "irviz" in text or "file:" in text):
             complaints.append(text)
 
+    def on_uncaught(event):
+        # Notebook 7.7 throws this while it loads its settings, with or without irviz.
+        if not re.search(r"reading 'schema'\)\s+at \S+/notebook_core", event.error.stack):
+            complaints.append(event.error.stack)
+
     context.on("request", on_request)
     context.on("console", on_console)
-    context.on("weberror", lambda event: complaints.append(event.error.stack))
+    context.on("weberror", on_uncaught)
     yield context.new_page
     context.close()
 

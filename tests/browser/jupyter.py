@@ -56,6 +56,7 @@ def jupyter_server(folder):
     }
     command = [python, "-m", "jupyterlab", "--no-browser", "--allow-root", "--ip=127.0.0.1"]
     command += ["--port=0", "--expose-app-in-browser", "--LabApp.extension_manager=readonly"]
+    command += ["--JupyterNotebookApp.expose_app_in_browser=True"]
     log = folder / "server.log"
     with log.open("w") as output:
         process = subprocess.Popen(command, cwd=root, env=environment, stdout=output, stderr=output)
@@ -158,6 +159,10 @@ class Explorer:
 
     def node(self, id_):
         return self.root.locator(f'[data-expr-id="{id_}"]:visible').first
+
+    def box(self, id_):
+        """The node with all that is drawn on it."""
+        return self.root.locator(f'[data-node]:has([data-expr-id="{id_}"])')
 
     def button(self, name):
         return self.root.get_by_role("button", name=name, exact=True)

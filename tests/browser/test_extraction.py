@@ -39,25 +39,25 @@ def test_several_outputs_and_a_cut_point(notebook):
 
 def test_a_whole_scope_is_opened_and_saved_with_its_inputs(notebook, server):
     explorer = notebook.show("w = irviz.show(mod, inputs=feed)\nw")
-    explorer.go_to(2)
-    explorer.root.locator(".iv-graph-host").get_by_text("block").first.click()
-    expect(explorer.inspector).to_contain_text("cut at %1")
+    explorer.go_to(5)
+    explorer.root.locator("[data-kind=frame]").get_by_text("head", exact=True).click()
+    expect(explorer.inspector).to_contain_text("2 outputs, cut at %4")
 
     explorer.button("Save…").click()
-    explorer.root.get_by_label("File name").fill("block.onnx")
+    explorer.root.get_by_label("File name").fill("head.onnx")
     explorer.button("Write").click()
-    expect(explorer.inspector).to_contain_text("Saved block.onnx and block.inputs.npz")
-    piece = onnxruntime.InferenceSession(server.root / "block.onnx")
-    (result,) = piece.run(None, dict(np.load(server.root / "block.inputs.npz")))
-    np.testing.assert_allclose(result, expected("residual"), atol=1e-5)
+    expect(explorer.inspector).to_contain_text("Saved head.onnx and head.inputs.npz")
+    piece = onnxruntime.InferenceSession(server.root / "head.onnx")
+    (result,) = piece.run(["scores"], dict(np.load(server.root / "head.inputs.npz")))
+    np.testing.assert_allclose(result, expected("scores"), atol=1e-5)
 
     explorer.button("Open").click()
     expect(explorer.button("Back")).to_be_visible()
     opened = Explorer(explorer.root)
-    opened.go_to("squashed")
-    expect(opened.inspector).to_contain_text("%1")
+    opened.go_to("logits")
+    expect(opened.inspector).to_contain_text("%5")
     shown = float(opened.statistic("mean").inner_text())
-    assert shown == pytest.approx(expected("squashed").mean(), abs=1e-3)
+    assert shown == pytest.approx(expected("logits").mean(), abs=1e-3)
     opened.button("Back").click()
     explorer.button("Extract").click()
-    assert notebook.value(PARAMETERS) == ["active"]
+    assert notebook.value(PARAMETERS) == ["residual"]

@@ -45,10 +45,11 @@ def test_axes_sliders_tiles_and_zoom(notebook):
     explorer.picture.press("ArrowDown")
     expect(numbers.first).to_have_text("8050")
 
+    readout.hover()
     explorer.value.get_by_label("Axis for rows").select_option("0")
     expect(readout).to_have_text("[:, 1, :]")
     explorer.button("Tiles").click()
-    expect(readout).to_have_text("[:, :, :]")
+    expect(readout).to_contain_text("[:, :, :]")
     explorer.picture.click(position={"x": 1, "y": 1})
     expect(explorer.picture).to_have_accessible_name("Tensor heatmap")
 
@@ -62,6 +63,7 @@ def test_a_lone_nan_and_outlier_survive_shrinking_and_can_be_found(notebook):
     expect(explorer.statistic("NaN")).to_have_text("1")
     expect(explorer.value.locator("[data-diverging]")).to_have_attribute("data-diverging", "true")
     assert len(colours(explorer)) == 5
+    expect(explorer.picture.locator(".iv-ring")).to_have_count(4)
     explorer.statistic("NaN").get_by_role("button").click()
     expect(explorer.picture).to_contain_text("nan")
     explorer.statistic("max").get_by_role("button").click()

@@ -61,7 +61,7 @@ def test_a_reload_restores_the_widget_and_a_dead_kernel_is_named(open_notebook, 
     expect(explorer.picture).to_be_visible()
 
     notebook.start("import os; os._exit(1)")
-    notebook.page.get_by_role("button", name="Ok", exact=False).click()
+    notebook.page.get_by_role("dialog", name="Kernel Restarting").get_by_role("button").click()
     explorer.click(2)
     expect(explorer.inspector).to_contain_text("/block/Conv")
     expect(explorer.root.get_by_role("alert")).to_contain_text("The kernel is gone")

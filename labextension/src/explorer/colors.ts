@@ -25,7 +25,7 @@ const HEAT: Ramp = [
   [250, 222, 130, 255],
   [247, 160, 66, 255],
   [228, 84, 56, 255],
-  [170, 30, 96, 255],
+  [204, 32, 110, 255],
 ];
 export const NAN_COLOR: Rgba = [255, 40, 220, 255];
 export const INFINITY_COLOR: Rgba = [40, 220, 70, 255];
@@ -68,11 +68,15 @@ const LEAST_EXPONENT = 0.35;
  * For a tensor's elements: centred on zero if they have both signs. Where a few outliers would
  * leave all the other `values` one colour, the ramp is bent towards them, as its gradient shows.
  */
-export function valueScale(low: number, high: number, values: Iterable<number> = []): Scale {
-  const diverging = low < 0 && high > 0;
+export function valueScale(
+  low: number,
+  high: number,
+  values: Iterable<number> = [],
+  diverging = low < 0 && high > 0,
+): Scale {
   const reach = Math.max(-low, high);
   const position = (value: number) =>
-    diverging ? Math.abs(value) / reach : fraction(value, low, high);
+    diverging ? Math.abs(value) / (reach || 1) : fraction(value, low, high);
   let [sum, count] = [0, 0];
   for (const value of values) {
     if (Number.isFinite(value)) [sum, count] = [sum + position(value), count + 1];

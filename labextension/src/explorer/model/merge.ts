@@ -97,10 +97,10 @@ function mergeDiff(before: Graph, after: Graph, pairs: NonNullable<Scene["pairs"
       id: oldColumn("id"),
       type: oldColumn("type"),
       op: oldColumn("op"),
-      // An op that became a constant is best named by the op, since its attributes say little.
+      // Where an op became a constant, its attributes do not compare with the value.
       detail: oldColumn("detail").map((detail, merged) =>
         before.columns.kind[oldRow[merged]] === "op" && columns.kind[merged] === "constant"
-          ? before.columns.op[oldRow[merged]]
+          ? columns.detail[merged]
           : detail,
       ),
     },

@@ -34,22 +34,20 @@ export function Heatmap({ cells, scale, width, height }: Props) {
     text.length <= room || elements !== "float" || cells.width <= 4
       ? text
       : formatNumber(value, room > 7 ? 3 : 2);
+  const ring = (x: number, y: number, color?: string) => (
+    <i
+      key={`${x} ${y}`}
+      class="iv-ring"
+      style={{ left: px((x + 0.5) * cellWidth), top: px((y + 0.5) * cellHeight), color }}
+    />
+  );
   return (
     <>
       <canvas ref={canvas} width={cells.width} height={cells.height} />
+      {cells.outliers().map(([x, y]) => ring(x, y))}
       {cellWidth < 8 &&
         special.length <= MOST_RINGED &&
-        special.map(([x, y, color]) => (
-          <i
-            key={`${x} ${y}`}
-            class="iv-ring"
-            style={{
-              left: px((x + 0.5) * cellWidth),
-              top: px((y + 0.5) * cellHeight),
-              color: css(color),
-            }}
-          />
-        ))}
+        special.map(([x, y, color]) => ring(x, y, css(color)))}
       {numbered && exact && (
         <div class="iv-numbers" style={{ gridTemplateColumns: `repeat(${cells.width}, 1fr)` }}>
           {exact.map((text, at) => (

@@ -40,9 +40,11 @@ export function Plot({ cells, onSlice }: Props) {
       wholeRange && least && greatest
         ? [least.value, greatest.value]
         : (finiteRange(cells.values) ?? [0, 0]);
+    // By the whole tensor, so that a colour keeps its sign from one view to the next.
+    const signed = (least?.value ?? 0) < 0 && (greatest?.value ?? 0) > 0;
     const colored = slicing.mode === "heatmap" || slicing.mode === "tiles";
     return colored
-      ? valueScale(low, high, wholeRange ? [] : cells.values)
+      ? valueScale(low, high, wholeRange ? [] : cells.values, signed)
       : { ...valueScale(low, high), low, high };
   }, [cells, wholeRange]);
   const { width, height } = plotSize(cells, available);
@@ -141,7 +143,8 @@ export function Plot({ cells, onSlice }: Props) {
 function plotSize(cells: Cells, available: number): { width: number; height: number } {
   if (cells.picture.slicing.mode === "line") return { width: available, height: 110 };
   const tallest = Math.max(Math.min(0.72 * available, 400), cells.height);
-  const natural = (available * cells.height) / cells.width;
+  const [rowStep, columnStep] = cells.picture.steps;
+  const natural = (available * cells.height * rowStep) / (cells.width * columnStep);
   if (cells.tensor.exact && cells.width <= 8) {
     return { width: available, height: Math.min(tallest, cells.height * 40) };
   }

@@ -3,6 +3,9 @@ import { fraction, type Rgba, type Scale } from "../colors";
 import { formatFloat32, formatNumber } from "../format";
 import type { Picture, Tensor } from "./types";
 
+/** An extreme this many standard deviations from the mean is an outlier. */
+const OUTLIER_DEVIATIONS = 8;
+
 export interface Cell {
   plane: number;
   row: number;
@@ -92,6 +95,18 @@ export class Cells {
     if (special !== undefined) return scale.color(special);
     const [red, green, blue] = channels.map((one) => 255 * fraction(one, scale.low, scale.high));
     return [red, green, blue, 255];
+  }
+
+  /** The pixels of a shrunk picture that hold the least or greatest element, if it is an outlier. */
+  outliers(): [x: number, y: number][] {
+    const { least, greatest, mean, deviation } = this.tensor.statistics;
+    if (!this.isShrunk || this.picture.slicing.mode !== "heatmap" || !deviation) return [];
+    return [least, greatest].flatMap((extreme) => {
+      if (!extreme || Math.abs(extreme.value - (mean ?? 0)) < OUTLIER_DEVIATIONS * deviation)
+        return [];
+      const at = this.values.indexOf(extreme.value);
+      return at < 0 ? [] : [[at % this.width, Math.floor(at / this.width)]];
+    });
   }
 
   /** RGBA bytes of the image, and the pixels that hold a NaN or an infinity. */
