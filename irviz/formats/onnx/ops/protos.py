@@ -30,7 +30,7 @@ def node_proto(
     )
     declared = {} if schema is None else schema.attributes
     for key, value in attributes.items():
-        kind = declared[key].type.value if key in declared else None
+        kind = declared[key].type.value if key in declared else None  # type: ignore[attr-defined]
         try:
             node.attribute.append(attribute_to_onnx(attribute_name(key), value, kind))
         except SaveError as error:
