@@ -12,8 +12,8 @@ from irviz.formats.files import atomic_write
 from irviz.ir import upward
 from irviz.ir.errors import SaveError
 
-#: Past this many boxes, Graphviz takes minutes.
-MOST_BOXES = 2500
+#: Graphviz's time grows much faster than the graph.
+MOST_BOXES = 1500
 _LONGEST_TEXT = 48
 _FONT = "Helvetica,Arial,sans-serif"
 _INK, _FAINT, _WIRE = "#1f2329", "#667080", "#8b929c"
@@ -47,7 +47,7 @@ def write(item: Any, path: Path, *, function: str = "main") -> None:
     if (picture := path.suffix.lower().removeprefix(".")) != "dot":
         if len(diagram.boxes) > MOST_BOXES:
             raise SaveError(
-                f"cannot write {path}: Graphviz would take minutes over {len(diagram.boxes):,} "
+                f"cannot write {path}: Graphviz is too slow for {len(diagram.boxes):,} "
                 f"boxes (the limit is {MOST_BOXES:,}). Save as .html or .dot, or extract a piece"
             )
         content = _render(content, picture, path)
@@ -119,8 +119,7 @@ def _box_style(box: Box, is_diff: bool) -> dict[str, str]:
     if box.name:
         rows.append(_span(box.name, _FAINT, size=8))
     for line, state in box.lines:
-        marked = f"{_MARKS.get(state, '')} {line}".strip()
-        rows.append(_span(marked, _INK if state == "same" else _COLOURS[state]))
+        rows.append(_span(line, _INK if state == "same" else _COLOURS[state]))
     cells = "".join(f'<tr><td align="left">{row}</td></tr>' for row in rows)
     style = {
         "label": f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>',

@@ -6,7 +6,9 @@ from collections import Counter
 from itertools import pairwise
 from typing import Any
 
+from irviz.analysis.diffing import diff
 from irviz.formats.diagram import Box, Diagram, Edge, Frame
+from irviz.ir import Tuple
 from irviz.view.columns import graph_columns
 from irviz.view.scene import make_scene
 from irviz.view.subject import Subject
@@ -15,8 +17,13 @@ _MOST_CONSTANTS = 6
 
 
 def make_diagram(item: Any, *, function: str) -> Diagram:
-    """The diagram of anything that `irviz.show` takes. A diff's two versions make one graph."""
+    """The diagram of anything that `irviz.show` takes. A diff's two versions make one graph.
+
+    A trace is the diff of its ends, and a comparison has its first divergence marked.
+    """
     scene = make_scene(item, function=function)
+    if scene.timeline:
+        scene = make_scene(diff(scene.subjects[0].module, scene.subjects[-1].module))
     diagram = Diagram(is_diff=scene.pairs is not None)
     frames: dict[tuple[Frame, int], int] = {}
     new = _Version(scene.subjects[-1], frames)
@@ -34,6 +41,10 @@ def make_diagram(item: Any, *, function: str) -> Diagram:
         _add_old_boxes(diagram, old, new, partners)
     diagram.edges = _merged(old.edges(), new.edges()) if old else new.edges()
     new.add_outputs(diagram)
+    if scene.comparison is not None and (first := scene.comparison.first):
+        if first.id not in new.boxes:
+            new.add_box(first.id, diagram)
+        diagram.boxes[new.boxes[first.id]].lines.append(("first divergence", "error"))
     return diagram
 
 
@@ -48,6 +59,8 @@ class _Version:
         self.boxes: dict[int, int] = {}
         self.states: dict[int, str] = {}
         self.unpaired = "same"
+        body = subject.root.body
+        self._result_tuple = subject.rows[body] if isinstance(body, Tuple) and body.fields else None
         self._frames = _frames_of_groups(self.graph["groups"], frames)
 
     def cell(self, name: str, row: int) -> Any:
@@ -58,10 +71,10 @@ class _Version:
         return self.states.get(row, self.unpaired)
 
     def drawn_rows(self) -> list[int]:
-        """All but the constants that sit in their users' boxes."""
+        """All but the constants that sit in their users' boxes, and the tuple of the outputs."""
         used = {operand for operands in self.operands for operand in operands}
         used -= set(self.graph["outputs"])
-        rows = range(len(self.operands))
+        rows = (row for row in range(len(self.operands)) if row != self._result_tuple)
         return [row for row in rows if self.cell("kind", row) != "constant" or row not in used]
 
     def add_box(self, row: int, diagram: Diagram) -> None:
@@ -76,7 +89,9 @@ class _Version:
             frame=self._frames[self.cell("group", row)],
         )
         constants = [(self.constant_text(each), self.state(each)) for each in self.constants(row)]
-        if box.state == "same" and any(state == "changed" for _, state in constants):
+        if box.state == self.unpaired:
+            constants = [(text, "same") for text, _ in constants]
+        elif any(state == "changed" for _, state in constants):
             box.state = "changed"
         if len(constants) > _MOST_CONSTANTS:
             rest = len(constants) - _MOST_CONSTANTS + 1
@@ -148,7 +163,9 @@ def _add_old_boxes(
         kept = {"", new.cell("op", row), new.cell("detail", row)}
         kept |= {new.constant_text(each) for each in new.constants(row)}
         if box.state == "changed":
-            box.lines += [(text, "removed") for text in texts if text not in kept][:_MOST_CONSTANTS]
+            box.lines += [(f"was {text}", "removed") for text in texts if text not in kept][
+                :_MOST_CONSTANTS
+            ]
     for row in old.drawn_rows():
         if row not in old.boxes:
             # An op that became a constant is paired, yet its box is gone.

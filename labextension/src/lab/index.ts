@@ -9,6 +9,7 @@ import { ABCWidgetFactory, type DocumentRegistry, DocumentWidget } from "@jupyte
 import { type Contents, IDefaultDrive, type ServiceManager } from "@jupyterlab/services";
 import { FILE_TYPES, modelIcon } from "./file-types";
 import { ModelPanel } from "./panel";
+import { shutDownOrphans } from "./session";
 import { UNREAD, UnreadModelFactory, unreadProvider } from "./unread";
 
 const FACTORY = "irviz";
@@ -35,6 +36,8 @@ class ModelFactory extends ABCWidgetFactory<DocumentWidget<ModelPanel>> {
     content.title.icon = modelIcon;
     const widget = new DocumentWidget({ content, context });
     widget.addClass("irviz-document");
+    // The explorer has its own, and this one would only say that the file is read-only.
+    widget.toolbar.hide();
     return widget;
   }
 }
@@ -57,6 +60,7 @@ function activate(app: JupyterFrontEnd, drive: Contents.IDrive, restorer: ILayou
     args: ({ context }) => ({ path: context.path, factory: FACTORY }),
     name: ({ context }) => context.path,
   });
+  shutDownOrphans(app.serviceManager).catch(console.warn);
 }
 
 const plugin: JupyterFrontEndPlugin<void> = {

@@ -14,6 +14,7 @@ sys.path[:] = filter(None, sys.path)
 import irviz.view.document
 irviz.view.document.serve()`;
 const COMM_TARGET = "irviz.document";
+const SESSION_TYPE = "irviz";
 const GONE: Kernel.Status[] = ["dead", "restarting", "autorestarting", "terminating"];
 
 /** The kernel is at fault and not the file, so another kernel may do. */
@@ -57,7 +58,7 @@ export class ModelSession {
     // A path that no other session has, and that starts the kernel in the server's root.
     const own = `irviz-${crypto.getRandomValues(new Uint32Array(2)).join("")}`;
     this.#session = await this.#services.sessions
-      .startNew({ path: own, name: path, type: "irviz", kernel: { name: kernelName } })
+      .startNew({ path: own, name: path, type: SESSION_TYPE, kernel: { name: kernelName } })
       .catch((error: Error) => {
         throw new KernelError(`The kernel did not start: ${error.message}`);
       });
@@ -104,6 +105,16 @@ export class ModelSession {
     const url = `${settings.baseUrl}api/sessions/${this.#session.id}`;
     void ServerConnection.makeRequest(url, { method: "DELETE", keepalive: true }, settings);
   };
+}
+
+/** Ends the kernels of pages that crashed, or went too quickly to end their own. */
+export async function shutDownOrphans({ sessions }: ServiceManager.IManager): Promise<void> {
+  await sessions.ready;
+  const orphans = [...sessions.running()].filter(
+    ({ type, kernel }) =>
+      type === SESSION_TYPE && kernel?.connections === 0 && kernel.execution_state !== "starting",
+  );
+  await Promise.all(orphans.map(({ id }) => sessions.shutdown(id)));
 }
 
 const dataView = (buffer: ArrayBuffer | ArrayBufferView): DataView =>
