@@ -35,10 +35,17 @@ function render({ model, el }: RenderProps<Traits>): () => void {
     scene: model.get("_scene"),
     live: true,
     selection,
-    onStep(step) {
-      if (isDisconnected()) return;
-      model.set("step", step);
-      model.save_changes();
+    step: {
+      get: () => model.get("step"),
+      set(step) {
+        if (isDisconnected() || step === model.get("step")) return;
+        model.set("step", step);
+        model.save_changes();
+      },
+      listen(onChange) {
+        model.on("change:step", onChange);
+        return () => model.off("change:step", onChange);
+      },
     },
     send(message) {
       if (isDisconnected()) throw new Error("The widget has no kernel.");

@@ -49,8 +49,8 @@ class Debugger(Explorer):
             """async (root) => {
                 for (const _ of [1, 2]) await new Promise(requestAnimationFrame);
                 const pane = root.querySelector(".iv-graph-pane").getBoundingClientRect();
-                const heads = [...root.querySelectorAll("[data-node] > [data-expr-id].head")];
-                return Object.fromEntries(heads.flatMap((head) => {
+                const heads = root.querySelectorAll("[data-node] > [data-expr-id]:first-child");
+                return Object.fromEntries([...heads].flatMap((head) => {
                     const { x, y, width } = head.getBoundingClientRect();
                     const at = [x + width / 2 - pane.x, y - pane.y];
                     const inView = Math.min(...at, pane.width - at[0], pane.height - at[1]) > 0;
@@ -96,6 +96,12 @@ def test_a_trace_leads_to_the_faulty_pass_and_its_reproducer(notebook, server):
     saved_ops = [node.op_type for node in onnx.load(server.root / "fault/after.onnx").graph.node]
     assert saved_ops == ["Sigmoid"]
     assert notebook.value("[w.step, w.selection]") == [1, [3]]
+
+    second = Debugger(notebook.run("w").locator(".irviz"))
+    expect(second.current).to_contain_text("harmful")
+    second.step_to("input")
+    expect(view.current).to_contain_text("input")
+    assert notebook.value("[w.step, w.selection]") == [None, [3]]
 
     notebook.run("w.inputs = feed")
     expect(view.button("Check the numbers")).to_be_visible()
@@ -159,15 +165,17 @@ def test_a_pass_that_changes_one_node_leaves_the_other_boxes_in_place(saved):
     ((changed, _),) = trace.steps[0].diff.changed
     view = saved(trace)
     view.step_to("input")
-    before = view.centres()
+    before, old_box = view.centres(), view.box(changed).bounding_box()
     view.step_to("widen_one_box")
     expect(view.node(changed)).to_contain_text("leaky_relu")
-    after = view.centres()
+    after, new_box = view.centres(), view.box(changed).bounding_box()
 
     others = [id_ for id_ in before if id_ != str(changed)]
     assert len(others) == 12
     moves = np.array([np.subtract(after[id_], before[id_]) for id_ in others])
-    assert np.abs(moves).max() < view.node(changed).bounding_box()["width"] / 2
+    # The changed box now names both ops. The others make that much room for it, and no more.
+    growth = [new_box[side] - old_box[side] for side in ("width", "height")]
+    np.testing.assert_array_less(np.abs(moves).max(axis=0), np.add(growth, 2))
     for one, other in combinations(others, 2):
         old, new = (np.subtract(places[one], places[other]) for places in (before, after))
         axis = 0 if abs(old[1]) < 10 else 1
@@ -186,7 +194,7 @@ def test_a_saved_comparison_jumps_to_the_first_divergence(saved):
         expect(view.statistic("min")).to_contain_text(f"{tensor.min():.6f}"[:4])
 
     def label(id_):
-        return view.box(id_).locator(".tag")
+        return view.box(id_).locator(".irviz-graph-tag")
 
     relative = np.linalg.norm(new - old) / np.linalg.norm(old)
     assert float(label(3).text_content()) == pytest.approx(relative, rel=1e-2)

@@ -50,6 +50,17 @@ def test_a_trace_of_no_pass_shows_its_input(tmp_path):
     irviz.save(trace, tmp_path / "page.html", inputs=FEED)
 
 
+def test_an_ill_typed_step_is_shown_checked_and_saved(tmp_path):
+    x, feed = relay.var("x", shape=(2, 3)), {"x": np.ones((2, 3))}
+    broken = irviz.IRModule.from_expr(relay.exp(relay.sum(x, axis=5)))
+    trace = irviz.trace(relay.exp(relay.sum(x, axis=1)), [lambda mod: broken])
+    assert "axis 5" in payload(trace)["trace"]["steps"][0]["error"]
+    first = Page(trace, inputs=feed).ask("check")["first"]
+    assert first["id"] == 0
+    assert "axis 5" in first["reason"]
+    irviz.save(trace, tmp_path / "page.html", inputs=feed)
+
+
 def test_the_selection_is_in_the_version_on_screen():
     widget = irviz.show(buggy_trace())
     widget.selection = ["squashed"]

@@ -93,8 +93,9 @@ def _gap(theirs: Array, ours: Array) -> Array:
         # Unsigned subtraction is exact for any two 64-bit integers, which a float's is not.
         size = np.subtract(high.astype(np.uint64), low.astype(np.uint64)).astype(np.float64)
         return np.where(ours < theirs, -size, size)
-    wide = np.complex128 if "c" in kinds else np.float64
+    is_narrow = all(each.itemsize < 4 or each.dtype == np.float32 for each in (theirs, ours))
+    wide = np.complex128 if "c" in kinds else np.float32 if is_narrow else np.float64
     a, b = theirs.astype(wide), ours.astype(wide)
     with np.errstate(all="ignore"):
         # The same infinity or NaN on both sides, as in a mask, is no difference.
-        return np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, b - a)
+        return np.where((a == b) | (np.isnan(a) & np.isnan(b)), 0, np.subtract(b, a))

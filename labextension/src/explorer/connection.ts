@@ -17,8 +17,13 @@ export interface Connection {
   listen(listener: Listener): () => void;
   /** The selected IDs, for a host that shares them. Both sides read and write it. */
   selection?: Signal<readonly number[]>;
-  /** Tells a host that shares the selection which step of a trace its IDs belong to. */
-  onStep?(step: number | null): void;
+  /** The step of a trace that the shared IDs belong to, or null for its input. */
+  step?: {
+    get(): number | null;
+    set(step: number | null): void;
+    /** Returns the function that stops listening. */
+    listen(onChange: () => void): () => void;
+  };
   /** Given by a host that has no cell and no `w`. `reopen` starts over on a new kernel. */
   document?: { reopen(): void };
 }

@@ -5,10 +5,24 @@ import { formatError, ranked } from "./errors";
 
 const MOST_RANKED = 10;
 
+/** A layer is told by its scope, such as `/encoder/layer.3/query`, rather than its last node. */
+const scopeOf = (name: string): string => name.slice(0, Math.max(name.lastIndexOf("/"), 0));
+
+/** Why the step on screen failed, if it did. */
+export function Failure({ state: { debug } }: { state: ExplorerState }) {
+  const { error } = debug.stops.list[debug.stop.value];
+  if (!error) return null;
+  return (
+    <Section title="This pass failed">
+      <code class="iv-error">{error}</code>
+    </Section>
+  );
+}
+
 /** For the overview: why the step on screen failed, and the nodes with the largest errors. */
 export function Findings({ state }: { state: ExplorerState }) {
   const { debug } = state;
-  const { error, otherFunctions } = debug.stops.list[debug.stop.value];
+  const { otherFunctions } = debug.stops.list[debug.stop.value];
   const [shown, verdict, measure] = [
     state.shown.value,
     debug.shownVerdict.value,
@@ -21,11 +35,7 @@ export function Findings({ state }: { state: ExplorerState }) {
   const { op, name } = shown.scene.graphs[shown.latest].columns;
   return (
     <>
-      {error && (
-        <Section title="This pass failed">
-          <code class="iv-error">{error}</code>
-        </Section>
-      )}
+      <Failure state={state} />
       {otherFunctions.length > 0 && (
         <Section title="Also changed">
           <code>{otherFunctions.map((other) => `@${other}`).join(" ")}</code>
@@ -50,7 +60,7 @@ export function Findings({ state }: { state: ExplorerState }) {
             >
               <span class="iv-id">%{id}</span>
               <span class="iv-clip">
-                <bdi>{name[id] || op[id]}</bdi>
+                <bdi>{scopeOf(name[id]) || name[id] || op[id]}</bdi>
               </span>
               <span class="iv-muted">{formatError(errors[measure.part][measure.metric])}</span>
             </button>

@@ -21,8 +21,8 @@ function verdictOn({ state, place }: Props) {
 export function PairErrors({ state, place }: Props) {
   const { verdict, pair } = verdictOn({ state, place });
   const first = verdict?.first?.id === place.row ? verdict.first : null;
-  const isOp = state.shown.value.scene.graphs[place.graph].columns.kind[place.row] === "op";
-  if (!verdict || !(isOp || pair || first)) return null;
+  const { kind, name, tensor } = state.shown.value.scene.graphs[place.graph].columns;
+  if (!verdict || !(kind[place.row] === "op" || pair || first)) return null;
   const tag = first && (
     <span class="iv-chip" data-change="removed">
       first divergence
@@ -34,6 +34,9 @@ export function PairErrors({ state, place }: Props) {
         <span class="iv-error">It diverges because {first.reason}.</span>
       )}
       {pair && <Errors pair={pair} />}
+      {pair && ![name[place.row], tensor[place.row]].includes(pair.reference) && (
+        <span class="iv-footnote iv-against">Against {pair.reference} in the reference</span>
+      )}
       {!pair && !first && <span class="iv-muted">It has no counterpart in the reference.</span>}
     </Section>
   );
@@ -70,28 +73,23 @@ export function PairPreview({ state, place }: Props) {
 
 function Errors({ pair }: { pair: TensorPair }) {
   return (
-    <>
-      <div class="iv-errors">
-        <span />
-        {METRICS.map(([metric, label]) => (
-          <span key={metric} class="iv-footnote">
-            {label}
-          </span>
-        ))}
-        {PARTS.map(([part, label]) => (
-          <div key={part} data-part={part} data-agrees={pair[part].agrees}>
-            <span class="iv-muted">{label}</span>
-            {METRICS.map(([metric]) => (
-              <b key={metric} data-metric={metric}>
-                {formatError(pair[part][metric])}
-              </b>
-            ))}
-          </div>
-        ))}
-      </div>
-      <span class="iv-footnote iv-against">
-        {pair.total.agrees ? "Agrees with" : "Differs from"} {pair.reference} in the reference
-      </span>
-    </>
+    <div class="iv-errors">
+      <span />
+      {METRICS.map(([metric, label]) => (
+        <span key={metric} class="iv-footnote">
+          {label}
+        </span>
+      ))}
+      {PARTS.map(([part, label]) => (
+        <div key={part} data-part={part} data-agrees={pair[part].agrees}>
+          <span class="iv-muted">{label}</span>
+          {METRICS.map(([metric]) => (
+            <b key={metric} data-metric={metric}>
+              {formatError(pair[part][metric])}
+            </b>
+          ))}
+        </div>
+      ))}
+    </div>
   );
 }

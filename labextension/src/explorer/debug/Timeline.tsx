@@ -4,6 +4,7 @@ import { IconButton } from "../controls";
 import { formatCount, formatNumber } from "../format";
 import type { ExplorerState } from "../state";
 import type { Step } from "./model";
+import { stopOf } from "./stops";
 
 const formatTime = (seconds: number): string =>
   seconds < 1
@@ -17,6 +18,9 @@ export function Timeline({ state }: { state: ExplorerState }) {
   const list = useRef<HTMLOListElement>(null);
   const step = (by: number) => debug.goToStop(debug.stop.value + by);
 
+  // Another view of the same widget shares the selection, and so must share the step.
+  const shared = state.connection.step;
+  useLayoutEffect(() => shared?.listen(() => debug.goToStop(stopOf(shared.get()))), [shared]);
   useLayoutEffect(() => {
     const row = list.current;
     const button = row?.querySelector<HTMLElement>("[aria-current]");
@@ -32,7 +36,7 @@ export function Timeline({ state }: { state: ExplorerState }) {
   };
 
   const nodes = state.debug.scene.graphs[0].columns.kind.filter((kind) => kind === "op").length;
-  const diverging = verdict?.first && verdict.step !== undefined ? verdict.step + 1 : -1;
+  const diverging = verdict?.first ? stopOf(verdict.step) : -1;
   return (
     <nav class="iv-bar iv-one-line" aria-label="Passes">
       <ol class="iv-timeline" ref={list} onKeyDown={onKeyDown}>

@@ -49,8 +49,8 @@ export function errorColoring(shown: Shown, verdict: Verdict, measure: Measure):
   ];
   const ramp = {
     gradient: gradient(scale),
-    low: `1e${bottom}`,
-    high: `1e${top}`,
+    low: formatNumber(scale.low),
+    high: formatNumber(scale.high),
     logarithmic: true,
   };
   return {

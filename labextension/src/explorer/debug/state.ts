@@ -4,7 +4,7 @@ import type { Scene } from "../model/scene";
 import type { Shown } from "../model/shown";
 import type { ExplorerState } from "../state";
 import type { Measure, Verdict } from "./model";
-import { type Sighting, Stops } from "./stops";
+import { type Sighting, Stops, stopOf } from "./stops";
 
 /** What the panels share about a trace or a comparison. */
 export class DebugState {
@@ -20,7 +20,7 @@ export class DebugState {
   /** The verdict, while the graph that it is about is shown. */
   readonly shownVerdict = computed(() => {
     const verdict = this.verdict.value;
-    return (verdict?.step ?? -1) + 1 === this.stop.value ? verdict : null;
+    return stopOf(verdict?.step) === this.stop.value ? verdict : null;
   });
   readonly #explorer: ExplorerState;
   /** Where the user last chose the selection, so that it outlasts the stops that lack its nodes. */
@@ -29,7 +29,8 @@ export class DebugState {
   constructor(explorer: ExplorerState, scene: Scene) {
     this.#explorer = explorer;
     this.stops = new Stops(scene, scene.trace?.steps ?? []);
-    this.stop = signal((scene.trace?.open ?? -1) + 1);
+    const shared = explorer.connection.step;
+    this.stop = signal(stopOf(shared ? shared.get() : scene.trace?.open));
     this.verdict = signal(scene.verdict ?? null);
     this.scene = scene.trace ? this.stops.sceneAt(this.stop.value) : scene;
   }
@@ -48,7 +49,6 @@ export class DebugState {
       this.#chosen?.rows === rows
         ? this.#chosen
         : { stop: from, nodes: rows.map((row) => this.sighting(row)) };
-    explorer.connection.onStep?.(stop === 0 ? null : stop - 1);
     batch(() => {
       this.stop.value = stop;
       explorer.show(this.stops.sceneAt(stop), (shown, row) =>
@@ -59,6 +59,8 @@ export class DebugState {
         .filter((row) => row >= 0);
       explorer.selection.value = kept;
       this.#chosen = { ...chosen, rows: kept };
+      // Within the batch, so that the host hears of the step before the selection's new IDs.
+      explorer.connection.step?.set(stop === 0 ? null : stop - 1);
     });
   }
 
@@ -66,7 +68,7 @@ export class DebugState {
   goToDivergence(): void {
     const [explorer, verdict] = [this.#explorer, this.verdict.value];
     if (!verdict?.first) return;
-    if (verdict.step !== undefined) this.goToStop(verdict.step + 1);
+    if (verdict.step !== undefined) this.goToStop(stopOf(verdict.step));
     explorer.side.value = "merged";
     explorer.goTo(explorer.shown.value.rowAt({ graph: verdict.graph, row: verdict.first.id }));
   }

@@ -15,6 +15,8 @@ interface Index {
   byNow: Map<number, Sighting>;
 }
 
+export const stopOf = (step: number | null | undefined): number => (step ?? -1) + 1;
+
 /** Stop 0 is the input, as a step that changes nothing. The passes follow it. */
 export class Stops {
   readonly list: Step[];

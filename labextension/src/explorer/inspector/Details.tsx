@@ -1,6 +1,7 @@
 import type { ComponentChildren } from "preact";
 import { DIFF_MARKS } from "../chrome/DiffBar";
 import { IconButton, Section, TypeText } from "../controls";
+import { Failure } from "../debug/Findings";
 import { History } from "../debug/History";
 import { PairErrors, PairPreview } from "../debug/Pair";
 import { formatDims, formatQuantity } from "../format";
@@ -48,6 +49,7 @@ export function Details({ state, place }: Props) {
         {columns.type[row] && <TypeText type={columns.type[row]} />}
         {columns.error[row] && <span class="iv-error">{columns.error[row]}</span>}
       </header>
+      <Failure state={state} />
       <PairErrors state={state} place={place} />
       {shown.scene.trace && <History state={state} row={shown.rowAt(place)} />}
       {compared && <Changes shown={shown} row={shown.rowAt(place)} />}
