@@ -24,8 +24,8 @@ def preview_value(request: Request) -> Reply:
     expr, engine = subject.exprs[row], "jax"
     if isinstance(expr, Constant):
         # An ONNX initializer that is also an input can be given another value.
-        name = expr.span.tensor if expr.span and expr.tensor.is_default else None
-        whole = evaluation.inputs[name] if name in evaluation.inputs else expr.array
+        name = expr.span.tensor if expr.span and expr.tensor.is_default else ""
+        whole = evaluation.inputs.get(name, expr.array) if name else expr.array
     elif isinstance(expr, Function | GlobalVar):
         raise RefusedError("A function has no value to show: select a call of it.", code="no-value")
     elif row >= subject.own_rows:
