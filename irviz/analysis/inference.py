@@ -7,10 +7,11 @@ as the user of an untyped weight or a recursive call, waits for what it lacks an
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from functools import partial
 
 from irviz import text
+from irviz.analysis import form_facts
 from irviz.analysis.op_facts import result_fact
 from irviz.ir import (
     UNKNOWN,
@@ -26,18 +27,16 @@ from irviz.ir import (
     Let,
     Op,
     Operand,
-    TensorType,
     Tuple,
     TupleGetItem,
+    TupleType,
     Type,
     Var,
     post_order,
 )
 from irviz.ir.errors import IRVizError, TypeInferenceError, TypeRuleError, UnsupportedError
-from irviz.ir.facts import NOTHING_KNOWN, can_know_elements
+from irviz.ir.facts import NOTHING_KNOWN
 from irviz.ir.types import join_types, merge_types
-
-_BOOL_SCALAR = TensorType((), "bool")
 
 
 class Inference:
@@ -76,11 +75,12 @@ class Inference:
         """Infer everything under `roots`, and the global functions that they refer to."""
         self._roots.extend(roots)
         order = post_order(roots, skip=self.facts, children=self._dependencies)
-        self._let_values.update((node.var, node.value) for node in order if type(node) is Let)
         self._open.update(dict.fromkeys(order))
+        if lets := [node for node in order if type(node) is Let]:
+            self._note_lets(lets, roots)
         self._solve(order)
-        while self._open and self._guess_recursive_types():
-            self._solve([])
+        if self._open:
+            self._solve_stuck_nodes()
         for node in list(self._open):
             if isinstance(node, Var) and node not in self._let_values:
                 self._give_up(node, "its type cannot be inferred: give it one")
@@ -112,6 +112,16 @@ class Inference:
             return (self.module[node],)
         return node.children
 
+    def _note_lets(self, lets: Sequence[Let], roots: Sequence[Expr]) -> None:
+        values: dict[Expr, Expr] = {let.var: let.value for let in lets}
+        self._let_values |= values
+        # Two functions of a module may each bind one variable, as a copy of a function does.
+        for root in roots if len(values) < len(lets) else ():
+            first: dict[Expr, Expr] = {}
+            for node in post_order(root):
+                if type(node) is Let and first.setdefault(node.var, node.value) is not node.value:
+                    self._give_up(node.var, "two lets bind it: make a new variable for each")
+
     def _solve(self, order: Sequence[Expr]) -> None:
         self._ready.extend(reversed(order))
         while self._ready:
@@ -128,7 +138,7 @@ class Inference:
                 fact = NOTHING_KNOWN
             if fact is not None:
                 del self._open[node]
-                self._publish(node, _with_declared_type(node, fact))
+                self._publish(node, form_facts.with_declared_type(node, fact))
 
     def _publish(self, node: Expr, fact: Fact) -> None:
         self.facts[node] = fact
@@ -142,8 +152,81 @@ class Inference:
             self._publish(node, NOTHING_KNOWN)
             self._solve([])
 
-    def _guess_recursive_types(self) -> bool:
-        """Publish types ahead of the proof, to break cycles. The nodes stay open to be checked."""
+    def _solve_stuck_nodes(self) -> None:
+        """Settle what one sweep could not. A guess that proves too narrow is widened and redone."""
+        stuck = list(self._open)
+        assumed: dict[Expr, Type] = {}
+        while True:
+            while self._open and (self._supply_from_context() or self._guess_types(assumed)):
+                self._solve([])
+            widened = {
+                node: join_types(type_, self.facts[node].type)
+                for node, type_ in assumed.items()
+                if node in self.facts and node not in self.errors
+            }
+            if widened.items() <= assumed.items():
+                return
+            assumed |= widened
+            for node in stuck:
+                self.facts.pop(node, None)
+                self.errors.pop(node, None)
+            self._open = dict.fromkeys(stuck)
+            self._solve(stuck)
+
+    def _supply_from_context(self) -> bool:
+        """Type parameters by where they stand: as a condition, a branch, a result, an argument."""
+        open_before = len(self._open)
+        pending = [demand for node in self._open for demand in self._demands(node)]
+        seen: set[Expr] = set()
+        while pending:
+            node, type_ = pending.pop()
+            if node in self.facts or node in seen or type_ == UNKNOWN:
+                continue
+            seen.add(node)
+            self._supply(node, type_)
+            match self._definition(node), type_:
+                case Tuple(fields=fields), TupleType():
+                    pending += zip(fields, type_.fields, strict=False)
+                case Function(params=params, body=body), FuncType():
+                    pending += [(body, type_.ret_type), *zip(params, type_.arg_types, strict=False)]
+                case If(true_branch=then, false_branch=otherwise), _:
+                    pending += [(then, type_), (otherwise, type_)]
+                case (Let() | Var()) as result, _:
+                    pending.append((result, type_))
+                case Call(op=Var() as callee, args=args), _ if all(a in self.facts for a in args):
+                    self._supply(callee, FuncType([self.facts[a].type for a in args], type_))
+        return len(self._open) < open_before
+
+    def _demands(self, node: Expr) -> Iterable[tuple[Expr, Type]]:
+        """The types that `node` requires of other expressions."""
+
+        def known(expr: Expr) -> Type:
+            return self.facts.get(expr, NOTHING_KNOWN).type
+
+        match node:
+            case If(cond=cond, true_branch=then, false_branch=otherwise):
+                branches = (then, known(otherwise)), (otherwise, known(then))
+                return (cond, form_facts.BOOL_SCALAR), *branches
+            case Function(ret_type=Type() as declared):
+                return [(node.body, declared)]
+            case Let(var=Var(type_annotation=Type() as declared)):
+                return [(node.value, declared)]
+            case Call(op=Expr() as callee) if isinstance(type_ := known(callee), FuncType):
+                return zip(node.args, type_.arg_types, strict=False)
+        return ()
+
+    def _definition(self, expr: Expr) -> Expr:
+        """What a Let, its variable or a global variable stands for. Anything else is itself."""
+        while isinstance(expr, Let):
+            expr = expr.body
+        expr = self._let_values.get(expr, expr)
+        return self.module[expr] if isinstance(expr, GlobalVar) and expr in self.module else expr
+
+    def _guess_types(self, assumed: dict[Expr, Type]) -> bool:
+        """Publish types ahead of the proof, to break cycles. The nodes stay open to be checked.
+
+        A declared type comes first. Else an If is `assumed` to be like its settled branch.
+        """
         guesses: dict[Expr, Type] = {}
         unsettled = [node for node in self._open if node not in self.facts]
         for node in unsettled:
@@ -156,7 +239,7 @@ class Inference:
         for node in () if guesses else unsettled:
             for branch in node.children[1:] if isinstance(node, If) else ():
                 if branch in self.facts:
-                    guesses[node] = self.facts[branch].type
+                    guesses[node] = assumed.setdefault(node, self.facts[branch].type)
         for node, type_ in guesses.items():
             self._publish(node, Fact(type_))
         return bool(guesses)
@@ -174,7 +257,7 @@ class Inference:
                 return self._op_call(node, node.op)
             return self._function_call(node, node.op)
         if isinstance(node, Constant):
-            return _constant(node)
+            return form_facts.constant_fact(node)
         if isinstance(node, Var):
             return self._variable(node)
         needed = self._dependencies(node)
@@ -187,9 +270,9 @@ class Inference:
             case TupleGetItem():
                 return parts[0].field(node.index)
             case If():
-                return _branching(*parts)
+                return form_facts.if_fact(*parts)
             case Function():
-                return _function(node, parts)
+                return form_facts.function_fact(node, parts)
             case GlobalVar() if not parts:
                 raise TypeRuleError(f"the module has no function @{node.name_hint}")
         return parts[-1]
@@ -278,9 +361,7 @@ class Inference:
         return inner
 
     def _function_call(self, call: Call, callee: Expr) -> Fact | None:
-        definition = self._let_values.get(callee, callee)
-        if isinstance(definition, GlobalVar) and definition in self.module:
-            definition = self.module[definition]
+        definition = self._definition(callee)
         if isinstance(definition, Function):
             for param, arg in zip(definition.params, call.args, strict=False):
                 for target, source in ((param, arg), (arg, param)):
@@ -288,7 +369,8 @@ class Inference:
                         self._supply(target, self.facts[source].type)
         if self._wait(call, call.children):
             return None
-        return _applied(self.facts[callee].type, [self.facts[arg].type for arg in call.args])
+        arguments = [self.facts[arg].type for arg in call.args]
+        return form_facts.call_fact(self.facts[callee].type, arguments)
 
 
 def infer(program: IRModule | Expr) -> Inference:
@@ -312,50 +394,3 @@ def place_of(node: Expr, module: IRModule, roots: Sequence[Expr] = ()) -> str:
 def fact_of(expr: Expr) -> Fact:
     """The fact about a small expression, for a decomposition that needs the type of a part."""
     return Inference()._decomposition(expr)
-
-
-def _constant(node: Constant) -> Fact:
-    tensor = node.tensor
-    is_known = tensor.missing is None and can_know_elements(tensor.type)
-    return Fact(tensor.type, tensor.array if is_known else None)
-
-
-def _branching(condition: Fact, then: Fact, otherwise: Fact) -> Fact:
-    if not condition.type.is_compatible(_BOOL_SCALAR):
-        raise TypeRuleError(f"the condition must be a bool scalar, got {condition.type}")
-    if not then.type.is_compatible(otherwise.type):
-        raise TypeRuleError(f"one branch gives {then.type} and the other {otherwise.type}")
-    return Fact(join_types(then.type, otherwise.type))
-
-
-def _function(function: Function, parts: Sequence[Fact]) -> Fact:
-    result, declared = parts[-1].type, function.ret_type or UNKNOWN
-    if not declared.is_compatible(result):
-        raise TypeRuleError(f"it is declared to return {declared}, but its body gives {result}")
-    params = [part.type for part in parts[: len(function.params)]]
-    return Fact(FuncType(params, merge_types(result, declared)))
-
-
-def _applied(callee: Type, arguments: Sequence[Type]) -> Fact:
-    if callee == UNKNOWN:
-        return NOTHING_KNOWN
-    if not isinstance(callee, FuncType):
-        raise TypeRuleError(f"only a function can be called, and this is {callee}")
-    if len(arguments) != len(callee.arg_types):
-        raise TypeRuleError(
-            f"{callee} takes {len(callee.arg_types)} arguments, got {len(arguments)}"
-        )
-    for position, (expected, given) in enumerate(zip(callee.arg_types, arguments, strict=True)):
-        if not expected.is_compatible(given):
-            raise TypeRuleError(f"argument {position} must be {expected}, got {given}")
-    return Fact(callee.ret_type)
-
-
-def _with_declared_type(node: Expr, fact: Fact) -> Fact:
-    """Fall back on the file's word only where inference has none: files are often stale."""
-    if node.span is None or node.span.declared is None:
-        return fact
-    lacks_rank = isinstance(fact.type, TensorType) and not fact.type.has_rank
-    if (lacks_rank or fact.type == UNKNOWN) and fact.type.is_compatible(node.span.declared):
-        return Fact(merge_types(fact.type, node.span.declared))
-    return fact

@@ -1,12 +1,26 @@
 """Inferred types for the user: by ID and name, or written onto a copy of the program."""
 
 from collections.abc import Iterator, Mapping
+from typing import TypeVar, cast
 
 from irviz import text
 from irviz.analysis.inference import Inference, infer
-from irviz.ir import UNKNOWN, Expr, Function, FuncType, IRModule, Type, Var, free_vars, post_order
+from irviz.ir import (
+    UNKNOWN,
+    Expr,
+    Function,
+    FuncType,
+    GlobalVar,
+    IRModule,
+    Type,
+    Var,
+    free_vars,
+    post_order,
+)
 from irviz.ir.errors import TypeInferenceError
 from irviz.ir.module import as_module
+
+_Node = TypeVar("_Node", bound=Expr)
 
 
 class Types(Mapping[int | str, Type]):
@@ -44,18 +58,25 @@ def typed_module(module: IRModule) -> IRModule:
             )
     inference = infer(module)
     inference.check()
-    typed = module.copy()
-    for name, function in module.items():
-        copy = with_types(function, inference)
-        assert isinstance(copy, Function)
-        typed[name] = copy
-    return typed
+    # One variable per function, so that `call.op == mod.get_global_var(name)`.
+    variables = {old.name_hint: with_types(old, inference) for old in module.get_global_vars()}
+    return type(module)(
+        {variables[name]: with_types(body, inference, variables) for name, body in module.items()}
+    )
 
 
-def with_types(root: Expr, inference: Inference) -> Expr:
-    """A copy of `root` that carries the types in `inference`, and the lineage of the original."""
+def with_types(
+    root: _Node, inference: Inference, global_vars: Mapping[str, GlobalVar] | None = None
+) -> _Node:
+    """A copy of `root` that carries the types in `inference`, and the lineage of the original.
+
+    `global_vars` are typed already, and take the place of those with their names.
+    """
     copies: dict[Expr, Expr] = {}
     for node in post_order(root):
+        if global_vars and isinstance(node, GlobalVar):
+            copies[node] = global_vars[node.name_hint]
+            continue
         type_ = inference.type(node)
         copy = copies[node] = node.rebuilt([copies[child] for child in node.children])
         copy.inferred_type = type_
@@ -63,4 +84,4 @@ def with_types(root: Expr, inference: Inference) -> Expr:
             copy.type_annotation = type_
         elif isinstance(copy, Function) and isinstance(type_, FuncType):
             copy.ret_type = None if type_.ret_type == UNKNOWN else type_.ret_type
-    return copies[root]
+    return cast(_Node, copies[root])

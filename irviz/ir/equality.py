@@ -4,10 +4,16 @@ from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from irviz.ir.attrs import Attrs
 from irviz.ir.expr import Call, Constant, Expr, Function, GlobalVar, Let, TupleGetItem, Var
 from irviz.ir.module import IRModule
 from irviz.ir.operator import Op
 from irviz.ir.traversal import post_order
+
+# Below this, rounding to float32 moves a number by less than TVM's tolerance of 1e-9.
+_SMALL_FLOAT = 2**-6
 
 
 @dataclass(frozen=True)
@@ -25,7 +31,8 @@ def own_fields(node: Expr) -> dict[str, Hashable]:
     fields: dict[str, Hashable] = {"kind": type(node).__name__, "operand count": len(node.children)}
     match node:
         case Call():
-            fields |= {"op": node.op if isinstance(node.op, Op) else None, "attributes": node.attrs}
+            fields["op"] = node.op if isinstance(node.op, Op) else None
+            fields["attributes"] = _rounded(node.attrs)
         case Constant():
             fields |= {"type": node.tensor.type, "value": node.tensor.digest}
         case Var():
@@ -40,10 +47,21 @@ def own_fields(node: Expr) -> dict[str, Hashable]:
     return fields
 
 
+def _rounded(attrs: Attrs) -> Attrs:
+    """An epsilon read from a float32 constant is the same attribute as one typed by hand."""
+    small = {
+        name: float(np.float32(value))
+        for name, value in attrs.items()
+        if isinstance(value, float) and 0 < abs(value) < _SMALL_FLOAT
+    }
+    return Attrs({**attrs, **small}) if small else attrs
+
+
 def structural_equal(lhs: Any, rhs: Any, map_free_vars: bool = False) -> bool:
     """Whether two expressions, modules, types or lists of them are the same in structure.
 
-    A free variable equals only itself, unless `map_free_vars` pairs them by their order of use.
+    A free variable equals only itself and the copies that passes make of it, unless
+    `map_free_vars` pairs them by their order of use.
     """
     return first_mismatch(lhs, rhs, map_free_vars) is None
 
@@ -90,6 +108,10 @@ def structural_hash(node: Any, map_free_vars: bool = False) -> int:
     return hashes[node]
 
 
+def _is_same_variable(left: Any, right: Any) -> bool:
+    return (left.lineage, left.name_hint) == (right.lineage, right.name_hint)
+
+
 def _first_expr_mismatch(lhs: Expr, rhs: Expr, map_free_vars: bool) -> Mismatch | None:
     partner: dict[Expr, Expr] = {}
     taken: set[Expr] = set()
@@ -110,7 +132,7 @@ def _first_expr_mismatch(lhs: Expr, rhs: Expr, map_free_vars: bool) -> Mismatch 
         if left in partner or right in taken:
             reason = "they are different variables" if is_free else "only one is shared"
             return Mismatch(left, right, reason)
-        if is_free and left is not right and not map_free_vars:
+        if is_free and not (map_free_vars or _is_same_variable(left, right)):
             return Mismatch(left, right, "they are different variables")
         partner[left] = right
         taken.add(right)

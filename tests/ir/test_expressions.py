@@ -6,7 +6,7 @@ import weakref
 import numpy as np
 import pytest
 
-from irviz import IRModule, IRVizError
+from irviz import IRModule, IRVizError, relay
 from irviz.ir import (
     Call,
     Constant,
@@ -123,3 +123,14 @@ def test_importing_irviz_loads_nothing_heavy():
     script = "import irviz, sys; from irviz import relay; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert not {"jax", "onnx", "ipywidgets", "anywidget"} & set(loaded)
+
+
+def test_an_epsilon_equals_its_float32_rounding_and_a_large_bound_does_not():
+    x = relay.var("x")
+    by_hand, rounded, other = (
+        relay.nn.l2_normalize(x, eps) for eps in (1e-5, np.float32(1e-5).item(), 1.1e-5)
+    )
+    assert structural_equal(by_hand, rounded)
+    assert structural_hash(by_hand) == structural_hash(rounded)
+    assert not structural_equal(by_hand, other)
+    assert not structural_equal(relay.clip(x, 0, 2**24), relay.clip(x, 0, 2**24 + 1))
