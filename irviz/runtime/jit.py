@@ -10,7 +10,7 @@ from irviz.ir import Fact, TensorData
 from irviz.ir.facts import MAX_KNOWN_ELEMENTS
 from irviz.runtime.segment import NeedsValuesError, Segment, Slot
 from irviz.runtime.structure import Needs, Structure
-from irviz.runtime.value import Failure, Value, fact_of_value, is_tensor, type_of
+from irviz.runtime.value import Failure, Value, fact_of_value, is_tensor, map_arrays, type_of
 from irviz_kernels.device import cpu_device
 
 _SEGMENTS_PER_STRUCTURE = 64
@@ -80,7 +80,9 @@ def _build(
     segment = Segment()
     slots: dict[int, Slot] = {}
     for (number, value), is_known in zip(inputs.items(), compiled_in, strict=True):
-        slot = segment.add_input(fact_of_value(value) if is_known else Fact(type_of(value)))
+        # The segment outlives this run, and the caller may write to its array afterwards.
+        fact = fact_of_value(map_arrays(value, np.array)) if is_known else Fact(type_of(value))
+        slot = segment.add_input(fact)
         if not isinstance(value, Failure):
             slots[number] = slot
     for position in range(start, stop):

@@ -72,8 +72,10 @@ class Values(Mapping[int | str, Value]):
     ) -> Value:
         """The value for `key`. Between chunks it heeds `cancel` and calls `progress(n, of)`."""
         node = self.numbering.resolve(key)
+        if node in self._given and isinstance(node, Constant):
+            return self._given[node]
         if isinstance(node, Constant):
-            return self._given[node] if node in self._given else node.array
+            return node.array
         with self._lock:
             value = self._cache[node] if node in self._cache else self._run(node, cancel, progress)
         if isinstance(value, Failure):
@@ -122,6 +124,8 @@ class Values(Mapping[int | str, Value]):
         machine.observe = lambda expr, value: seen.update({expr: value}) if expr is node else None
         result = machine.evaluate(block, function.body, self._given, None, progress)
         if node in seen:
+            if not callable(seen[node]):
+                self._cache[node] = seen[node]
             return seen[node]
         if isinstance(result, Failure):
             return result

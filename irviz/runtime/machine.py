@@ -53,7 +53,7 @@ def block_of(function: Function) -> Block:
     return _function_blocks[function]
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Closure:
     """A function as a value. Call it with values, as control-flow kernels do."""
 
@@ -67,6 +67,9 @@ class Closure:
         if isinstance(result, Failure):
             raise FailedError(result)
         return to_host(result)
+
+    def __repr__(self) -> str:
+        return f"<function of ({', '.join(param.name_hint for param in self.function.params)})>"
 
 
 @dataclass(eq=False)
@@ -183,7 +186,8 @@ class Machine:
             for node, value in zip(chunk.nodes, results, strict=True):
                 if node in uses:
                     live[node] = value
-                if cache is not None:
+                # A closure belongs to this computation, and would carry its cancellation on.
+                if cache is not None and not isinstance(value, Closure):
                     cache[node] = value
                 if self.observe is not None:
                     self.observe(node, value)

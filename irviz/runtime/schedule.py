@@ -86,14 +86,22 @@ class Block:
         """The nodes of this block that the branches or the body of `node` use."""
         if node not in self._captures:
             roots = node.children[1:] if isinstance(node, If) else (node.body,)
-            hidden = set(node.params) if isinstance(node, Function) else set()
-            inside = post_order(roots, children=lambda expr: () if expr in self else expr.children)
-            self._captures[node] = [
-                expr
-                for expr in inside
-                if expr in self and expr not in hidden and not isinstance(expr, Constant)
-            ]
+            shadowed = self._shadowed(node) if isinstance(node, Function) else set()
+
+            def is_outer(expr: Expr) -> bool:
+                return expr in self and expr not in shadowed
+
+            inside = post_order(roots, children=lambda e: () if is_outer(e) else e.children)
+            self._captures[node] = [e for e in inside if is_outer(e) and type(e) is not Constant]
         return self._captures[node]
+
+    def _shadowed(self, function: Function) -> set[Expr]:
+        """What has another value inside `function`, which reuses a variable of this block."""
+        shadowed: set[Expr] = {param for param in function.params if param in self}
+        for expr in post_order(function.body) if shadowed else ():
+            if not shadowed.isdisjoint(expr.children):
+                shadowed.add(expr)
+        return shadowed
 
     def branch(self, node: If, taken: bool) -> Block:
         """The block for one branch of `node`."""

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from irviz.ir import Expr, IRModule, post_order
-from irviz.runtime.machine import Machine, block_of
 from irviz.runtime.value import Value, to_host
 
 
@@ -15,6 +14,8 @@ class Stepper:
     """
 
     def __init__(self, module: IRModule) -> None:
+        from irviz.runtime.machine import Machine, block_of
+
         self._machine = Machine(module)
         self._block = block_of(module["main"])
         self.operands = self._block.operands
