@@ -73,7 +73,7 @@ def group_norm(
     center: bool = True,
     scale: bool = True,
 ) -> TensorType:
-    """Each group of channels of each sample normalised, times `gamma`, plus `beta`."""
+    """Each group of channels normalised with the axes after it, times `gamma`, plus `beta`."""
     require_at_least("num_groups", num_groups, 1)
     if not dims.may_equal(data.dim(axis) % num_groups, 0):
         raise TypeRuleError(f"axis {axis} of {data} does not divide into {num_groups} groups")

@@ -14,6 +14,7 @@ import numpy as np
 from irviz import ops
 from irviz.ir import ANY, Array, Call, Constant, Expr, Op, TensorType
 from irviz.ir.dtypes import is_float, is_integer, numpy_dtype
+from irviz.passes.binomials import factored
 from irviz.passes.editing import calls, op_name, scalar
 from irviz.passes.evaluation import element_count, is_readable
 from irviz.passes.fold_constant import MAX_GROWTH_PER_NODE
@@ -178,6 +179,12 @@ def _merge_constants(call: Call, type_: TensorType, graph: Graph) -> Expr | None
     for data, first, second in _constant_chains(call, call.op.name, graph):
         return call.op(data, Constant(_combine(getattr(np, call.op.name), first, second)))
     return None
+
+
+@_rule("add")
+def _factor_binomial(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+    """`x*x + 2*x*y + y*y` is `(x + y) * (x + y)`, and so with other factors."""
+    return factored(call, type_.dtype, graph.is_private)
 
 
 @_rule("clip")

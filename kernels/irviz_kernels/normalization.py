@@ -1,7 +1,6 @@
 """Normalisation layers, as at inference."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import jax.numpy as jnp
 from jax import Array, lax
@@ -49,8 +48,12 @@ def layer_norm(
     return _affine(normal, gamma, beta, axis, **flags).astype(data.dtype)
 
 
-def instance_norm(data: Array, gamma: Array, beta: Array, *, axis: int, **attrs: Any) -> Array:
-    return group_norm(data, gamma, beta, num_groups=data.shape[axis], axis=axis, **attrs)
+def instance_norm(
+    data: Array, gamma: Array, beta: Array, *, axis: int, epsilon: float, **flags: bool
+) -> Array:
+    axes = [index for index in range(1, data.ndim) if index != axis % data.ndim]
+    normal = _standardized(data, axes, epsilon)
+    return _affine(normal, gamma, beta, axis, **flags).astype(data.dtype)
 
 
 def group_norm(
@@ -66,8 +69,7 @@ def group_norm(
     axis %= data.ndim
     split = (num_groups, data.shape[axis] // num_groups)
     grouped = data.reshape(*data.shape[:axis], *split, *data.shape[axis + 1 :])
-    axes = [index for index in range(1, grouped.ndim) if index != axis]
-    normal = _standardized(grouped, axes, epsilon).reshape(data.shape)
+    normal = _standardized(grouped, [*range(axis + 1, grouped.ndim)], epsilon).reshape(data.shape)
     return _affine(normal, gamma, beta, axis, **flags).astype(data.dtype)
 
 

@@ -140,3 +140,33 @@ def test_each_inlined_copy_has_variables_of_its_own():
     )
     graph = transform.ToGraphNormalForm()(transform.DefuseOps()(mod))
     assert op_names(graph) == ["tanh", "exp", "tanh", "exp"]
+
+
+@pytest.mark.parametrize(
+    ("dtype", "before", "after"),
+    [
+        ("float32", "%x * %x + 2f * %x * %y + %y * %y", "%0 = %x + %y; %0 * %0"),
+        ("float32", "%y * (6f * %y) + (%x * %x + %x * %y * 5f)", "(%x + %y * 3f) * (%x + %y * 2f)"),
+        ("int32", "2 * %x * %x + 6 * %x * %y + 4 * %y * %y", "(%x + %y * 2) * (%x + %y) * 2"),
+        ("int32", "2 * %x * %x + 7 * %x * %y + 3 * %y * %y", None),
+        ("float32", "%x * %x + %x * %y + %y * %y", None),
+        ("float32", "%x * %x + 3f * %x * %y + %y * %y", None),
+    ],
+)
+def test_a_binomial_is_factored_where_its_roots_are_exact(dtype, before, after):
+    params = f"%x: Tensor[(2), {dtype}], %y: {dtype}"
+    simplified = transform.SimplifyExpr()(module(before, params))
+    irviz.ir.assert_structural_equal(simplified, module(after or before, params))
+
+
+def test_group_norm_spans_only_the_axes_after_its_channels():
+    data = np.random.default_rng(0).normal(size=(2, 3, 4)).astype("float32")
+    pairs = data.reshape(2, 3, 2, 2)
+    expected = (pairs - pairs.mean(3, keepdims=True)) / np.sqrt(pairs.var(3, keepdims=True) + 1e-5)
+    mod = module(
+        "nn.group_norm(%x, %g, %g, num_groups=2, axis=-1, center=False, scale=False)",
+        "%x: Tensor[(2, 3, 4), float32], %g: Tensor[(4), float32]",
+    )
+    for program in (mod, transform.SimplifyInference()(mod)):
+        (found,) = irviz.run(program, {"x": data, "g": np.ones(4, "float32")})
+        np.testing.assert_allclose(found, expected.reshape(data.shape), atol=1e-4)

@@ -56,7 +56,7 @@ def group_norm(
     center: bool = True,
     scale: bool = True,
 ) -> Call:
-    """Each group of channels of each sample normalised, times `gamma`, plus `beta`."""
+    """Each group of channels normalised with the axes after it, times `gamma`, plus `beta`."""
     attrs = {"axis": axis, "epsilon": epsilon, "center": center, "scale": scale}
     return ops.group_norm(data, gamma, beta, num_groups=num_groups, **attrs)
 
