@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from irviz.formats import save as save
     from irviz.ir import IRModule as IRModule
     from irviz.ir.errors import IRVizError as IRVizError
+    from irviz.ir.errors import TVMError as TVMError
     from irviz.nd import cpu as cpu
-    from irviz.patterns import find as find
+    from irviz.nd import device as device
     from irviz.passes import StillDynamicWarning as StillDynamicWarning
     from irviz.passes import make_static as make_static
+    from irviz.patterns import find as find
     from irviz.runtime import run as run
     from irviz.runtime import sample_inputs as sample_inputs
     from irviz.runtime import values as values
@@ -35,10 +37,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "IRModule": "irviz.ir",
     "IRVizError": "irviz.ir.errors",
+    "TVMError": "irviz.ir.errors",
     "TraceInstrument": "irviz.debug",
     "compare": "irviz.debug",
     "StillDynamicWarning": "irviz.passes",
     "cpu": "irviz.nd",
+    "device": "irviz.nd",
     "diff": "irviz.analysis.diffing",
     "extract": "irviz.analysis.extraction",
     "find": "irviz.patterns",
@@ -56,7 +60,7 @@ _HOMES = {
     "values": "irviz.runtime",
     "why_dynamic": "irviz.analysis.why_dynamic",
 }
-_SUBMODULES = ("backend", "instrument", "ir", "nd", "relay", "te", "testing", "transform")
+_SUBMODULES = ("backend", "instrument", "ir", "nd", "relay", "te", "testing", "tir", "transform")
 
 __all__ = sorted(_HOMES)
 

@@ -7,8 +7,9 @@ import numpy as np
 
 from irviz.ir import NDArray
 from irviz.ir.dtypes import dtype_name, numpy_dtype
+from irviz.ir.errors import UnsupportedError
 
-__all__ = ["Device", "NDArray", "array", "cpu", "empty"]
+__all__ = ["Device", "NDArray", "array", "cpu", "device", "empty"]
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,6 +24,13 @@ class Device:
 
 def cpu(dev_id: int = 0) -> Device:
     """The CPU."""
+    return Device(dev_id)
+
+
+def device(dev_type: Any, dev_id: int = 0) -> Device:
+    """The device for a target, which must be the CPU's."""
+    if str(dev_type).partition(" ")[0] not in ("llvm", "c", "cpu"):
+        raise UnsupportedError(f"irviz runs on the CPU only: use 'llvm', not {dev_type!r}")
     return Device(dev_id)
 
 

@@ -59,6 +59,18 @@ class Attrs(Mapping[str, Any]):
     def __repr__(self) -> str:
         return f"Attrs({self._items})"
 
+    def get_int(self, name: str) -> int:
+        """The attribute `name`, as an integer."""
+        return int(self[name])
+
+    def get_int_tuple(self, name: str) -> tuple[int, ...]:
+        """The attribute `name`, as integers."""
+        return tuple(map(int, self[name]))
+
+    def get_str(self, name: str) -> str:
+        """The attribute `name`, as a string."""
+        return str(self[name])
+
     @property
     def key(self) -> Hashable:
         """A hashable form in which NaN equals NaN and tensors compare by content."""

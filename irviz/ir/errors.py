@@ -5,6 +5,9 @@ class IRVizError(Exception):
     """The base of every error that irviz raises."""
 
 
+TVMError = IRVizError
+
+
 class LoadError(IRVizError):
     """A file or message could not be read as a model."""
 

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import typing
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from irviz.ir import dims
 from irviz.ir.dims import Dim, Shape
 from irviz.ir.dtypes import dtype_name
-from irviz.ir.errors import TypeRuleError
+from irviz.ir.errors import IRVizError, TypeRuleError
 
 
 class Type:
@@ -130,7 +130,15 @@ class FuncType(Type):
     arg_types: tuple[Type, ...]
     ret_type: Type
 
-    def __init__(self, arg_types: Iterable[Type], ret_type: Type) -> None:
+    def __init__(
+        self,
+        arg_types: Iterable[Type],
+        ret_type: Type,
+        type_params: Sequence[object] | None = None,
+        type_constraints: Sequence[object] | None = None,
+    ) -> None:
+        if type_params or type_constraints:
+            raise IRVizError("functions with type parameters are not supported")
         object.__setattr__(self, "arg_types", tuple(arg_types))
         object.__setattr__(self, "ret_type", ret_type)
 

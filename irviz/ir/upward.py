@@ -42,10 +42,24 @@ def run_elsewhere(op_name: str, operands: list[Any], attrs: Any) -> Any:
     return import_module("irviz.formats.onnx.ops.fallback").run_node(op_name, operands, attrs)
 
 
+def onnx_defaults(op_name: str, opset: int | None) -> dict[str, Any]:
+    """The attributes that an ONNX node has where its file gives none."""
+    schemas = import_module("irviz.formats.onnx.ops.schemas")
+    defaults = schemas.attribute_defaults(op_name.removeprefix("onnx."), opset)
+    return {name: value for name, value in defaults.items() if value is not None}
+
+
+def tvm_name_in(module: str, name: str) -> Any:
+    """What `irviz.<module>` has under this name, for its twin under `irviz.ir`."""
+    if name.startswith("_") and name != "__all__":
+        raise AttributeError(f"module 'irviz.ir.{module}' has no attribute {name!r}")
+    return getattr(import_module(f"irviz.{module}"), name)
+
+
 def tvm_name(name: str) -> Any:
     """What TVM has under this name in `tvm.ir`."""
     if name in ("instrument", "transform"):
-        return import_module(f"irviz.{name}")
+        return import_module(f"irviz.ir.{name}")
     if name in ("BaseFunc", "RelayExpr", "assert_structural_equal"):
         return getattr(import_module("irviz.relay.ir_names"), name)
     raise AttributeError(f"module 'irviz.ir' has no attribute {name!r}")

@@ -24,7 +24,7 @@ from irviz.ops import (  # noqa: F401
 )
 from irviz.ops.dynamic import static_twin
 
-__all__ = ["static_twin", "why_unknown"]
+__all__ = ["static_twin"]
 
 _BY_SPELLING = {
     op.name.replace("nn.", "").replace("image.", "").replace("dyn.", "dyn_"): op
@@ -41,15 +41,3 @@ def __getattr__(spelling: str) -> Op:
 
 def __dir__() -> list[str]:
     return [*__all__, *_BY_SPELLING]
-
-
-def why_unknown(name: str) -> str:
-    """The message for an op that is not declared."""
-    reason = f"there is no op called {name!r}"
-    if name.startswith("qnn."):
-        return f"{reason}: quantised (qnn) ops are out of scope for irviz"
-    if name.endswith(("_grad", "_backward_weight")) or name.startswith("collapse_sum"):
-        return f"{reason}: gradients are out of scope for irviz"
-    if name in ("ref", "ref_read", "ref_write"):
-        return f"{reason}: references are out of scope for irviz"
-    return reason

@@ -6,7 +6,7 @@ from importlib import import_module
 from irviz.formats.params import load_param_dict, save_param_dict
 from irviz.ir import Function
 from irviz.ir.functor import ExprFunctor, ExprMutator, ExprVisitor
-from irviz.ir.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import missing_name
 from irviz.ir.scope_builder import ScopeBuilder
 from irviz.relay import op
 from irviz.relay.executor import create_executor
@@ -28,27 +28,27 @@ from irviz.relay.expr import (
 from irviz.relay.module import Module
 from irviz.relay.op import *  # noqa: F403
 from irviz.relay.parser import fromtext, parse, parse_expr
-from irviz.relay.ty import Any, FuncType, TensorType, TupleType, Type, scalar_type
+from irviz.relay.ty import Any, FuncType, IncompleteType, TensorType, TupleType, Type, scalar_type
 
 __all__ = [
     "Any", "Call", "Constant", "Expr", "ExprFunctor", "ExprMutator", "ExprVisitor", "FuncType",
-    "Function", "GlobalVar", "If", "Let", "Module", "ScopeBuilder", "TensorType", "Tuple",
-    "TupleGetItem", "TupleType", "TupleWrapper", "Type", "Var", "bind", "const", "create_executor",
-    "fromtext", "load_param_dict", "op", "parse", "parse_expr", "save_param_dict", "scalar_type",
-    "var",
+    "Function", "GlobalVar", "If", "IncompleteType", "Let", "Module", "ScopeBuilder", "TensorType",
+    "Tuple", "TupleGetItem", "TupleType", "TupleWrapper", "Type", "Var", "bind", "const",
+    "create_executor", "fromtext", "load_param_dict", "op", "parse", "parse_expr",
+    "save_param_dict", "scalar_type", "var",
 ]  # fmt: skip
 __all__ += op.__all__
 
 _SUBMODULES = (
     "analysis", "build_module", "dataflow_pattern", "expr_functor", "frontend", "function", "image",
-    "nn", "scope_builder", "testing", "transform",
+    "loops", "nn", "scope_builder", "testing", "transform",
 )  # fmt: skip
 
 
 def __getattr__(name: str) -> typing.Any:
     if name in _SUBMODULES:
         return import_module(f"irviz.relay.{name}")
-    return refuse_missing_names(__name__)(name)
+    raise missing_name(__name__, name)
 
 
 def __dir__() -> list[str]:

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from irviz import runtime
+from irviz import nd, runtime
 from irviz.analysis.inference import infer
 from irviz.ir import (
     Constant,
@@ -22,7 +22,7 @@ from irviz.ir import (
 )
 from irviz.ir.binding import bind
 from irviz.ir.dtypes import STRING, dtype_name, numpy_dtype
-from irviz.ir.errors import InputError, IRVizError, UnsupportedError
+from irviz.ir.errors import InputError, IRVizError
 
 _KINDS = ("graph", "vm", "debug")
 
@@ -80,8 +80,8 @@ def create_executor(
     """
     if kind not in _KINDS:
         raise IRVizError(f"there is no executor of kind {kind!r}: use one of {', '.join(_KINDS)}")
-    if not str(target).startswith("llvm") and target not in ("c", None):
-        raise UnsupportedError(f"irviz runs on the CPU only: use the target 'llvm', not {target!r}")
+    if target is not None:
+        nd.device(target)
     if not isinstance(mod, IRModule | None):
         raise IRVizError(f"mod must be a module, not {type(mod).__name__}: use IRModule.from_expr")
     return Executor(mod or IRModule(), dict(params or {}))

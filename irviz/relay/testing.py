@@ -12,7 +12,7 @@ from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import IRVizError
 from irviz.ir.out_of_scope import refuse_missing_names
 
-__all__ = ["create_workload", "run_infer_type", "run_opt_pass"]
+__all__ = ["create_workload", "rand", "run_infer_type", "run_opt_pass"]
 __getattr__ = refuse_missing_names(__name__)
 
 _FILLED_WITH = {"bias": 0, "beta": 0, "mean": 0, "gamma": 1, "var": 1}
@@ -27,6 +27,11 @@ def run_opt_pass(expr: Expr, opt_pass: Callable[[IRModule], IRModule]) -> Any:
 def run_infer_type(expr: Expr) -> Any:
     """A copy of `expr` in which everything has its `checked_type`."""
     return run_opt_pass(expr, lambda module: module)
+
+
+def rand(dtype: Any, *shape: int) -> NDArray:
+    """An array of random numbers from 0 to 1, drawn from NumPy's global generator."""
+    return np.asarray(np.random.rand(*shape), dtype).view(NDArray)
 
 
 def create_workload(

@@ -6,8 +6,21 @@ from irviz.ir import Any, FuncType, TensorType, TupleType, Type
 from irviz.ir.out_of_scope import refuse_missing_names
 from irviz.ir.types import tensor_types_in
 
-__all__ = ["Any", "FuncType", "TensorType", "TupleType", "Type", "is_dynamic", "scalar_type"]
+__all__ = [
+    "Any",
+    "FuncType",
+    "IncompleteType",
+    "TensorType",
+    "TupleType",
+    "Type",
+    "is_dynamic",
+    "scalar_type",
+]
 __getattr__ = refuse_missing_names(__name__)
+
+
+def IncompleteType() -> None:
+    """A type that is left to inference, which irviz writes as None."""
 
 
 def scalar_type(dtype: AnyValue) -> TensorType:

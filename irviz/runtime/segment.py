@@ -15,7 +15,6 @@ from typing import Any
 import jax
 import numpy as np
 
-from irviz import ops
 from irviz.analysis.inference import fact_of
 from irviz.analysis.op_facts import result_fact
 from irviz.ir import (
@@ -33,6 +32,8 @@ from irviz.ir import (
 )
 from irviz.ir.dtypes import STRING, numpy_dtype
 from irviz.ir.errors import RunError, UnsupportedError
+from irviz.ir.operator import find_op
+from irviz.ir.out_of_scope import why_unknown_op
 from irviz.runtime.limits import checked_bytes
 from irviz.runtime.structure import Step, step_for
 from irviz.runtime.value import Value, fact_of_value, to_host, type_of
@@ -200,10 +201,11 @@ def is_straight_line(node: Expr) -> bool:
 def decomposition(op: Op, operands: Sequence[Expr], attrs: Attrs) -> Expr:
     """What `op` decomposes into over these placeholders."""
     if op.decompose is None:
-        is_declared = op.is_known or op.name.startswith("onnx.")
-        raise UnsupportedError(
-            f"irviz has no kernel for {op}" if is_declared else ops.why_unknown(op.name)
-        )
+        if op.is_known or op.name.startswith("onnx."):
+            raise UnsupportedError(f"irviz has no kernel for {op}")
+        if find_op(op.name) is not None:
+            raise UnsupportedError(f"irviz cannot read the attributes of this {op}")
+        raise UnsupportedError(why_unknown_op(op.name))
     return op.decompose(*operands, **attrs)
 
 

@@ -8,19 +8,11 @@ from typing import Any
 from irviz.ir import ANY, Op, SymbolicDim
 from irviz.ir.errors import IRVizError
 from irviz.ir.operator import REQUIRED, Param, find_op, registered_ops
+from irviz.ir.out_of_scope import why_unknown_op
 
 # TVM prints these ops' operands a second time, as attributes with these names.
 ECHOED_OPERANDS = {"arange": ("start", "stop", "step")}
 
-_OUT_OF_SCOPE = {
-    "grad": "gradients",
-    "match": "algebraic data types",
-    "qnn": "qnn ops",
-    "ref": "references",
-    "ref_read": "references",
-    "ref_write": "references",
-    "type": "algebraic data types",
-}
 _SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
     "None": ((type(None),), "None"),
     "bool": ((int,), "True or False"),
@@ -31,12 +23,6 @@ _SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
 _LIST = re.compile(r"tuple\[(.+), \.\.\.\]")
 
 
-def out_of_scope(word: str) -> str | None:
-    """Why `word` cannot be read, if it belongs to a part of Relay that irviz leaves out."""
-    feature = _OUT_OF_SCOPE.get(word.partition(".")[0])
-    return feature and f"{word}: {feature} are out of scope for irviz"
-
-
 def named_op(name: str, *, lenient: bool) -> Op:
     """The op called `name`. An unknown one is only a name, if `lenient` or if it is ONNX's."""
     if found := find_op(name):
@@ -44,13 +30,20 @@ def named_op(name: str, *, lenient: bool) -> Op:
     if lenient or name.startswith("onnx."):
         return Op(name)
     close = difflib.get_close_matches(name[:100], [op.name for op in registered_ops()], n=1)
-    advice = f": did you mean {close[0]}?" if close else ""
-    raise IRVizError(out_of_scope(name) or f"there is no op called {name!r}{advice}")
+    raise IRVizError(why_unknown_op(name, f"did you mean {close[0]}?" if close else None))
 
 
 def has_gap(value: Any) -> bool:
     """Whether an attribute lacks a value, such as a number that was in the metadata."""
     return any(map(has_gap, value)) if isinstance(value, tuple) else value is ANY
+
+
+def is_foreign(op: Op, written: Mapping[str, Any]) -> bool:
+    """Whether a call has attributes that `op` cannot take: gaps, or those of another TVM."""
+    if op.attrs is None:
+        return False
+    declared = {param.name for param in op.attrs}
+    return any(name not in declared or has_gap(value) for name, value in written.items())
 
 
 def checked_attrs(op: Op, written: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -24,6 +24,7 @@ from irviz.ir import (
     get_op,
 )
 from irviz.ir.errors import IRVizError
+from irviz.ir.out_of_scope import why_left_out
 from irviz.text import dialects, op_calls
 from irviz.text.names import KEYWORDS, TYPED_VARIABLE, WORD
 from irviz.text.scopes import Scopes
@@ -64,6 +65,7 @@ class Parser:
         """The whole text as a module, on top of `base`. A bare expression becomes its `main`."""
         tokens = self._tokens
         is_empty = tokens.peek() == END and tokens.position > 0
+        self._skip_data_types()
         module = base.copy()
         if tokens.peek() == "def" or is_empty:
             module.update(self._definitions())
@@ -96,6 +98,17 @@ class Parser:
             raise tokens.error(f"version {version!r} is neither 0.0.5 nor 0.0.4", back=1)
         tokens.expect("]")
         return version == dialects.OLD
+
+    def _skip_data_types(self) -> None:
+        """TVM's importers put its prelude's types at the top of a dump, used or not."""
+        tokens = self._tokens
+        while self._lenient and tokens.accept("type"):
+            tokens.take()
+            if tokens.peek() == "[":
+                tokens.skip_brackets()
+            if tokens.peek() != "{":
+                raise tokens.expected("'{' to open the type's constructors")
+            tokens.skip_brackets()
 
     def _definitions(self) -> IRModule:
         tokens, module = self._tokens, IRModule()
@@ -304,7 +317,7 @@ class Parser:
                 raise tokens.error_at(start, str(error)) from None
         tokens.take()
         args, attrs = yield from self._arguments(op_calls.ECHOED_OPERANDS.get(op.name, ()))
-        if self._lenient and attrs and op.attrs and any(map(op_calls.has_gap, attrs.values())):
+        if self._lenient and attrs and op_calls.is_foreign(op, attrs):
             op = Op(op.name)
         try:
             complete = op_calls.checked_attrs(op, attrs)
@@ -322,6 +335,8 @@ class Parser:
             text = tokens.peek()
             if text[:1] == "%" and text != "%" and tokens.peek(1) in (",", ")"):
                 args.append(self._reference())
+            elif self._lenient and self._values.at_attribute_object():
+                attrs["attrs"] = self._values.value()
             elif not self._values.at_attribute():
                 args.append((yield self._expression()))
             elif text in echoed:
@@ -338,5 +353,6 @@ class Parser:
         attrs[name] = self._values.value()
 
     def _refuse_out_of_scope(self) -> None:
-        if reason := op_calls.out_of_scope(self._tokens.peek()):
-            raise self._tokens.error(reason)
+        word = self._tokens.peek()
+        if reason := why_left_out(word):
+            raise self._tokens.error(f"{word}: {reason}")

@@ -14,6 +14,10 @@ from irviz.text.tokens import ParseError
 MAX_PROGRAM_SIZE = 2**27
 
 _METADATA_MARK = re.compile(r"^[ \t]*+(?:#\[metadata\]|METADATA:)", re.MULTILINE)
+# "[12:01:02] transform.cc:679: PrintIR():" from TVM's log, or a title that ends in a colon.
+_LOG_TITLE = re.compile(
+    r"\A(\s*+)(?:\[\d\d:\d\d:\d\d\] \S+:(?=\s))?(?:[^\n%#/]{0,200}:(?=[ \t\r]*+\n))?"
+)
 
 
 def parse(
@@ -28,6 +32,7 @@ def parse(
     init_meta_table: `{"relay.Constant": [...]}`, for a text without its metadata section.
     init_module: functions that the text may call or replace. They are part of the result.
     lenient: read a missing constant as a placeholder, and keep unknown ops and global functions.
+        Pass over a log's title line and the definitions of data types.
     """
     return _parser(source, init_meta_table, lenient).module(init_module or IRModule())
 
@@ -41,6 +46,8 @@ def _parser(source: str, given: Mapping[str, Sequence[Any]] | None, lenient: boo
     if not isinstance(source, str):
         raise LoadError(f"expected text, got {type(source).__name__}: irviz.load opens files")
     source = source.removeprefix("\ufeff")
+    if lenient:
+        source = _LOG_TITLE.sub(r"\1", source, count=1)
     mark = _METADATA_MARK.search(source)
     size = mark.start() if mark else len(source)
     if size > MAX_PROGRAM_SIZE:

@@ -68,6 +68,10 @@ class ValueReader:
         """Whether `name=` comes next."""
         return self._tokens.peek(1) == "=" and self._tokens.peek()[:1] not in ("%", "")
 
+    def at_attribute_object(self) -> bool:
+        """Whether `meta[relay.attrs.…]` comes next: attributes that TVM could not print."""
+        return self._tokens.peek() == "meta" and self._tokens.peek(2).startswith("relay.attrs.")
+
     def attribute_name(self) -> str:
         """The name in the `name=` that comes next."""
         name = self._tokens.unquoted(self._tokens.take())

@@ -85,3 +85,46 @@ def test_a_scope_builder_refuses_an_if_without_an_else():
         builder.ret(relay.const(1))
     with pytest.raises(tvm.IRVizError, match="needs an else_scope"):
         builder.get()
+
+
+@pytest.mark.parametrize(
+    "statement",
+    [
+        "from irviz.relay.prelude import Prelude",
+        "from irviz.relay.qnn import op",
+        "from irviz.relay.op import qnn",
+    ],
+)
+def test_importing_what_is_left_out_says_so(statement):
+    with pytest.raises(tvm.IRVizError, match="out of scope"):
+        exec(statement)
+
+
+def test_passes_and_instruments_import_from_under_ir():
+    from irviz.ir.instrument import PassTimingInstrument
+    from irviz.ir.transform import PassContext
+
+    timing = PassTimingInstrument()
+    with PassContext(instruments=[timing]):
+        relay.transform.InferType()(tvm.IRModule.from_expr(relay.const(1)))
+    assert timing.render().startswith("InferType: ")
+
+
+def test_a_while_loop_gives_the_last_values():
+    count, total = relay.var("count", "int32"), relay.var("total", "int32")
+    loop = relay.loops.while_loop(
+        lambda i, _: i < relay.const(5), [count, total], lambda i, t: [i + relay.const(1), t + i]
+    )
+    executor = relay.create_executor("vm", device=tvm.device("llvm"))
+    assert executor.evaluate(loop(relay.const(0), relay.const(0))) == [5, sum(range(5))]
+
+
+def test_tvms_helpers_for_types_and_attributes():
+    x = relay.var("x", shape=(tvm.tir.Any(), tvm.tir.IntImm("int64", 3), 8, 8))
+    weight = relay.var("weight", relay.IncompleteType())
+    conv = relay.nn.conv2d(x, weight, strides=2, channels=4, kernel_size=2)
+    assert conv.attrs.get_int_tuple("strides") == (2, 2)
+    assert relay.transform.InferTypeLocal(conv).shape == (relay.Any(), 4, 4, 4)
+    marked = relay.Function([x, weight], x).with_attr("Primitive", tvm.tir.IntImm("int32", 1))
+    changed = relay.function.FunctionWithFields(marked, body=conv)
+    assert (changed.params, changed.body, changed.attrs) == ((x, weight), conv, {"Primitive": 1})

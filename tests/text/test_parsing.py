@@ -52,7 +52,7 @@ def test_recorded_syntax_errors_give_line_column_and_the_line(case):
         ("fn (%x) { match (%x) { _ => 1 } }", "algebraic data types are out of scope"),
         ("let %r = ref(1); ref_read(%r)", "references are out of scope"),
         ("fn (%f) { grad(%f) }", "gradients are out of scope"),
-        ("qnn.quantize(1f, 1f, 0)", "qnn ops are out of scope"),
+        ("qnn.quantize(1f, 1f, 0)", r"qnn.* ops are out of scope"),
         ("def @f() { 1 } def @f() { 2 }", "@f is defined twice"),
         ("fn (%x, %x) { %x }", "two parameters called %x"),
         ("sum(1f, axis=[0], axis=[1])", "axis is given twice"),

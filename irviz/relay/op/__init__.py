@@ -4,7 +4,7 @@
 from irviz.ir import Op
 from irviz.ir.errors import NotFoundError
 from irviz.ir.operator import find_op
-from irviz.ops import why_unknown
+from irviz.ir.out_of_scope import refuse_missing_names, why_unknown_op
 from irviz.relay.op import image as image, nn as nn
 from irviz.relay.op.creation import (
     arange, full, full_like, ndarray_size, one_hot, ones, shape_of, trilu, zeros,
@@ -48,10 +48,11 @@ __all__ = [
     "strided_slice", "subtract", "sum", "take", "tan", "tanh", "tile", "topk", "transpose", "trilu",
     "trunc", "trunc_divide", "trunc_mod", "variance", "where", "zeros", "zeros_like",
 ]  # fmt: skip
+__getattr__ = refuse_missing_names(__name__)
 
 
 def get(op_name: str) -> Op:
     """The op called `op_name`, such as "nn.conv2d"."""
     if (found := find_op(op_name)) is None:
-        raise NotFoundError(why_unknown(op_name))
+        raise NotFoundError(why_unknown_op(op_name))
     return found
