@@ -34,6 +34,7 @@ from irviz.ir import (
     Var,
     post_order,
 )
+from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError, TypeInferenceError, TypeRuleError, UnsupportedError
 from irviz.ir.facts import NOTHING_KNOWN
 from irviz.ir.types import join_types, merge_types
@@ -373,6 +374,7 @@ class Inference:
         return form_facts.call_fact(self.facts[callee].type, arguments)
 
 
+@collector_paused()
 def infer(program: IRModule | Expr) -> Inference:
     """The facts about every expression of `program`. Errors are kept, not raised."""
     if isinstance(program, IRModule):

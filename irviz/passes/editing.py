@@ -18,9 +18,9 @@ from irviz.ir import (
     Type,
     post_order,
 )
+from irviz.ir.collector import collector_paused
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.types import tensor_types_in
-from irviz.passes.collector import collector_paused
 from irviz.passes.context import PassInfo
 from irviz.passes.manager import FunctionPass, Pass
 

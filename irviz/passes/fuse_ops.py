@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from irviz.analysis.inference import Inference, infer
 from irviz.ir import Call, Expr, Function, IRModule, TensorType, TupleGetItem, Var, post_order
+from irviz.ir.collector import collector_paused
 from irviz.ir.expr import Span
-from irviz.passes.collector import collector_paused
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.editing import is_primitive, op_name, outside_bodies
 from irviz.passes.fusion_groups import group_roots, is_fusable_call

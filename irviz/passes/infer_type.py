@@ -2,7 +2,7 @@
 
 from irviz.analysis.typing import typed_module
 from irviz.ir import IRModule
-from irviz.passes.collector import collector_paused
+from irviz.ir.collector import collector_paused
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.manager import ModulePass, Pass, built_in
 

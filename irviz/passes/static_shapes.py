@@ -8,10 +8,10 @@ from dataclasses import replace
 
 from irviz import text
 from irviz.ir import UNKNOWN, Call, Expr, Function, GlobalVar, IRModule, Type, Var, post_order
+from irviz.ir.collector import collector_paused
 from irviz.ir.errors import TypeInferenceError
 from irviz.ir.module import as_module
 from irviz.ir.types import merge_types, substitute_dims
-from irviz.passes.collector import collector_paused
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.dynamic_report import StillDynamicWarning, describe_dynamic
 from irviz.passes.dynamic_to_static import StaticSweep

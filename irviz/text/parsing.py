@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from irviz.ir import Expr, IRModule
+from irviz.ir.collector import collector_paused
 from irviz.ir.errors import LoadError
 from irviz.text.metadata import read_metadata
 from irviz.text.parser import Parser
@@ -20,6 +21,7 @@ _LOG_TITLE = re.compile(
 )
 
 
+@collector_paused()
 def parse(
     source: str,
     *,

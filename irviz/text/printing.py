@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from irviz.ir import Expr, Function, If, IRModule, Let, Type, Var, post_order
+from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError, SaveError
 from irviz.text import dialects
 from irviz.text.layout import ATOMS
@@ -87,6 +88,7 @@ def locate(expr: Expr, root: IRModule | Expr) -> str:
     return locate(expr, expr)
 
 
+@collector_paused()
 def _document(program: IRModule | Expr, style: Style, show_meta_data: bool) -> str:
     printer = Printer(style)
     parts = [dialects.HEADERS[style.version], printer.program(program)]

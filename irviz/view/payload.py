@@ -3,6 +3,7 @@
 import gzip
 import json
 
+from irviz.ir.collector import collector_paused
 from irviz.view.columns import graph_columns
 from irviz.view.evaluation import Evaluation
 from irviz.view.scene import Scene
@@ -12,6 +13,7 @@ from irviz.view.verdict import verdict
 SCENE_VERSION = 1
 
 
+@collector_paused()
 def encode_scene(scene: Scene, evaluation: Evaluation | None = None) -> bytes:
     """Gzipped JSON. Costs are at the sizes of `evaluation`'s inputs, or else of the samples."""
     evaluation = evaluation or Evaluation(scene.subjects)

@@ -14,6 +14,7 @@ from irviz import formats, patterns
 from irviz.analysis.diffing import Diff
 from irviz.debug import Comparison, Trace
 from irviz.ir import Expr, IRModule
+from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
 from irviz.view.subject import Subject
@@ -59,6 +60,7 @@ class Scene:
         return "\n".join(kept)
 
 
+@collector_paused()
 def make_scene(
     source: Any,
     *,

@@ -11,6 +11,7 @@ from irviz.analysis.diffing.pairing import Pair, Pairing, pair_by_lineage, pair_
 from irviz.analysis.diffing.structure import pair_by_structure
 from irviz.analysis.inference import infer
 from irviz.ir import Expr, Function, IRModule, upward
+from irviz.ir.collector import collector_paused
 from irviz.ir.module import as_module
 
 IdPair = tuple[int, int]
@@ -59,6 +60,7 @@ class Diff:
         return upward.mimebundle(self, **options)
 
 
+@collector_paused()
 def diff(a: IRModule | Expr, b: IRModule | Expr, *, function: str = "main") -> Diff:
     """What changed from `a` to `b`, whatever the numbering.
 

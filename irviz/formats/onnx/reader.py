@@ -1,11 +1,9 @@
 """Opens ONNX files and messages as modules."""
 
-import gc
 import os
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from onnx import GraphProto, ModelProto, NodeProto
@@ -16,6 +14,7 @@ from irviz.formats.onnx.local_functions import check_expansion, function_key
 from irviz.formats.onnx.model_file import parse_model_file
 from irviz.formats.onnx.names import checked_name, opset_versions
 from irviz.ir import IRModule
+from irviz.ir.collector import collector_paused
 from irviz.ir.errors import LoadError
 
 
@@ -79,22 +78,10 @@ def read_model(
     context = ReadContext(files or ExternalFiles(), definitions)
     context.function_names.claim("main")
     reader = GraphReader(context, opset_versions(model.opset_import) or {"": 1})
-    with _collector_paused():
+    with collector_paused():
         main, record = reader.read(model.graph, weights)
     for name in reader.captured:
         raise LoadError(f"the tensor {name!r} is used, but no node, input or initializer gives it")
     record.model = model
     context.module["main"] = main
     return context.module
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no cycles, and would spend half its time looking for some."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
