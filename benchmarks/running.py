@@ -13,6 +13,7 @@ import onnxruntime
 import irviz
 from benchmarks.harness import Row, seconds
 from tests.support.models import minilm_feed, model_path
+from tests.support.whole_models import whole_model
 
 PEER = "ONNX Runtime"
 
@@ -28,7 +29,9 @@ def session(model: onnx.ModelProto, names: list[str]) -> Any:
 
 def tensor_names(model: onnx.ModelProto) -> list[str]:
     computed = (node for node in model.graph.node if node.op_type != "Constant")
-    return [name for node in computed for name in node.output if name]
+    used = {name for node in model.graph.node for name in node.input}
+    used |= {output.name for output in model.graph.output}
+    return [name for node in computed for name in node.output if name and name in used]
 
 
 def alternating(*jobs: Callable[[], object]) -> list[float]:
@@ -91,8 +94,12 @@ def importing() -> Row:
 
 
 def measure() -> list[Row]:
-    return [
-        *previews(),
-        warm("MiniLM at 1x128", onnx.load(model_path("minilm")), minilm_feed(), 1.1),
-        importing(),
-    ]
+    rows = [*previews(), importing()]
+    for label, name, goal in (
+        ("MiniLM at 1x128", "minilm", 1.1),
+        ("ResNet-50 at 224x224", "light_resnet50", 2),
+        ("Piper on 12 phonemes", "piper", 2),
+    ):
+        model = whole_model(name)
+        rows.append(warm(label, model.proto, model.feed, goal))
+    return rows
