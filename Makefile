@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 UV := $(BIN)/uv
 WHEEL_ENV := build/wheel-env
-FRONT_END := $(shell find labextension/src labextension/scripts -type f)
+FRONT_END := labextension/package.json $(shell find labextension/src labextension/scripts -type f)
 
 .PHONY: demo dist test test-all lint bench clean
 
@@ -30,7 +30,7 @@ bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
 # The wheel is built from the sdist, which proves that the sdist is complete.
-dist: labextension/node_modules | $(UV)
+dist: | $(UV)
 	$(UV) build --quiet --clear --python $(BIN)/python --out-dir dist
 
 clean:
@@ -40,12 +40,9 @@ $(UV):
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
-labextension/node_modules: labextension/package-lock.json
-	cd labextension && npm ci
-	touch $@
-
-# Installing builds the front end and registers the extension. A stamp stands for a dependency group.
-.venv/demo .venv/test .venv/bench: pyproject.toml labextension/node_modules $(FRONT_END) | $(UV)
+# Installing fetches the npm packages, builds the front end and registers the extension.
+# Each stamp stands for one dependency group.
+.venv/demo .venv/test .venv/bench: pyproject.toml $(FRONT_END) | $(UV)
 	$(UV) pip install --quiet --python $(BIN)/python --reinstall-package irviz \
 		--editable . --group $(@F)
 	touch $@

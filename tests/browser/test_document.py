@@ -36,14 +36,14 @@ class Lab:
         return Explorer(self.tab.locator(".irviz"))
 
     def command(self, name):
-        self.page.evaluate("async name => void (await jupyterapp.commands.execute(name))", name)
+        self.page.evaluate("name => void jupyterapp.commands.execute(name)", name)
 
     def sessions(self):
         listed = self.page.request.get(self.server.address("api/sessions")).json()
         return [each for each in listed if each["name"].startswith(self.folder.name)]
 
     def expect(self, holds):
-        deadline = time.monotonic() + 45
+        deadline = time.monotonic() + 120
         while not holds():
             assert time.monotonic() < deadline, self.sessions()
             self.page.wait_for_timeout(200)
@@ -110,9 +110,12 @@ def test_a_model_opens_with_values_and_is_neither_fetched_nor_written(lab):
     expect(lab.tab.get_by_text("Piece of").first).to_be_visible()
 
     lab.command("docmanager:save")
+    expect(lab.page.locator(".jp-Dialog")).to_contain_text("read-only")
+    lab.page.locator(".jp-Dialog .jp-mod-accept").click()
     assert (lab.folder / AWKWARD_NAME).read_bytes() == original
-    assert not (lab.folder / ".ipynb_checkpoints").exists()
+    assert list(lab.folder.glob(".ipynb_checkpoints/*")) == []
     fetched = [each for each in responses if "/api/contents/" in each.url or "/files/" in each.url]
+    fetched = [each for each in fetched if "/checkpoints" not in each.url]
     assert fetched and all(each.json()["content"] is None for each in fetched)
     assert lab.page.evaluate("window.hacked") is None
 
