@@ -16,7 +16,8 @@ from jaxlib import xla_client
 @cache
 def cpu_device() -> Any:
     """The device on which every array of the kernels lives."""
-    return xla_client.make_cpu_client(asynchronous=False).devices()[0]
+    client: Any = xla_client.make_cpu_client(asynchronous=False)
+    return client.devices()[0]
 
 
 @contextmanager

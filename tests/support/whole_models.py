@@ -42,7 +42,7 @@ class WholeModel:
             del graph.output[len(declared) :]
 
 
-def whole_model(name):
+def whole_model(name: str) -> WholeModel:
     rng = np.random.default_rng(0)
     if name in CNNS:
         proto = with_seeded_weights(onnx.load(CNNS[name]))
