@@ -1,4 +1,5 @@
 // Bundles each host's entry. JupyterLab's builder then makes the extension from `lib/lab.js`.
+import { readFileSync } from "node:fs";
 import { dirname, resolve } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
@@ -17,11 +18,17 @@ const ENTRIES = {
   },
 };
 
+/** The libraries inside every bundle, whose licences must travel with each copy. */
+const licences = ["preact", "@preact/signals", "@preact/signals-core"].map(
+  (name) => `/*! ${name}\n${readFileSync(resolve(root, "node_modules", name, "LICENSE"))}*/`,
+);
+
 await Promise.all(
   Object.entries(ENTRIES).map(([file, { entry, ...options }]) =>
     build({
       ...bundleOptions,
       ...options,
+      footer: { js: licences.join("\n") },
       entryPoints: [resolve(root, entry)],
       outfile: resolve(root, file),
     }),
