@@ -1,10 +1,10 @@
 """Ops on arrays of strings, on the host."""
 
-import re
 from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
+import re2
 
 from irviz_kernels.onnx.arrays import HostArray, Ints
 
@@ -46,13 +46,14 @@ def normalize(
 
 
 def full_match(x: HostArray, *, pattern: str = "") -> HostArray:
-    """Which strings match. As in RE2, classes such as \\w hold only ASCII."""
+    """Which strings match. ONNX asks for RE2, whose time is linear in the text."""
+    options = re2.Options()
+    options.log_errors = False
     try:
-        if "[[:" in pattern:
-            raise re.error("Python would read a POSIX class as a set of characters")
-        compiled = re.compile(pattern, re.ASCII)
-    except re.error as error:
-        raise NotImplementedError(f"the pattern {pattern!r}: {error}") from None
+        compiled = re2.compile(pattern, options)
+    except re2.error as error:
+        cause = error.args[0].decode(errors="replace")
+        raise ValueError(f"the pattern {pattern!r} is invalid: {cause}") from None
     return np.array([bool(compiled.fullmatch(text)) for text in x.flat], bool).reshape(x.shape)
 
 
