@@ -206,7 +206,7 @@ def reasons_for(dim: Dim, trails: Trails) -> Trails:
 
 
 def _is_source_of_data(node: Expr, sources: Sequence[Expr]) -> bool:
-    is_random = isinstance(node, Call) and isinstance(node.op, Op) and node.op.is_random
+    is_random = isinstance(node, Call) and node.is_random
     return is_random or (isinstance(node, Var) and not sources)
 
 

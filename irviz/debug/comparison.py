@@ -21,7 +21,7 @@ from irviz.debug.tolerance import (
     typical_magnitude,
     widened,
 )
-from irviz.ir import Array, Call, Expr, IRModule, Op, Var, upward
+from irviz.ir import Array, Call, Expr, IRModule, Var, upward
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.runtime.errors import reported
@@ -257,4 +257,4 @@ def name_of(node: Expr, number: int) -> str:
 
 
 def _is_random(node: Expr) -> bool:
-    return isinstance(node, Call) and isinstance(node.op, Op) and node.op.is_random
+    return isinstance(node, Call) and node.is_random

@@ -120,7 +120,7 @@ class Sweep:
             return False
         if self.pairing.outputs.get(node, self.pairing.twins[node]) is not self.pairing.twins[node]:
             return False
-        if op.is_random:
+        if isinstance(node, Call) and node.is_random:
             return True
         operands = self.stepper.operands(node)
         has_same_operands = all(o in self.anchors or isinstance(o, Constant) for o in operands)

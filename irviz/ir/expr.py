@@ -216,6 +216,19 @@ class Call(Expr):
         """Always empty: there are no generic functions."""
         return ()
 
+    @property
+    def is_random(self) -> bool:
+        """Whether this is a call of an op that may draw random numbers."""
+        if not isinstance(self.op, Op):
+            return False
+        position = self.op.random_switch
+        if position is None or position >= len(self.args):
+            return self.op.is_random
+        switch = self.args[position]
+        if isinstance(switch, Constant) and switch.tensor.missing is None:
+            return bool(switch.array.any())
+        return not isinstance(switch, Tuple)
+
     def _fill(self, model: Call, children: Sequence[Expr]) -> None:
         self.attrs = model.attrs
         if isinstance(model.op, Op):

@@ -72,7 +72,9 @@ class Op:
     check: from the operands' values to nothing; raises RunError for what the kernel would let pass
         in silence, such as an index out of range.
     index_bound: from operand types to `{operand: n}`, for operands that index a table of n rows.
-    is_random: never folded or merged. The kernel gets one more keyword, `node_seed`.
+    is_random: never folded or merged. The kernel gets one more keyword, `node_seed`, whose low
+        32 bits tell nodes apart, and whose others the trips of the loops around it.
+    random_switch: the operand that makes a call random, unless it is omitted or a constant false.
     """
 
     name: str
@@ -92,6 +94,7 @@ class Op:
     check: Callable[..., None] | None = field(default=None, compare=False)
     index_bound: Callable[..., Mapping[int, Any]] | None = field(default=None, compare=False)
     is_random: bool = field(default=False, compare=False)
+    random_switch: int | None = field(default=None, compare=False)
 
     def __call__(self, *args: Expr, **attrs: Any) -> Call:
         from irviz.ir.expr import Call

@@ -38,7 +38,7 @@ def EliminateCommonSubexpr(fskip: Callable[[Expr], object] | None = None) -> Pas
 
 
 def _is_repeatable(call: Call) -> bool:
-    is_pure = isinstance(call.op, Op) and call.op.is_known and not call.op.is_random
+    is_pure = isinstance(call.op, Op) and call.op.is_known and not call.is_random
     return is_pure and bool(call.args) and not has_bodies(call)
 
 

@@ -42,6 +42,8 @@ MAX_GROWTH_PER_FUNCTION = 65_536
 
 _SHAPE_QUERIES = ("shape_of", "ndarray_size", "onnx.Shape", "onnx.Size")
 _QUANTISING = ("onnx.QuantizeLinear", "onnx.DequantizeLinear", "onnx.DynamicQuantizeLinear")
+# Growth is counted in elements, and a string can double at every step.
+_LENGTHENING = ("onnx.StringConcat",)
 # Their sizes depend on data, yet stay in proportion to their operands.
 _SELECTING = ("argwhere", "onnx.NonZero", "onnx.Compress", "onnx.Unique")
 
@@ -61,7 +63,7 @@ class Folder(TypedSweep):
 
     def __init__(self, module: IRModule, *, fold_qnn: bool = False) -> None:
         super().__init__(module)
-        self._spared_ops = () if fold_qnn else _QUANTISING
+        self._spared_ops = _LENGTHENING if fold_qnn else _LENGTHENING + _QUANTISING
         self._fused: set[Expr] = set()
         self._from_shapes: set[Expr] = set()
         self._stored_elements = 0
@@ -115,7 +117,7 @@ class Folder(TypedSweep):
         """The replacement for a call of an op."""
         if branch := self._chosen_branch(call):
             return _named_as(call, self.inline(*body_and_captures(call, branch)))
-        if op.is_random or not op.is_known or op.name in self._spared_ops:
+        if call.is_random or not op.is_known or op.name in self._spared_ops:
             return call
         value = self.fact(call).value
         if value is not None and call in self._from_shapes:

@@ -64,6 +64,7 @@ class Closure:
 
     def __call__(self, *arguments: Value) -> Value:
         result = self.machine.finish(self.machine.call(self, arguments))
+        self.machine.next_trip()
         if isinstance(result, Failure):
             raise FailedError(result)
         return to_host(result)
@@ -76,7 +77,8 @@ class Closure:
 class Machine:
     """One computation. A node's error becomes its value, a Failure, and nothing else stops.
 
-    `elsewhere` collects the nodes that the fallback computed. `observe` sees every value.
+    `elsewhere` collects the nodes that the fallback computed, or whose function it had a part in.
+    `observe` sees every value.
     """
 
     module: IRModule
@@ -85,6 +87,8 @@ class Machine:
     observe: Callable[[Expr, Value], None] | None = None
     elsewhere: set[Expr] = field(default_factory=set)
     _seed: int = 0
+    _trip: int = 0
+    _fallbacks: int = 0
 
     def evaluate(
         self,
@@ -114,6 +118,10 @@ class Machine:
                 stack.append(inner)
                 result = None
         return result
+
+    def next_trip(self) -> None:
+        """Let the random ops in a body draw other numbers when it is called again."""
+        self._trip = zlib.crc32(b"next", self._trip)
 
     def call(self, closure: Closure, arguments: Sequence[Value]) -> _Task:
         """The task that calls a function."""
@@ -149,7 +157,11 @@ class Machine:
                 raise RunError(f"only a function can be called, not {type_of(operands[0])}")
         except Exception as error:
             return Failure(node, error)
-        return (yield task)
+        fallbacks = self._fallbacks
+        result = yield task
+        if self._fallbacks > fallbacks:
+            self.elsewhere.add(node)
+        return result
 
     def apply(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> Value:
         """The result of one op. Raises what goes wrong."""
@@ -236,8 +248,9 @@ class Machine:
 
     def _run_op_call(self, node: Call, operands: Sequence[Value], position: int) -> Value:
         assert isinstance(node.op, Op)
-        name = node.span and (node.span.tensor or node.span.name)
-        outer_seed = self._seed
+        name = node.span and node.span.name + node.span.tensor
+        outer_seed, outer_trip, fallbacks = self._seed, self._trip, self._fallbacks
+        self._trip = zlib.crc32(b"inner", outer_trip)
         self._seed = zlib.crc32(str(name or position).encode(errors="replace"), outer_seed)
         try:
             return self.apply(node.op, operands, node.attrs)
@@ -248,10 +261,12 @@ class Machine:
                 result = upward.run_elsewhere(node.op.name, to_host(list(operands)), node.attrs)
             except UnsupportedError as second:
                 raise UnsupportedError(f"{refusal}, and {second}") from None
-            self.elsewhere.add(node)
+            self._fallbacks += 1
             return result
         finally:
-            self._seed = outer_seed
+            self._seed, self._trip = outer_seed, outer_trip
+            if self._fallbacks > fallbacks:
+                self.elsewhere.add(node)
 
     def _apply_to_values(self, op: Op, operands: list[Value], attrs: Attrs) -> Value:
         facts = [fact_of_value(value) for value in operands]
@@ -262,11 +277,14 @@ class Machine:
         if op.kernel is not None:
             if not op.eager and any("string" in str(fact.type) for fact in facts):
                 raise UnsupportedError(f"irviz cannot compute {op} on strings")
-            seed: dict[str, Any] = {"node_seed": self._seed} if op.is_random else {}
+            node_seed = self._trip >> 1 << 32 | self._seed  # It fits an int64.
+            seed: dict[str, Any] = {"node_seed": node_seed} if op.is_random else {}
             return kernel_of(op)(*operands, **attrs, **seed)
         given: dict[Expr, Value] = dict(zip(map(Operand, facts), operands, strict=True))
         body = decomposition(op, list(given), attrs)
-        inner = Machine(self.module, fallback=False, cancel=self.cancel, _seed=self._seed)
+        inner = Machine(
+            self.module, fallback=False, cancel=self.cancel, _seed=self._seed, _trip=self._trip
+        )
         result = inner.evaluate(Block([body], given), body, given)
         if isinstance(result, Failure):
             raise result.error

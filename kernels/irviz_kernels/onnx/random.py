@@ -35,4 +35,7 @@ def multinomial(
 
 
 def _generator(seed: float | None, node_seed: int) -> np.random.Generator:
-    return np.random.default_rng(node_seed if seed is None else np.float32(seed).view(np.uint32))
+    if seed is None:
+        return np.random.default_rng(node_seed)
+    trip = node_seed >> 32
+    return np.random.default_rng([int(np.float32(seed).view(np.uint32)), trip])

@@ -61,7 +61,7 @@ class Declaration:
     reads_unknown: the rule also takes inputs of unknown type or rank.
     ignored: the attributes that make no difference to the result.
     eager, is_random: as in `Op`, but true of the kernel only.
-    static, shape_only, check, index_bound: as in `Op`.
+    static, shape_only, check, index_bound, random_switch: as in `Op`.
     limits: what is refused, for the table of ops.
     """
 
@@ -73,6 +73,7 @@ class Declaration:
     ignored: tuple[str, ...] = ()
     eager: bool = False
     is_random: bool = False
+    random_switch: int | None = None
     static: tuple[int, ...] = ()
     shape_only: tuple[int, ...] = ()
     check: Hook | None = None
@@ -98,6 +99,7 @@ class Declaration:
             shape_operands=self.shape_only,
             eager=self.eager and has_kernel,
             is_random=self.is_random and has_kernel,
+            random_switch=self.random_switch,
             check=self._checked if self.check else None,
             index_bound=self._bounded if self.index_bound else None,
         )

@@ -32,7 +32,7 @@ def _dropout_facts(x: Fact, *, opset: int) -> tuple[TensorType, TensorType]:
     return x.tensor, x.tensor.with_dtype("bool") if opset >= 10 else x.tensor
 
 
-@decomposition("Dropout", rule=_dropout_facts, static=(2,), ignored=("is_test",))
+@decomposition("Dropout", rule=_dropout_facts, static=(2,), ignored=("is_test",), random_switch=2)
 def dropout(
     x: Operand, ratio: Operand | None, training: Operand | None, *, seed: int | None, opset: int
 ) -> tuple[Expr, Expr]:
