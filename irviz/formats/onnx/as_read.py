@@ -9,8 +9,8 @@ from irviz.formats.onnx.records import (
     record_of,
     tensor_name,
 )
+from irviz.formats.onnx.types import type_from_onnx
 from irviz.ir import (
-    UNKNOWN,
     Call,
     Constant,
     Expr,
@@ -36,12 +36,12 @@ def is_model_as_read(module: IRModule) -> bool:
     """Whether `main` is a model's graph, unchanged but for inferred types."""
     main = module["main"]
     record = record_of(main)
-    return (
-        isinstance(record, GraphRecord)
-        and record.model is not None
-        and all(p.span and p.type_annotation == (p.span.declared or UNKNOWN) for p in main.params)
-        and is_as_read(main, module)
-    )
+    if not isinstance(record, GraphRecord) or record.model is None:
+        return False
+    # Not the types in the spans: make_static brings those up to date.
+    declared = {info.name: type_from_onnx(info.type) for info in record.shell.input}
+    has_same_inputs = all(p.type_annotation == declared.get(p.name_hint) for p in main.params)
+    return has_same_inputs and is_as_read(main, module)
 
 
 def calls_function_as_read(call: Call, module: IRModule) -> bool:
@@ -70,7 +70,8 @@ def is_as_read(function: Function, module: IRModule) -> bool:
     nodes = post_order([*function.unused, *results], children=graph_operands)
     stored = [record_of(node) for node in nodes if isinstance(node, Call | Constant)]
     params = set(function.params)
-    return len(stored) == len(set(map(id, stored))) == record.size and all(
+    # Inlining brings in nodes that are as they were read, but from another graph.
+    return sorted(map(id, stored)) == sorted(map(id, record.members)) and all(
         node in params if isinstance(node, Var) else _is_node_as_read(node, module)
         for node in nodes
     )
@@ -94,6 +95,7 @@ def _is_node_as_read(node: Expr, module: IRModule) -> bool:
                 is_same = calls_function_as_read(node, module)
             return (
                 is_same
+                and (len(record.outputs) != 1 or record.outputs == [tensor_name(node)])
                 and (node.attrs is record.attrs or node.attrs == record.attrs)
                 and record.operands == list(map(tensor_name, node.args))
                 and all(is_as_read(arg, module) for arg in node.args if isinstance(arg, Function))

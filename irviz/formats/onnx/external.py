@@ -8,6 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 from onnx import TensorProto
 
+from irviz.formats.onnx.model_file import LFS_POINTER
 from irviz.formats.onnx.names import checked_name
 from irviz.ir.errors import LoadError
 
@@ -45,6 +46,10 @@ class ExternalFiles:
         if location not in self._contents:
             self._contents[location] = _contents(self._resolve(location))
         contents = self._contents[location]
+        if contents[: len(LFS_POINTER)] == LFS_POINTER:
+            raise DataUnavailableError(
+                f"{location!r} is a Git LFS pointer, not the data: fetch that with `git lfs pull`"
+            )
         length = size if length is None else length
         end = len(contents) if length is None else offset + length
         if end > len(contents):

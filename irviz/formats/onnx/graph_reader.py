@@ -84,6 +84,7 @@ class GraphReader:
         self._declared: dict[str, Type] = {}
         self._used: set[str] = set()
         self._leaves: dict[Expr, None] = {}
+        self._members: list[NodeRecord | ConstantRecord] = []
         self._bodies: dict[int, dict[int, Function]] = {}
         self._callees: dict[int, GlobalVar] = {}
         self._ops: dict[str, Op] = {}
@@ -97,7 +98,6 @@ class GraphReader:
         self._declare([*graph.value_info, *graph.output, *graph.input])
         self._read_initializers(graph, weights or {})
         nodes = [self._parse(proto, position) for position, proto in enumerate(graph.node)]
-        size = len(self._values) + len(nodes)
         params = self._read_inputs(graph)
         for position in dependency_order(nodes, self._values):
             self._build(nodes[position])
@@ -108,7 +108,7 @@ class GraphReader:
         for part in ("node", "initializer", "sparse_initializer"):
             graph.ClearField(part)
         param_names = [param.name_hint for param in params]
-        record = GraphRecord(graph, param_names, names, size, self._context.files)
+        record = GraphRecord(graph, param_names, names, self._members, self._context.files)
         function = Function(
             params,
             results[0] if len(results) == 1 else Tuple(results),
@@ -137,8 +137,8 @@ class GraphReader:
         for position, (name, tensor) in enumerate(tensors):
             if checked_name(name) in self._values:
                 raise LoadError(f"two initializers are named {name!r}")
-            span = Span(tensor=name, record=ConstantRecord(position, tensor))
-            self._define(name, Constant(tensor, span))
+            self._members.append(record := ConstantRecord(position, tensor))
+            self._define(name, Constant(tensor, Span(tensor=name, record=record)))
 
     def _read_inputs(self, graph: GraphProto) -> list[Var]:
         params: dict[str, Var] = {}
@@ -227,11 +227,13 @@ class GraphReader:
     def _parse_function_call(self, node: NodeRecord, definition: FunctionProto) -> None:
         opsets = {**self._opsets, **opset_versions(definition.opset_import)}
         reader = GraphReader(self._context, opsets, self._depth + 1)
-        function, record = reader.read(local_functions.specialised(definition, node.proto))
+        graph = local_functions.specialised(definition, node.proto)
+        node.op = self._context.function_names.claim(checked_name(definition.name))
+        _name_random_nodes(graph, node.op)
+        function, record = reader.read(graph)
         for name in reader.captured:
             raise LoadError(f"the function uses the tensor {name!r}, which nothing gives")
         record.definition = definition
-        node.op = self._context.function_names.claim(checked_name(definition.name))
         node.operands = list(filter(None, node.operands))
         node.outputs += [""] * (len(definition.output) - len(node.outputs))
         self._context.module[node.op] = function
@@ -242,12 +244,13 @@ class GraphReader:
         for operand, body in self._bodies.get(node.position, {}).items():
             args[operand] = body
         name = checked_name(node.proto.name)
+        self._members.append(node)
         callee = self._callees.get(node.position) or self._ops[node.op]
         if len(node.outputs) == 1:
             (tensor,) = node.outputs
             declared = self._declared.get(tensor)
             if node.op == "onnx.Constant" and not args and (data := _constant_data(node.attrs)):
-                record = ConstantRecord(node.position, data, node.proto)
+                self._members[-1] = record = ConstantRecord(node.position, data, node.proto)
                 self._define(tensor, Constant(data, Span(name, 0, 0, tensor, declared, record)))
             else:
                 span = Span(name, 0, 0, tensor, declared, node)
@@ -260,6 +263,14 @@ class GraphReader:
             if tensor:
                 span = Span(name, tensor=tensor, declared=self._declared.get(tensor))
                 self._define(tensor, TupleGetItem(call, index, span))
+
+
+def _name_random_nodes(graph: GraphProto, function_name: str) -> None:
+    """A random node is seeded by its name, and each copy of a function must draw its own."""
+    for node in local_functions.all_nodes(graph.node):
+        op = find_op(op_name(node.domain, node.op_type))
+        if op is not None and (op.is_random or op.random_switch is not None):
+            node.name = f"{function_name}/{checked_name(node.name) or node.op_type}"
 
 
 def _constant_data(attrs: Attrs) -> TensorData | None:

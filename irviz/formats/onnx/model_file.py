@@ -13,7 +13,7 @@ from onnx import GraphProto, ModelProto, TensorProto
 from irviz.ir.errors import LoadError
 
 MAX_MESSAGE_BYTES = 2**31 - 1
-_LFS_POINTER = b"version https://git-lfs"
+LFS_POINTER = b"version https://git-lfs"
 _SMALLEST_CUT = 4096
 _VARINT, _DELIMITED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
@@ -22,7 +22,7 @@ _FIXED_SIZES = {1: 8, 5: 4}
 def parse_model_file(path: Path) -> tuple[ModelProto, dict[int, memoryview]]:
     """The model in a file, and the raw data that its initializers lack, by their position."""
     data = _read_bytes(path)
-    if data.startswith(_LFS_POINTER):
+    if data.startswith(LFS_POINTER):
         raise LoadError("it is a Git LFS pointer, not the model: fetch that with `git lfs pull`")
     model, weights = ModelProto(), dict[int, memoryview]()
     view = memoryview(data)

@@ -1,5 +1,6 @@
 """From a module to a ModelProto whose tensors still lack their raw bytes."""
 
+import warnings
 from collections.abc import Iterable
 
 from onnx import FunctionProto, GraphProto, ModelProto, TensorProto, helper
@@ -57,12 +58,23 @@ def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
         inference = _inferred(function, module)
     context = WriteContext(inference)
     GraphWriter(context, function, model.graph).write(result_types=result_types)
+    _warn_of_untyped(model.graph)
     # It describes the graph as it was, by name.
     model.ClearField("training_info")
     domains = {canonical_domain(node.domain) for node in all_nodes(model.graph.node)}
     for domain in sorted((domains | {""}) - imported.keys()):
         model.opset_import.add(domain=domain, version=opsets.get(domain, 1))
     return context
+
+
+def _warn_of_untyped(graph: GraphProto) -> None:
+    names = [info.name for info in (*graph.input, *graph.output) if not info.HasField("type")]
+    if names:
+        warnings.warn(
+            f"the type of {', '.join(map(repr, names))} is not known, so other tools may refuse "
+            "the saved model. Declare it in the value_info of the model that it came from",
+            stacklevel=2,
+        )
 
 
 def _inferred(main: Function, module: IRModule) -> Inference:

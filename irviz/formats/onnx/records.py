@@ -39,14 +39,15 @@ class ConstantRecord:
 class GraphRecord:
     """A graph as it was read.
 
-    `shell` is its message without nodes and initializers, of which there were `size`. A main graph
-    has its `model`, and the body of a local function its `definition`. `lineage` is its Function's.
+    `shell` is its message without nodes and initializers, whose records are the `members`. A main
+    graph has its `model`, and the body of a local function its `definition`. `lineage` is its
+    Function's.
     """
 
     shell: GraphProto
     params: list[str]
     results: list[str]
-    size: int
+    members: list[NodeRecord | ConstantRecord]
     files: ExternalFiles
     lineage: int = -1
     model: ModelProto | None = None

@@ -149,3 +149,27 @@ def test_a_variable_that_nothing_binds_is_refused():
     x = relay.var("x", shape=(2,))
     with pytest.raises(SaveError, match="%x is used, but is no parameter"):
         to_model(Function([], Tuple([get_op("onnx.Neg")(x)])))
+
+
+def test_saving_a_cut_at_a_tensor_of_unknown_type_warns():
+    text = "g (float[2] x) => (float[2] y) { a = own.Mystery(x) y = Neg(a) }"
+    piece = irviz.extract(irviz.load(parse_model(text, imports=', "own" : 1')), ["a"])
+    with pytest.warns(UserWarning, match="the type of 'a' is not known"):
+        to_model(piece)
+
+
+def test_fixed_sizes_are_saved_even_if_no_node_changed():
+    mod = read(parse_model("g (float[N, 3] x) => (float[N, 3] y) { y = Relu(x) }"))
+    graph = saved(irviz.make_static(mod, dims={"N": 2})).graph
+    assert shape_of(graph.input[0]) == shape_of(graph.output[0]) == [2, 3]
+
+
+def test_an_inlined_branch_is_not_taken_for_the_nodes_that_it_replaced():
+    model = parse_model("""
+        g (float[2, 3] x) => (float[2, 3] y) <bool c = {1}> {
+          a = If(c) <then_branch = yes () => (float[2, 3] r) { u = Neg(x) r = Exp(u) },
+            else_branch = no () => (float[2, 3] r) { r = Abs(x) }>
+          y = Sin(a)
+        }""")
+    (y,) = run_onnxruntime(saved(irviz.make_static(read(model))), {"x": X})
+    np.testing.assert_allclose(y, np.sin(np.exp(-X)), atol=1e-4)

@@ -46,6 +46,13 @@ def test_the_data_is_mapped_not_copied(path):
     assert not weight.any()
 
 
+def test_a_git_lfs_pointer_is_not_taken_for_the_data(path):
+    pointer = "version https://git-lfs.github.com/spec/v1\n"
+    path.with_name("m.onnx.data").write_text(pointer.ljust(2 * WEIGHT.nbytes))
+    with pytest.warns(UserWarning, match="Git LFS pointer"):
+        read(path)
+
+
 def test_a_message_takes_the_data_in(path):
     assert to_model(read(path)) == weighted_model()
 
