@@ -5,6 +5,7 @@ and a function a callable. A node that could not be computed has a Failure in it
 """
 
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -63,10 +64,9 @@ def type_of(value: Value) -> Type:
     if isinstance(value, tuple):
         return TupleType(map(type_of, value))
     if isinstance(value, list):
-        element = type_of(value[0]) if value else UNKNOWN
-        for item in value[1:]:
-            element = join_types(element, type_of(item))
-        return SequenceType(element)
+        # A loop asks on every trip, and most items are alike.
+        kinds = {(item.shape, item.dtype) if is_tensor(item) else id(item): item for item in value}
+        return SequenceType(reduce(join_types, map(type_of, kinds.values())) if value else UNKNOWN)
     return OptionalType(UNKNOWN) if value is None else UNKNOWN
 
 

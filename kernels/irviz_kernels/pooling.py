@@ -13,6 +13,8 @@ from irviz_kernels.elementwise import divide
 from irviz_kernels.geometry import Ints, Pads, dilated, pad_pairs, spatial_letters
 from irviz_kernels.movement import layout_transform
 
+_MAX_PADDED_WINDOW = 2**20
+
 
 def window_max(data: Array, *, size: Ints, strides: Ints, pads: Pads, dilation: Ints) -> Array:
     """The largest element in each window over the last axes. Padding never wins."""
@@ -24,6 +26,16 @@ def window_sum(data: Array, *, size: Ints, strides: Ints, pads: Pads, dilation: 
     return _windows(data, 0, lax.add, size, strides, pads, dilation)
 
 
+def check_window(data: Array, size: Ints) -> None:
+    """Refuse a huge window of mostly padding: XLA visits all of it, and cannot be interrupted."""
+    extent = data.shape[data.ndim - len(size) :]
+    if math.prod(size) > max(_MAX_PADDED_WINDOW, math.prod(extent)):
+        raise ValueError(
+            f"the window {list(size)} is larger than the input's {list(extent)}, "
+            f"and the limit for such a window is {_MAX_PADDED_WINDOW:,} elements"
+        )
+
+
 def _windows(
     data: Array,
     identity: Any,
@@ -33,6 +45,7 @@ def _windows(
     pads: Pads,
     dilation: Ints,
 ) -> Array:
+    check_window(data, size)
     ones = (1,) * (data.ndim - len(size))
     result: Array = lax.reduce_window(
         data,

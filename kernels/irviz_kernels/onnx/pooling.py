@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from irviz_kernels.onnx.arrays import HostArray, Ints
+from irviz_kernels.pooling import check_window
 
 
 def max_pool_with_indices(
@@ -19,6 +20,7 @@ def max_pool_with_indices(
     column_major: bool,
 ) -> tuple[Array, Array]:
     """Each window's maximum, and the place of its first occurrence in the flattened input."""
+    check_window(x, kernel)
     places = jnp.arange(x.size).reshape(x.shape)
     lowest = -np.inf if jnp.issubdtype(x.dtype, jnp.floating) else np.iinfo(x.dtype).min
 

@@ -1,6 +1,9 @@
 """If, Loop, Scan and SequenceMap. Their bodies run one call at a time, outside any jit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from itertools import count as count_from
 from typing import Any
 
 import numpy as np
@@ -18,6 +21,7 @@ from irviz.ir import (
     OptionalType,
     SequenceType,
     TensorType,
+    Tuple,
     TupleType,
     Type,
     dims,
@@ -29,6 +33,25 @@ from irviz.runtime.limits import MAX_TENSOR_BYTES
 from irviz.runtime.value import type_of
 
 MAX_LOOP_TRIPS = 100_000
+MAX_NESTED_TRIPS = 1_000_000
+
+_nested_trips: ContextVar[Iterator[int] | None] = ContextVar("nested_trips", default=None)
+
+
+@contextmanager
+def _counting_trips() -> Iterator[None]:
+    """Loops in loops multiply their trips, so they share the count of the outermost."""
+    token = _nested_trips.set(_nested_trips.get() or count_from(1))
+    try:
+        yield
+    finally:
+        _nested_trips.reset(token)
+
+
+def _trip(body: Body, *arguments: Any) -> list[Any]:
+    if next(_nested_trips.get() or count_from(1)) > MAX_NESTED_TRIPS:
+        raise RunError(f"the loops make more than {MAX_NESTED_TRIPS:,} trips, which is the limit")
+    return body(*arguments)
 
 
 def _either(left: Type, right: Type) -> Type:
@@ -98,8 +121,7 @@ def _loop_types(
 
     carried, outputs = _settled([fact.type for fact in initial], step)
     never_stops = all(f.value is not None and f.value.all() for f in (condition or going, *goes_on))
-    is_counted = condition is None or never_stops
-    count = dims.maximum(limit.dims[0], 0) if is_counted and limit and limit.dims else ANY
+    count = dims.maximum(limit.dims[0], 0) if never_stops and limit and limit.dims else ANY
     # What starts as an optional ends as a plain value if the body gives it back as one.
     finals = [
         type_ if isinstance(last.type, OptionalType) else contents(type_)
@@ -108,28 +130,38 @@ def _loop_types(
     return *finals, *(_stacked_type(fact.type, count) for fact in outputs[len(carried) :])
 
 
+@_counting_trips()
 def _run_loop(
     limit: Array | None, condition: Array | None, *initial: Any, body: Body
 ) -> tuple[Any, ...]:
-    too_long = RunError(f"the loop runs more than {MAX_LOOP_TRIPS:,} times, which is the limit")
     trips = MAX_LOOP_TRIPS + 1 if limit is None else int(limit.item())
-    if condition is None and trips > MAX_LOOP_TRIPS:
-        raise too_long
+    # The standard lets a loop without a condition ignore its body's. ONNX Runtime does not.
     going = np.array(True) if condition is None else condition
     carried, rows = list(initial), _Rows()
+    is_endless = trips > MAX_LOOP_TRIPS and _never_stops(body)
     for trip in range(trips):
-        if condition is not None and not _truth(going):
+        if not _truth(going):
             break
-        if trip == MAX_LOOP_TRIPS:
-            raise too_long
-        again, *outputs = body(np.array(trip), going, *carried)
-        going = going if condition is None else again
+        if trip == MAX_LOOP_TRIPS or is_endless:
+            raise RunError(f"the loop runs more than {MAX_LOOP_TRIPS:,} times, which is the limit")
+        going, *outputs = _trip(body, np.array(trip), going, *carried)
         carried = outputs[: len(initial)]
         rows.add(outputs[len(initial) :])
     if not rows.count:
         types = _output_types(body, [type_of(v) for v in (np.array(0), going, *initial)])
         return *carried, *map(_no_rows, types[1 + len(initial) :])
     return *carried, *map(np.stack, rows.columns)
+
+
+def _never_stops(body: Body) -> bool:
+    """Whether the body only hands its condition on, or gives a constant true."""
+    function = body.function.function
+    inference = Inference(body.function.machine.module)
+    for param in function.params[1:2]:
+        inference.assume(param, Fact.of(TensorType((), "bool"), True))
+    result = function.body
+    again = inference.fact(result.fields[0] if isinstance(result, Tuple) else result).value
+    return again is not None and bool(again.all())
 
 
 class _Rows:
@@ -208,6 +240,7 @@ def _scan_types(
     return tuple(_stacked_type(type_, batch) if is_batched else type_ for type_ in results)
 
 
+@_counting_trips()
 def _run_scan(
     *inputs: Array,
     body: Body,
@@ -230,7 +263,7 @@ def _run_scan(
         if len(lengths := {len(tensor) for tensor in scanned}) > 1:
             raise RunError(f"the scan inputs differ in length: {sorted(lengths)}")
         for index in range(len(scanned[0])):
-            outputs = body(*state, *(tensor[index, ...].copy() for tensor in scanned))
+            outputs = _trip(body, *state, *(tensor[index, ...].copy() for tensor in scanned))
             state = outputs[: len(state)]
             rows.add(outputs[len(state) :])
         stacks = list(map(np.stack, rows.columns))
@@ -260,11 +293,12 @@ def _mapped_types(*inputs: Fact, body: Body) -> tuple[Type, ...]:
     return tuple(SequenceType(fact.type) for fact in body(*items))
 
 
+@_counting_trips()
 def _run_map(*inputs: Any, body: Body, outputs: int) -> tuple[list[Array], ...]:
     if len(lengths := {len(value) for value in inputs if isinstance(value, list)}) > 1:
         raise RunError(f"the sequences differ in length: {sorted(lengths)}")
     rows = [
-        body(*(value[index] if isinstance(value, list) else value for value in inputs))
+        _trip(body, *(value[index] if isinstance(value, list) else value for value in inputs))
         for index in range(len(inputs[0]))
     ]
     return tuple([row[column] for row in rows] for column in range(outputs))

@@ -11,7 +11,7 @@ from irviz.formats.onnx.names import split_op_name
 from irviz.formats.onnx.ops.protos import node_proto
 from irviz.formats.onnx.ops.schemas import has_schema, schema_of
 from irviz.formats.onnx.types import type_to_onnx
-from irviz.ir import BodyRef, TensorType
+from irviz.ir import BodyRef, Constant, TensorType
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.ir.types import map_tensor_types
 from irviz.runtime.value import type_of
@@ -25,6 +25,11 @@ def run_node(op_name: str, values: Sequence[Any], attrs: Mapping[str, Any]) -> A
     """The result of the op `op_name`, such as "onnx.com.microsoft.Gelu", on these values."""
     if any(isinstance(value, BodyRef) or callable(value) for value in (*attrs.values(), *values)):
         raise UnsupportedError("a node with a subgraph cannot be handed to ONNX Runtime")
+    for value in attrs.values():
+        for item in value if isinstance(value, tuple) else (value,):
+            # ONNX Runtime would look for the data in the working directory.
+            if isinstance(item, Constant) and item.tensor.missing is not None:
+                raise RunError(item.tensor.missing)
     op_type = op_name.removeprefix("onnx.")
     inputs = [None if isinstance(value, tuple) else value for value in values]
     given = {name: value for name, value in attrs.items() if name not in (OPSET, OUTPUTS)}

@@ -3,8 +3,11 @@
 from irviz import ops
 from irviz.formats.onnx.dtypes import dtype_from_onnx
 from irviz.formats.onnx.ops.building import along, cast, like, type_of, widened
-from irviz.formats.onnx.ops.declaration import decomposition
+from irviz.formats.onnx.ops.declaration import decomposition, function_body
 from irviz.ir import Expr, Operand, TupleGetItem
+
+# onnx's own inference refuses the version of opset 18, which is deprecated.
+function_body("GroupNormalization", rule=lambda x: x.type)
 
 
 @decomposition(

@@ -7,7 +7,7 @@ from irviz import ops
 from irviz.formats.onnx.ops.building import cast, like, widened
 from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
 from irviz.formats.onnx.ops.windows import Ints, Windows
-from irviz.ir import Array, Expr, Operand, Shape, get_op
+from irviz.ir import Array, Expr, Fact, Operand, Shape, TensorType, get_op
 
 _TOO_MANY_AXES = "more than 3 spatial axes"
 _DISPUTED_AVERAGE = "dilations, ceil_mode and count_include_pad all at once"
@@ -127,4 +127,8 @@ def global_lp_pool(x: Operand, *, p: float) -> Expr:
     return cast(ops.power(total, like(wide, 1 / p)), x.type.dtype)
 
 
-kernel("MaxUnpool", "pooling:max_unpool", eager=True)
+def _unpooled_type(x: Fact, indices: Fact, shape: Fact | None) -> TensorType | None:
+    return x.tensor.with_shape(shape.dims) if shape and shape.dims else None
+
+
+kernel("MaxUnpool", "pooling:max_unpool", rule=_unpooled_type, static=(2,), eager=True)

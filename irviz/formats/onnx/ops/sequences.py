@@ -10,7 +10,9 @@ from irviz.formats.onnx.ops.declaration import kernel
 from irviz.ir import ANY, UNKNOWN, Array, Fact, OptionalType, SequenceType, TensorType, Type
 from irviz.ir.errors import RunError, TypeRuleError
 from irviz.ir.types import join_types
+from irviz.runtime.limits import MAX_TENSOR_BYTES
 
+MAX_PARTS = 1_000_000
 _BOOL = TensorType((), "bool")
 
 
@@ -42,9 +44,15 @@ def _at(items: list[Array], position: Array) -> Array:
     return items[_position(position, len(items), len(items) - 1)]
 
 
+def _within_limit(items: list[Array]) -> list[Array]:
+    if sum(item.nbytes for item in items) > MAX_TENSOR_BYTES:
+        raise RunError(f"it passes the limit for a sequence, {MAX_TENSOR_BYTES // 2**30} GiB")
+    return items
+
+
 def _insert(items: list[Array], item: Array, position: Array | None) -> list[Array]:
     index = _position(position, len(items), len(items))
-    return [*items[:index], item, *items[index:]]
+    return _within_limit([*items[:index], item, *items[index:]])
 
 
 def _erase(items: list[Array], position: Array | None) -> list[Array]:
@@ -72,12 +80,15 @@ def _joined_type(items: Fact, *, axis: int, new_axis: int) -> Type:
 
 def _split(x: Array, split: Array | None, *, axis: int, keepdims: int) -> list[Array]:
     length = x.shape[axis]
+    each = int(split) if split is not None and split.ndim == 0 else 1
+    if each < 1:
+        raise RunError(f"the size of the parts must be positive, got {each}")
+    is_even = split is None or split.ndim == 0
+    if is_even and length > each * MAX_PARTS:
+        raise RunError(f"it would make over {MAX_PARTS:,} parts, which is the limit")
     if split is None and not keepdims:
         return [np.asarray(item) for item in np.moveaxis(x, axis, 0)]
     if split is None or split.ndim == 0:
-        each = 1 if split is None else int(split)
-        if each < 1:
-            raise RunError(f"the size of the parts must be positive, got {each}")
         return np.split(x, range(each, length, each), axis) if length else []
     if split.sum() != length or (split < 0).any():
         raise RunError(f"{length} cannot be split into parts of sizes {split.tolist()}")
@@ -105,7 +116,7 @@ _declare(
 )
 _declare(
     "SequenceConstruct",
-    lambda *items: list(items),
+    lambda *items: _within_limit(list(items)),
     lambda *items: SequenceType(reduce(join_types, [item.type for item in items])),
 )
 _declare(

@@ -101,6 +101,8 @@ def _split_sizes(size: Dim, split: Fact | None, outputs: int, num_outputs: int |
         sizes = (ANY,) * outputs if split.dims is None else split.dims
     elif num_outputs is None:
         sizes = (size // outputs,) * outputs
+    elif num_outputs != outputs:
+        raise TypeRuleError(f"num_outputs is {num_outputs}, but the node has {outputs} outputs")
     else:
         each = dims.ceil_divide(size, num_outputs)
         sizes = (each,) * (num_outputs - 1) + (size - each * (num_outputs - 1),)

@@ -145,6 +145,21 @@ CASES = [
             body = step (float[5,2] total, float[5,2] item) => (float[5,2] next, float[5,2] row)
                 { next = Add(total, item) row = Mul(next, item) }>(s, x)""",
     ),
+    (
+        13,
+        "float[3] x",
+        """five = Constant<value = int64 {5}>() two = Constant<value = int64 {2}>()
+            y, z = Loop<body = stops (int64 i, bool c, float[3] v)
+                => (bool again, float[3] next, float[3] row)
+                { again = Less(i, two) next = Add(v, x) row = Neg(v) }>(five, , x)""",
+    ),
+    (18, f"{IMAGE}, float[2] s, float[2] b", "y = GroupNormalization<num_groups = 2>(x, s, b)"),
+    (
+        20,
+        "float[3] x",
+        f"""t = Constant<value = string[3] {{"{"a" * 64}", "a7", "aé"}}>()
+            y = RegexFullMatch<pattern = "(a+)+[[:digit:]]">(t)""",
+    ),
 ]  # fmt: skip
 
 

@@ -7,8 +7,8 @@ import onnx
 import pytest
 
 import irviz
-from irviz import backend
-from irviz.formats.onnx.ops import control_flow
+from irviz import backend, relay
+from irviz.formats.onnx.ops import control_flow, sequences, strings
 from irviz.ir.errors import InputError, RunError, UnsupportedError
 from scripts.onnx_ops_table import PAGE, page
 from tests.support.onnx_models import parse_model, run_onnxruntime
@@ -16,6 +16,8 @@ from tests.support.onnx_models import parse_model, run_onnxruntime
 X = np.arange(6, dtype="float32").reshape(2, 3)
 FOREVER = """y = Loop<body = step (int64 i, bool c, float[2,3] v) => (bool again, float[2,3] next)
     { again = Identity(c) next = Neg(v) }>"""
+
+PADDED_WINDOW = "kernel_shape = [1000000, 1000000], pads = [999999, 999999, 0, 0]"
 
 
 def model_of(nodes, opset=18):
@@ -61,17 +63,64 @@ def test_what_is_not_handled_is_refused_by_name(nodes, opset, message):
         ('t = Constant<value = string {"one"}>() y = Cast<to = 1>(t)', "Cast.*'one'"),
         (f"n = Constant<value = int64 {{100001}}>() {FOREVER}(n, , x)", "more than 100,000 times"),
         ("y = RandomNormal<shape = [1000000, 1000000]>()", "limit for one tensor"),
+        (f"i = Unsqueeze(x, front) y = MaxPool<{PADDED_WINDOW}>(i)", "limit for such a window"),
+        (f"i = Unsqueeze(x, front) y, z = MaxPool<{PADDED_WINDOW}>(i)", "limit for such a window"),
+        (
+            """s = Constant<value = int64[2] {1000000000000, 0}>() e = ConstantOfShape(s)
+            y = SplitToSequence(e)""",
+            "over 1,000,000 parts",
+        ),
+        (
+            """u = Unsqueeze(x, front) i = Cast<to = 7>(u)
+            s = Constant<value = int64[4] {1, 1, 1000000, 1000000}>()
+            y = MaxUnpool<kernel_shape = [1, 1]>(u, i, s)""",
+            "limit for one tensor",
+        ),
+        (
+            't = Constant<value = string {"a"}>() y = RegexFullMatch<pattern = "(a">(t)',
+            "is invalid: missing",
+        ),
     ],
 )
 def test_bad_data_is_an_error_that_names_the_node(nodes, message):
     with pytest.raises(RunError, match=message):
-        run(nodes)
+        run(f"front = Constant<value = int64[2] {{0, 1}}>() {nodes}", 20)
 
 
 def test_a_loop_that_never_stops_is_stopped(monkeypatch):
     monkeypatch.setattr(control_flow, "MAX_LOOP_TRIPS", 20)
     with pytest.raises(RunError, match="more than 20 times"):
-        run(f"go = Constant<value = bool {{1}}>() {FOREVER}( , go, x)")
+        run("""y = Loop<body = step (int64 i, bool c, float[2,3] v) => (bool again, float[2,3] next)
+            { again = Equal(i, i) next = Neg(v) }>( , , x)""")
+
+
+def test_nested_loops_share_a_limit(monkeypatch):
+    nodes = f"""n = Constant<value = int64 {{4}}>()
+        y = Loop<body = outer (int64 j, bool d, float[2,3] w) => (bool on, float[2,3] z)
+            {{ on = Identity(d) {FOREVER.replace("y = Loop", "z = Loop")}(n, , w) }}>(n, , x)"""
+    monkeypatch.setattr(control_flow, "MAX_NESTED_TRIPS", 19)
+    with pytest.raises(RunError, match="more than 19 trips"):
+        run(nodes)
+    monkeypatch.setattr(control_flow, "MAX_NESTED_TRIPS", 20)
+    np.testing.assert_array_equal(run(nodes), X)
+
+
+def test_a_sequence_has_a_limit_on_its_bytes(monkeypatch):
+    monkeypatch.setattr(sequences, "MAX_TENSOR_BYTES", 2 * X.nbytes)
+    assert len(run("s = SequenceConstruct(x) y = SequenceInsert(s, x)")) == 2
+    for node in ("SequenceInsert(s, x)", "SequenceConstruct(x, x, x)"):
+        with pytest.raises(RunError, match="limit for a sequence"):
+            run(f"s = SequenceConstruct(x, x) y = {node}")
+
+
+def test_a_string_that_keeps_doubling_is_neither_folded_nor_run(monkeypatch):
+    monkeypatch.setattr(strings, "MAX_TEXT_LENGTH", 1000)
+    doublings = " ".join(f"s{n + 1} = StringConcat(s{n}, s{n})" for n in range(12))
+    nodes = f's0 = Constant<value = string {{"a"}}>() {doublings} y = Identity(s12)'
+    with pytest.raises(RunError, match="1,024 characters"):
+        run(nodes, 20)
+    folded = relay.transform.FoldConstant()(irviz.load(model_of(nodes, 20)))
+    assert str(folded).count("onnx.StringConcat") == 12
 
 
 @pytest.mark.parametrize(
@@ -114,6 +163,20 @@ def test_onnx_runtime_computes_an_op_without_a_kernel(node):
     values = irviz.values(irviz.load(model), {"x": X})
     np.testing.assert_allclose(values["y"], run_onnxruntime(model, {"x": X})[0], rtol=1e-6)
     assert (values.engine("foreign"), values.engine("y")) == ("onnxruntime", "jax")
+
+
+def test_a_node_is_labelled_if_onnx_runtime_computed_part_of_its_function():
+    text = """g (float[2,3] x, bool c) => (float[2,3] a, float[2,3] b, float[2,3] y) {
+            a = own.Smooth(x)
+            b = If(c) <then_branch = yes () => (float[2,3] r) { r = com.microsoft.Gelu(x) },
+                else_branch = no () => (float[2,3] r) { r = Neg(x) }>
+            y = Add(a, b) }
+        <domain: "own", opset_import: ["com.microsoft" : 1]>
+        Smooth (v) => (w) { w = com.microsoft.Gelu(v) }"""
+    model = parse_model(text, imports=', "com.microsoft" : 1, "own" : 1')
+    values = irviz.values(irviz.load(model), {"x": X, "c": np.array(True)})
+    values.compute("y")
+    assert [values.engine(name) for name in "aby"] == ["onnxruntime", "onnxruntime", "jax"]
 
 
 def test_an_op_that_nobody_has_is_refused():
