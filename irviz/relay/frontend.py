@@ -6,9 +6,13 @@ from dataclasses import replace
 from typing import Any
 
 from irviz import formats
+from irviz.formats.onnx.attributes import OPSET
+from irviz.formats.onnx.names import split_op_name
+from irviz.formats.onnx.opsets import is_onnx_call
 from irviz.formats.onnx.records import ConstantRecord, record_of
 from irviz.formats.onnx.to_relay import to_relay
 from irviz.ir import (
+    Call,
     Constant,
     Expr,
     Function,
@@ -31,22 +35,36 @@ def from_onnx(
     model: Any,
     shape: Mapping[str, Sequence[Any]] | None = None,
     dtype: str | Mapping[str, str] = "float32",
-    *,
+    opset: int | None = None,
     freeze_params: bool = True,
 ) -> tuple[IRModule, dict[str, NDArray]]:
     """The model in Relay's ops, with its node and tensor names, and its weights by name.
 
     `model` is a ModelProto or a path. `shape` gives the shapes of inputs by name, and `dtype` the
-    element types of those that the model leaves untyped. With `freeze_params` the weights are
-    constants, and none is returned; without, they are parameters that follow the inputs.
+    element types of those that the model leaves untyped. `opset` reads the standard ops in that
+    version instead of the model's. With `freeze_params` the weights are constants, and none is
+    returned; without, they are parameters that follow the inputs.
     """
     module = formats.load(model)
+    if opset is not None:
+        module = IRModule({name: _in_opset(function, opset) for name, function in module.items()})
     module["main"] = _with_input_types(module["main"], shape or {}, dtype)
     main = to_relay(module)
     if freeze_params:
         return IRModule({"main": main}), {}
     main, weights = _with_weights_as_parameters(main)
     return IRModule({"main": main}), weights
+
+
+def _in_opset(function: Function, opset: int) -> Function:
+    def restated(old: Expr, new: Expr) -> Expr:
+        if not (isinstance(new, Call) and is_onnx_call(new)) or split_op_name(str(new.op))[0]:
+            return new
+        return Call(new.op, new.args, {**new.attrs, OPSET: opset}, span=new.span)
+
+    result = transform(function, restated)
+    assert isinstance(result, Function)
+    return result
 
 
 def _with_input_types(

@@ -113,3 +113,10 @@ def test_a_branch_that_is_never_taken_may_be_ill_typed():
         y = If(c) <then_branch = a () => (r) { r = Neg(x) },
                    else_branch = b () => (r) { r = Add(x, w) }> }""")
     assert [call.op.name for call in calls(relay.frontend.from_onnx(model)[0])] == ["negative"]
+
+
+@pytest.mark.parametrize(("opset", "share"), [(None, 0.5), (11, 0.25)])
+def test_opset_overrides_the_models(opset, share):
+    model = parse_model("g (float[1, 2, 2] x) => (float[1, 2, 2] y) { y = Softmax(x) }", 13)
+    mod, _ = relay.frontend.from_onnx(model, None, "float32", opset)
+    assert (irviz.run(mod, {"x": np.zeros((1, 2, 2), "float32")})[0] == share).all()

@@ -103,3 +103,12 @@ def test_an_op_without_a_counterpart_is_named_and_the_old_file_stays(tmp_path):
 def test_recursion_is_refused():
     with pytest.raises(SaveError, match="recursive"):
         to_model(text.parse("def @main(%x: float32) -> float32 { @main(%x) }"))
+
+
+def test_group_norm_leaves_the_axes_before_its_own_apart():
+    x = relay.var("x", shape=(2, 3, 4))
+    gamma, beta = (relay.const(np.full(4, value, "float32")) for value in (1, 0))
+    model = to_model(relay.nn.group_norm(x, gamma, beta, num_groups=1, axis=2))
+    data = np.random.default_rng(0).standard_normal((2, 3, 4), np.float32)
+    expected = (data - data.mean(2, keepdims=True)) / np.sqrt(data.var(2, keepdims=True) + 1e-5)
+    np.testing.assert_allclose(run_onnxruntime(model, {"x": data})[0], expected, atol=1e-5)

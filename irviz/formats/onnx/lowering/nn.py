@@ -120,7 +120,7 @@ def instance_norm(g: Builder, x: Operand, gamma: Operand, beta: Operand, **attrs
 def group_norm(g: Builder, x: Operand, gamma: Operand, beta: Operand, **attrs: Any) -> Expr:
     axis = x.type.axis(attrs["axis"])
     shape = g.vector(g.shape(x, 0, axis), [attrs["num_groups"], -1], g.shape(x, axis + 1))
-    axes = [index for index in range(1, x.type.rank + 1) if index != axis]
+    axes = list(range(axis + 1, x.type.rank + 1))
     normal = _standardized(g, g.reshape(x, shape), axes, g.like(x, attrs["epsilon"]))
     return _scaled(g, g.reshape(normal, g.shape(x)), x, gamma, beta, attrs)
 
