@@ -57,6 +57,7 @@ class Inference:
         self._open: dict[Expr, None] = {}
         self._ready: list[Expr] = []
         self._op_results: dict[Hashable, Fact] = {}
+        self._typed_by_bodies: set[Expr] = set()
 
     def fact(self, expr: Expr) -> Fact:
         """What is known of `expr`. Only the nodes under it that are new cost anything."""
@@ -342,11 +343,18 @@ class Inference:
         inner.add(*body.unused)
         inner.facts[body] = Fact(FuncType([fact.type for fact in arguments], result.type))
         # A loop's rule may try several types. The last try is the one that holds.
-        for node in post_order(body):
-            self.facts[node] = inner.facts[node]
-            self.errors.pop(node, None)
-            if node in inner.errors:
-                self.errors[node] = inner.errors[node]
+        own = set(post_order(body))
+        for node, fact in inner.facts.items():
+            if node in own:
+                self.facts[node] = fact
+                self.errors.pop(node, None)
+                if node in inner.errors:
+                    self.errors[node] = inner.errors[node]
+            elif node not in self.facts or node in self._typed_by_bodies:
+                # It is in a global function, whose parameters only this body can type.
+                self._typed_by_bodies.add(node)
+                self._open.pop(node, None)
+                self._publish(node, fact)
         return result
 
     def _decomposition(self, expr: Expr) -> Fact:
