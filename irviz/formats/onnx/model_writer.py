@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Iterable
 
-from onnx import FunctionProto, GraphProto, ModelProto, TensorProto, helper
+from onnx import FunctionProto, GraphProto, ModelProto, TensorProto, TypeProto, helper
 
 from irviz.analysis.inference import Inference
 from irviz.formats.onnx.as_read import is_model_as_read
@@ -67,12 +67,17 @@ def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
     return context
 
 
+def _is_typed(type_: TypeProto) -> bool:
+    kind = type_.WhichOneof("value")
+    return type_.tensor_type.HasField("shape") if kind == "tensor_type" else kind is not None
+
+
 def _warn_of_untyped(graph: GraphProto) -> None:
-    names = [info.name for info in (*graph.input, *graph.output) if not info.HasField("type")]
+    names = [info.name for info in (*graph.input, *graph.output) if not _is_typed(info.type)]
     if names:
         warnings.warn(
-            f"the type of {', '.join(map(repr, names))} is not known, so other tools may refuse "
-            "the saved model. Declare it in the value_info of the model that it came from",
+            f"the type or rank of {', '.join(map(repr, names))} is not known, so other tools may "
+            "refuse the saved model. Declare it in the value_info of the model that it came from",
             stacklevel=2,
         )
 

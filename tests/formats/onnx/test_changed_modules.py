@@ -154,7 +154,7 @@ def test_a_variable_that_nothing_binds_is_refused():
 def test_saving_a_cut_at_a_tensor_of_unknown_type_warns():
     text = "g (float[2] x) => (float[2] y) { a = own.Mystery(x) y = Neg(a) }"
     piece = irviz.extract(irviz.load(parse_model(text, imports=', "own" : 1')), ["a"])
-    with pytest.warns(UserWarning, match="the type of 'a' is not known"):
+    with pytest.warns(UserWarning, match="the type or rank of 'a' is not known"):
         to_model(piece)
 
 

@@ -46,7 +46,7 @@ def assert_shows_and_keeps_its_nodes(message):
     ],
     ids=["node", "strange attribute", "graph", "list of graphs"],
 )
-@pytest.mark.filterwarnings("ignore:the type of")
+@pytest.mark.filterwarnings("ignore:the type or rank of")
 def test_our_own_messages(message):
     assert_shows_and_keeps_its_nodes(message)
 

@@ -132,7 +132,7 @@ def node_with_every_attribute():
     return node
 
 
-@pytest.mark.filterwarnings("ignore:the type of")
+@pytest.mark.filterwarnings("ignore:the type or rank of")
 def test_every_kind_of_attribute():
     model = model_of([node_with_every_attribute()], outputs=["y"])
     model.opset_import.add(domain="my.ops", version=3)

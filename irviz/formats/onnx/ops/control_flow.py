@@ -15,6 +15,7 @@ from irviz.formats.onnx.ops.sequences import contents, element_type
 from irviz.formats.onnx.ops.windows import Ints
 from irviz.ir import (
     ANY,
+    UNKNOWN,
     Array,
     Dim,
     Fact,
@@ -157,8 +158,10 @@ def _never_stops(body: Body) -> bool:
     """Whether the body only hands its condition on, or gives a constant true."""
     function = body.function.function
     inference = Inference(body.function.machine.module)
-    for param in function.params[1:2]:
-        inference.assume(param, Fact.of(TensorType((), "bool"), True))
+    # The sizes that a body declares may hold on the first trip only.
+    for position, param in enumerate(function.params):
+        going = Fact.of(TensorType((), "bool"), True)
+        inference.assume(param, going if position == 1 else Fact(UNKNOWN))
     result = function.body
     again = inference.fact(result.fields[0] if isinstance(result, Tuple) else result).value
     return again is not None and bool(again.all())

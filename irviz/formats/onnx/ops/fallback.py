@@ -11,7 +11,7 @@ from irviz.formats.onnx.names import split_op_name
 from irviz.formats.onnx.ops.protos import node_proto
 from irviz.formats.onnx.ops.schemas import has_schema, schema_of
 from irviz.formats.onnx.types import type_to_onnx
-from irviz.ir import BodyRef, Constant, TensorType
+from irviz.ir import Constant, TensorType
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.ir.types import map_tensor_types
 from irviz.runtime.value import type_of
@@ -23,7 +23,7 @@ _IR_VERSION = 10
 
 def run_node(op_name: str, values: Sequence[Any], attrs: Mapping[str, Any]) -> Any:
     """The result of the op `op_name`, such as "onnx.com.microsoft.Gelu", on these values."""
-    if any(isinstance(value, BodyRef) or callable(value) for value in (*attrs.values(), *values)):
+    if any(map(callable, values)):
         raise UnsupportedError("a node with a subgraph cannot be handed to ONNX Runtime")
     for value in attrs.values():
         for item in value if isinstance(value, tuple) else (value,):

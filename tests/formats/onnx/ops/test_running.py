@@ -22,7 +22,7 @@ PADDED_WINDOW = "kernel_shape = [1000000, 1000000], pads = [999999, 999999, 0, 0
 
 def model_of(nodes, opset=18):
     graph = f"case (float[2,3] x) => () {{ {nodes} }}"
-    model = parse_model(graph, opset, imports=', "com.microsoft" : 1, "ai.onnx.ml" : 3, "own" : 1')
+    model = parse_model(graph, opset, imports=', "com.microsoft" : 1, "ai.onnx.ml" : 4, "own" : 1')
     model.graph.output.add(name="y")
     return model
 
@@ -94,6 +94,26 @@ def test_a_loop_that_never_stops_is_stopped(monkeypatch):
             { again = Equal(i, i) next = Neg(v) }>( , , x)""")
 
 
+def test_a_loop_may_stop_on_a_size_that_outgrows_its_declaration():
+    grown = run("""most = Constant<value = int64 {18}>()
+        y = Loop<body = step (int64 i, bool c, float[2,3] v) => (bool again, float[?,3] next)
+            { n = Size(v) again = Less(n, most) next = Concat<axis = 0>(v, x) }>( , , x)""")
+    np.testing.assert_array_equal(grown, np.tile(X, (4, 1)))
+
+
+def test_a_body_may_call_a_local_function():
+    text = """g (float[N,3] x) => (float[N,3] y) <int64 n = {2}, bool yes = {1}> {
+            y = Loop(n, "", x) <body = step (int64 i, bool c, float[N,3] v) => (on, next) {
+                on = Identity(c)
+                next = If(yes) <then_branch = a () => (r) { r = own.Outer(v, x) },
+                    else_branch = b () => (r) { r = own.Inner(v, v) }> }> }
+        <domain: "own", opset_import: ["own" : 1]> Outer (p, q) => (w) { w = own.Inner(p, q) }
+        <domain: "own", opset_import: ["" : 18]> Inner (p, q) => (w) { w = Add(p, q) }"""
+    module = irviz.load(parse_model(text, imports=', "own" : 1'))
+    np.testing.assert_array_equal(irviz.run(module, {"x": X})[0], 3 * X)
+    assert str(irviz.types(module, function="Outer")["w"]) == "Tensor[(N, 3), float32]"
+
+
 def test_nested_loops_share_a_limit(monkeypatch):
     nodes = f"""n = Constant<value = int64 {{4}}>()
         y = Loop<body = outer (int64 j, bool d, float[2,3] w) => (bool on, float[2,3] z)
@@ -156,6 +176,8 @@ def test_random_nodes_differ_unless_they_share_a_seed():
         "com.microsoft.Gelu(x)",
         "ai.onnx.ml.Scaler<scale = [2.0], offset = [1.0]>(x)",
         "ai.onnx.ml.Binarizer<threshold = 2.0>(x)",
+        """ai.onnx.ml.LabelEncoder<keys_tensor = float[2] {1, 4}, values_tensor = float[2] {7, 9},
+            default_tensor = float[1] {-1}>(x)""",
     ],
 )
 def test_onnx_runtime_computes_an_op_without_a_kernel(node):
@@ -177,6 +199,15 @@ def test_a_node_is_labelled_if_onnx_runtime_computed_part_of_its_function():
     values = irviz.values(irviz.load(model), {"x": X, "c": np.array(True)})
     values.compute("y")
     assert [values.engine(name) for name in "aby"] == ["onnxruntime", "onnxruntime", "jax"]
+
+
+def test_onnx_runtime_is_not_sent_looking_for_missing_data():
+    model = model_of("y = own.Mystery<table = float[1] {1}>(x)")
+    table = model.graph.node[0].attribute[0].t
+    table.data_location = onnx.TensorProto.EXTERNAL
+    table.external_data.add(key="location", value="table.bin")
+    with pytest.raises(RunError, match="has no data"):
+        irviz.run(irviz.load(model), {"x": X})
 
 
 def test_an_op_that_nobody_has_is_refused():
