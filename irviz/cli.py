@@ -149,7 +149,8 @@ def compare(
         str, typer.Argument(help="The version to hold against it, in the same forms.")
     ],
     inputs: Annotated[
-        Path | None, typer.Option(help="A .npz of inputs by name. Without it, seeded samples.")
+        Path | None,
+        typer.Option(help="A .npz of inputs by name, if not samples or those in a dump."),
     ] = None,
     dims: Dims = None,
     rtol: Annotated[float | None, typer.Option(min=0, help="Relative tolerance.")] = None,
@@ -160,16 +161,19 @@ def compare(
 ) -> None:
     """Run two versions and find the first tensor that differs. Exits with 1 if one does."""
     from irviz.debug.sides import open_side, read_npz
+    from irviz.runtime.samples import sample_sizes
 
     sides = [open_side(side) for side in (reference, other)]
     models = [side for side in sides if isinstance(side, irviz.IRModule)]
-    feed: dict[str, Any] = {}
+    feed: dict[str, Any] | None = None
+    if inputs is not None and dims:
+        raise irviz.IRVizError("--dim sizes the samples, so it cannot go with --inputs")
     if inputs is not None:
         feed = read_npz(inputs)
-    elif any(isinstance(side, dict) for side in sides):
-        raise irviz.IRVizError("give the inputs that the tensors were dumped for, with --inputs")
-    elif models:
-        feed = irviz.sample_inputs(models[0], dims=_dims(dims))
+    elif models and not any(isinstance(side, dict) for side in sides):
+        # The samples must suit both, and a version with fixed sizes leaves no choice.
+        strictest = min(models, key=lambda model: len(sample_sizes(model)))
+        feed = irviz.sample_inputs(strictest, dims=_dims(dims))
         print("No --inputs given: using seeded samples.", file=sys.stderr)
     with _progress_bar("comparing") as progress:
         comparison = irviz.compare(

@@ -89,3 +89,8 @@ def test_an_error_is_one_line_and_exits_with_2(irviz, line, message):
     code, out, error = irviz(line)
     assert (code, out, error.count("\n")) == (2, "", 1)
     assert message in error
+
+
+def test_samples_suit_the_version_whose_sizes_are_fixed(irviz):
+    irviz("static a.onnx -o fixed.onnx --dim batch=5")
+    assert irviz("compare a.onnx fixed.onnx")[0] == 0

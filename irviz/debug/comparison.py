@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,18 +11,19 @@ from typing import Any
 from irviz import runtime, text
 from irviz.debug.findings import Divergence
 from irviz.debug.reference import outputs_of, tensor_name
-from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
-from irviz.debug.sides import dump_reference, feed_for, open_side, run_reference
+from irviz.debug.reproducer import CapturedInputs, Reproducer, cut, is_onnx
+from irviz.debug.sides import dump_reference, dumped_inputs, feed_for, open_side, run_reference
 from irviz.debug.sweep import Sweep
 from irviz.debug.tolerance import (
     INCOMPARABLE,
     TensorError,
-    Tolerance,
-    measure,
+    checked_tolerance,
+    measure_all,
+    tensors_in,
     typical_magnitude,
     widened,
 )
-from irviz.ir import Array, Call, Expr, IRModule, Var, upward
+from irviz.ir import Array, Call, Expr, IRModule, Op, TupleGetItem, Var, upward
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.runtime.errors import reported
@@ -59,6 +61,7 @@ class Comparison:
         self.first = None if sweep.first is None else self._divergence(sweep.first, step)
         if self.first is None:
             self._refuse_if_unchecked()
+            self._warn_of_unpaired_outputs()
 
     @property
     def inputs(self) -> dict[str, Value]:
@@ -75,7 +78,7 @@ class Comparison:
         for node in sweep.stepper.order:
             if node in self._counterparts and not isinstance(node, Var):
                 counterpart, number = self._counterparts[node], self._numbering.ids[node]
-                total, made = (self._error(counterpart, run[node]) for run in (own, guided))
+                total, made = (self._error(node, run[node]) for run in (own, guided))
                 pairs[number] = TensorPair(
                     number, self._name(node), self._reference_ids[counterpart], total, made
                 )
@@ -93,10 +96,11 @@ class Comparison:
 
     def __repr__(self) -> str:
         sweep = self._sweep
-        count = sum(not isinstance(node, Var) for node in self._counterparts)
+        computed = [n for n in self._counterparts if not isinstance(n, Var)]
+        count = len(computed)
         if self.first is None:
             return f"No divergence: {count} paired tensors agree, up to rounding."
-        differing = sum(node not in sweep.anchors for node in self._counterparts)
+        differing = sum(node not in sweep.anchors for node in computed)
         return f"First divergence at {self.first}\n{differing} of {count} paired tensors differ."
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
@@ -119,7 +123,7 @@ class Comparison:
             theirs = sweep.reference.tensor(self._counterparts.get(node))
             if node in sweep.inputs:
                 value = sweep.inputs[node]
-            elif theirs is not None and _is_random(node):
+            elif node in sweep.draws:
                 value = theirs
             else:
                 value = sweep.stepper.compute(
@@ -133,11 +137,9 @@ class Comparison:
                     passed_on[node] = theirs.astype(value.dtype, copy=False)
         return results
 
-    def _error(self, counterpart: Expr, value: Value) -> TensorError:
-        theirs = self._sweep.reference.tensor(counterpart)
-        if theirs is None or not is_tensor(value):
-            return INCOMPARABLE
-        return measure(theirs, value, self._sweep.tolerance)
+    def _error(self, node: Expr, value: Value) -> TensorError:
+        theirs = self._sweep.reference.value(self._counterparts[node])
+        return measure_all(theirs, value, self._sweep.tolerance_at(node))
 
     def _name(self, node: Expr) -> str:
         return name_of(node, self._numbering.ids[node])
@@ -147,34 +149,43 @@ class Comparison:
         sweep = self._sweep
         if failure := sweep.failure():
             raise reported(failure, self.module)
-        expected = map(sweep.reference.tensor, outputs_of(self.reference))
-        if not sweep.reference.is_dump and any(tensor is None for tensor in expected):
+        expected = map(sweep.reference.value, outputs_of(self.reference))
+        if not sweep.reference.is_dump and any(value is None for value in expected):
             params = sweep.reference.module["main"].params
             runtime.call_function(
-                self.reference, self.reference["main"], [sweep.reference.tensor(p) for p in params]
+                self.reference, self.reference["main"], [sweep.reference.value(p) for p in params]
             )
         if not sweep.reference.is_dump and not sweep.pairing.outputs:
             raise IRVizError("the two models have no output in common, by name or by position")
 
+    def _warn_of_unpaired_outputs(self) -> None:
+        paired = {theirs for _, theirs in self._sweep.pairing.output_pairs}
+        left = [output for output in outputs_of(self.reference) if output not in paired]
+        if left:
+            names = ", ".join(name_of(output, self._reference_ids[output]) for output in left)
+            message = f"these outputs of the reference are gone, and were not compared: {names}"
+            warnings.warn(message, stacklevel=4)
+
     def _divergence(self, node: Expr, step: tuple[int, str] | None) -> Divergence:
         sweep = self._sweep
         match, value = sweep.mismatches[node], sweep.value(node)
-        theirs = sweep.reference.tensor(match.counterpart)
+        theirs = sweep.reference.value(match.counterpart)
         culprit = node
         if isinstance(value, Failure):
             reason = f"it cannot be computed: {value.error}"
             culprit = value.node if value.node in self._numbering.ids else node
-        elif theirs is not None and theirs.shape != value.shape:
+        elif [t.shape for t in tensors_in(theirs)] != [t.shape for t in tensors_in(value)]:
             reason = f"it is {type_of(value)}, against {type_of(theirs)}"
         elif match.error == INCOMPARABLE:
-            reason = "only one side has a NaN or Inf" if value.dtype.kind != "O" else "it differs"
+            is_text = any(tensor.dtype.kind in "OSUT" for tensor in tensors_in((theirs, value)))
+            reason = "it differs" if is_text else "only one side has a NaN or Inf"
         else:
             reason = f"it is off by {match.error}"
         return Divergence(
             self._numbering.ids[culprit],
             self._name(culprit),
             reason,
-            text.locate(culprit, self.module),
+            _place(culprit, self.module),
             lambda: self._reproducer(node),
             reference_id=self._reference_ids[match.counterpart],
             error=match.error,
@@ -194,18 +205,25 @@ class Comparison:
             )
 
         def our_input(expr: Expr) -> Var | None:
-            if expr in sweep.anchors:
-                return their_input(sweep.anchors[expr])
-            return inputs.capture(expr, tensor_name(expr), sweep.inputs.get(expr))
+            if expr not in sweep.anchors:
+                return inputs.capture(expr, tensor_name(expr), sweep.inputs.get(expr))
+            anchor, given = sweep.anchors[expr], sweep.value(expr)
+            if given is reference.tensor(anchor):
+                return their_input(anchor)
+            return inputs.capture((expr, "cast"), tensor_name(expr), given)
 
-        expected, value = reference.tensor(counterpart), sweep.value(node)
-        assert expected is not None
-        dtypes = [dtype_name(t.dtype) for t in (expected, value) if is_tensor(t)]
-        rtol, atol = sweep.tolerance.for_dtypes(*dtypes)
-        atol += rtol and rtol * typical_magnitude(widened(expected))
-        check = {"check": "agree", "rtol": rtol, "atol": atol}
+        expected, value = reference.value(counterpart), sweep.value(node)
+        dtypes = [dtype_name(tensor.dtype) for tensor in tensors_in((expected, value))]
+        rtol, atol = sweep.tolerance_at(node).for_dtypes(*dtypes)
+        if rtol:
+            magnitudes = (typical_magnitude(widened(tensor)) for tensor in tensors_in(expected))
+            atol += rtol * max(magnitudes, default=0.0)
+        check = {"check": "agree", "rtol": float(rtol), "atol": float(atol)}
         if reference.is_dump:
             model = cut(self.module, node, our_input)
+            # The script runs ONNX Runtime, which would only agree with its own tensor.
+            if reference.is_onnx_runtime and is_onnx(model) and is_tensor(value):
+                expected = value
             return Reproducer({"model": model}, inputs.arrays, check, expected)
         before = cut(self.reference, counterpart, their_input)
         return Reproducer(
@@ -229,6 +247,7 @@ def compare(
     all floats, or a dict by dtype such as `{"float16": 0.05, "int8": 0}`. `progress(done, of)`
     is called after each node.
     """
+    tolerance = checked_tolerance(rtol, atol)
     first, second = open_side(a), open_side(b)
     feed = {} if inputs is None else inputs
     if isinstance(first, IRModule) and isinstance(second, IRModule):
@@ -238,17 +257,13 @@ def compare(
         graph, dump = (first, second) if isinstance(first, IRModule) else (second, first)
         if not isinstance(graph, IRModule) or isinstance(dump, IRModule):
             raise IRVizError("one side of a comparison must be a model")
-        module, own_feed = graph, feed_for(graph, feed)
-        reference = dump_reference(graph, dump, own_feed)
-    return Comparison(
-        Sweep(
-            reference,
-            module,
-            bind_inputs(module["main"], own_feed),
-            Tolerance(rtol, atol),
-            progress,
+        module, own_feed = (
+            graph,
+            feed_for(graph, dumped_inputs(graph, dump) if inputs is None else feed),
         )
-    )
+        reference = dump_reference(graph, dump, own_feed, tolerance)
+    bound = bind_inputs(module["main"], own_feed)
+    return Comparison(Sweep(reference, module, bound, tolerance, progress))
 
 
 def name_of(node: Expr, number: int) -> str:
@@ -256,5 +271,8 @@ def name_of(node: Expr, number: int) -> str:
     return tensor_name(node) or (node.span and node.span.name) or f"%{number}"
 
 
-def _is_random(node: Expr) -> bool:
-    return isinstance(node, Call) and node.is_random
+def _place(node: Expr, module: IRModule) -> str:
+    """Where `node` is. `%1 = %0.0` alone would not say which op is at fault."""
+    source = node.tuple_value if isinstance(node, TupleGetItem) else None
+    op = source.op if isinstance(source, Call) else None
+    return text.locate(node, module) + (f", an output of {op.name}" if isinstance(op, Op) else "")

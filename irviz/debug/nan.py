@@ -15,13 +15,14 @@ from irviz.debug.reference import outputs_of, tensor_name
 from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
 from irviz.ir import Call, Constant, Expr, IRModule, Op, Var
 from irviz.ir.dtypes import dtype_name, is_float
+from irviz.ir.errors import RunError
 from irviz.ir.module import as_module
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Value, is_tensor
 
 _NAN, _PLUS_INF, _MINUS_INF = "NaN", "Inf", "-Inf"
-# The ops for which -inf is the usual way to say "leave this one out".
-_TAKES_MASK = re.compile(r"softmax|attention|topk|max|(^|\.)exp$", re.IGNORECASE)
+# The ops for which an infinity is the usual way to say "leave this one out".
+_TAKES_MASK = re.compile(r"softmax|attention|topk|max|min|(^|\.)exp$", re.IGNORECASE)
 
 
 def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | None:
@@ -35,8 +36,14 @@ def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | Non
     ids = values.numbering.ids
     held: dict[Expr, set[str]] = {}
     made: dict[Expr, str] = {}
+    # Those of `made` that may be masks, and count only if they get past what takes a mask.
+    masks: set[Expr] = set()
+    failure = None
     for node in stepper.order:
-        held[node] = _specials(values[ids[node]])
+        try:
+            held[node] = _specials(values[ids[node]])
+        except RunError as error:
+            held[node], failure = set(), failure or error
         operands = stepper.operands(node)
         if isinstance(node, Var | Constant):
             if isinstance(node, Var) and not operands and _NAN in held[node]:
@@ -51,14 +58,20 @@ def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | Non
             made[node] = min(held[node], key=(_NAN, _PLUS_INF, _MINUS_INF).index)
             if made[node] == _PLUS_INF:
                 break
+            masks.add(node)
+        elif _PLUS_INF in held[node] and not computed and not _is_packaging(node):
+            made[node] = _PLUS_INF  # Such as from a weight that overflowed in a conversion.
+            masks.add(node)
     escaping = _escaping(module, stepper, held)
     for node, special in made.items():
-        if special != _MINUS_INF or node in escaping:
+        if node not in masks or node in escaping:
             reason = _reason(special, [(o, held[o]) for o in stepper.operands(node)], ids)
             reproduce = partial(_reproducer, values, node)
             return Finding(
                 ids[node], name_of(node, ids[node]), reason, text.locate(node, module), reproduce
             )
+    if failure is not None:
+        raise failure
     return None
 
 
@@ -91,11 +104,11 @@ def _escaping(module: IRModule, stepper: Stepper, held: Mapping[Expr, set[str]])
     escaping = set(outputs_of(module))
     for node in reversed(stepper.order):
         op = node.op if isinstance(node, Call) else None
-        if node not in held or (isinstance(op, Op) and _TAKES_MASK.search(op.name)):
+        if node not in held:
             continue
         carries = held[node] and _NAN not in held[node]
-        reads_values = not (isinstance(op, Op) and op.shape_operands)
-        if (node in escaping and carries) or (not carries and reads_values):
+        is_harmless = isinstance(op, Op) and (op.shape_operands or _TAKES_MASK.search(op.name))
+        if node in escaping if carries else not is_harmless:
             escaping.update(stepper.operands(node))
     return escaping
 

@@ -11,13 +11,14 @@ import numpy as np
 
 from irviz import text
 from irviz.analysis.diffing import diff
+from irviz.analysis.diffing.content import kind
 from irviz.analysis.inference import infer
 from irviz.debug.tolerance import typical_magnitude, widened
 from irviz.ir import Array, Call, Constant, Expr, IRModule, TensorType, Tuple, Var
 from irviz.ir.dtypes import is_float
 from irviz.ir.equality import own_fields
 from irviz.runtime.stepper import Stepper
-from irviz.runtime.value import Value, is_tensor
+from irviz.runtime.value import Failure, Value, is_tensor
 
 
 class Reference:
@@ -27,16 +28,28 @@ class Reference:
     they were matched to by name.
     """
 
-    def __init__(self, module: IRModule, fetch: Callable[[Expr], Value], *, is_dump: bool) -> None:
+    def __init__(
+        self,
+        module: IRModule,
+        fetch: Callable[[Expr], Value],
+        *,
+        is_dump: bool,
+        is_onnx_runtime: bool = False,
+    ) -> None:
         self.module = module
-        self.is_dump = is_dump
+        self.is_dump, self.is_onnx_runtime = is_dump, is_onnx_runtime
         self.stepper = Stepper(module)
         self._fetch = fetch
         self._nodes = set(self.stepper.order)
 
+    def value(self, node: Expr | None) -> Value:
+        """The value of `node`, or None if we have none."""
+        value = self._fetch(node) if node is not None and node in self._nodes else None
+        return None if isinstance(value, Failure) else value
+
     def tensor(self, node: Expr | None) -> Array | None:
         """The value of `node`, if it is a tensor that we have."""
-        value = self._fetch(node) if node is not None and node in self._nodes else None
+        value = self.value(node)
         return value if is_tensor(value) else None
 
     def lookalikes(self, tensor: Array) -> Iterator[Expr]:
@@ -69,11 +82,14 @@ class Pairing:
         self.twins: dict[Expr, Expr] = {node: node for node in stepper.order}
         self._by_name: dict[str, Expr] = {}
         self._by_role: dict[Expr, Expr] = {}
-        self.outputs = {output: output for output in outputs_of(module)}
+        # A list, since one node may be two outputs.
+        self.output_pairs = [(output, output) for output in outputs_of(module)]
         if not reference.is_dump:
             self.twins = _diff_pairs(reference.module, module)
             self._by_name = {tensor_name(node): node for node in reference.stepper.order}
-            self._pair_by_role(outputs_of(reference.module), outputs_of(module))
+            self.output_pairs = list(_paired_outputs(reference.module, module))
+            self._pair_by_role()
+        self.outputs = dict(self.output_pairs)
 
     def candidates(self, node: Expr) -> list[Expr]:
         """The nodes in the same place in the reference's graph."""
@@ -102,24 +118,24 @@ class Pairing:
         types = self._types[0].type(node), self._types[1].type(counterpart)
         return len({is_float(t.dtype) for t in types if isinstance(t, TensorType)}) == 2
 
-    def _pair_by_role(self, their_outputs: list[Expr], our_outputs: list[Expr]) -> None:
-        """Pair the outputs, and from there back whatever feeds the same operand of the same op."""
-        named = {tensor_name(output): output for output in their_outputs}
-        for position, output in enumerate(our_outputs):
-            if tensor_name(output) and tensor_name(output) in named:
-                self._by_role[output] = named[tensor_name(output)]
-            elif len(our_outputs) == len(their_outputs):
-                self._by_role[output] = their_outputs[position]
-        self.outputs = dict(self._by_role)
+    def _pair_by_role(self) -> None:
+        """From the outputs back, pair whatever feeds the same operand of the same op."""
+        self._by_role = dict(self.output_pairs)
         # A twin that was quantised leaves its place to the node that decodes it.
         taken = {old for new, old in self.twins.items() if not self.is_coded(new, old)}
         for node in reversed(self._stepper.order):
             twin = self.twins.get(node, self._by_role.get(node))
-            if twin is None or getattr(twin, "op", type(twin)) != getattr(node, "op", type(node)):
+            if twin is None:
+                continue
+            if getattr(twin, "op", type(twin)) != getattr(node, "op", type(node)):
+                # A change of precision wraps ops in casts, which hold the same tensor.
+                for source in node.children if _is_cast(node) else ():
+                    if not self.is_coded(source, twin):
+                        self._by_role.setdefault(source, twin)
                 continue
             theirs, ours = self._reference.stepper.operands(twin), self._stepper.operands(node)
             for old, new in zip(theirs, ours, strict=False):
-                if new not in self.twins and old not in taken and len(theirs) == len(ours):
+                if old not in taken and len(theirs) == len(ours):
                     self._by_role.setdefault(new, old)
 
 
@@ -134,10 +150,25 @@ def tensor_name(node: Expr) -> str:
     return node.name_hint if isinstance(node, Var) else node.span.tensor if node.span else ""
 
 
+def _paired_outputs(reference: IRModule, module: IRModule) -> Iterator[tuple[Expr, Expr]]:
+    """Each of our outputs with the reference's of its name, or else in its position."""
+    theirs, ours = outputs_of(reference), outputs_of(module)
+    named = {tensor_name(output): output for output in theirs if tensor_name(output)}
+    for position, output in enumerate(ours):
+        if tensor_name(output) in named:
+            yield output, named[tensor_name(output)]
+        elif len(ours) == len(theirs):
+            yield output, theirs[position]
+
+
 def _diff_pairs(before: IRModule, after: IRModule) -> dict[Expr, Expr]:
     changes = diff(before, after)
     old, new = text.number(before).exprs, text.number(after).exprs
     return {new[b]: old[a] for a, b in (*changes.same, *changes.retyped, *changes.changed)}
+
+
+def _is_cast(node: Expr) -> bool:
+    return kind(node) in ("cast", "onnx.Cast")
 
 
 def _meaning(node: Expr) -> object:

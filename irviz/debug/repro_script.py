@@ -14,19 +14,27 @@ import numpy as np
 FOLDER = Path(__file__).parent
 
 
-def run(path: Path, feed: dict[str, Any]) -> Any:
+def tensors(value: Any) -> list[Any]:
+    if isinstance(value, tuple | list):
+        return [tensor for item in value for tensor in tensors(item)]
+    if value is None:
+        return []
+    return [value if value.dtype.type.__module__ == "numpy" else value.astype(np.float32)]
+
+
+def run(path: Path, feed: dict[str, Any]) -> list[Any]:
     if path.suffix == ".relay":
         import irviz
 
         module = irviz.load(path)
         names = [param.name_hint for param in module["main"].params]
-        return irviz.run(module, {name: feed[name] for name in names})[0]
+        return tensors(irviz.run(module, {name: feed[name] for name in names}))
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    return session.run(None, {arg.name: feed[arg.name] for arg in session.get_inputs()})[0]
+    return tensors(session.run(None, {arg.name: feed[arg.name] for arg in session.get_inputs()}))
 
 
 def difference(expected: Any, actual: Any, rtol: float, atol: float) -> str | None:
@@ -43,19 +51,26 @@ def difference(expected: Any, actual: Any, rtol: float, atol: float) -> str | No
     return f"{wrong.sum()} of {wrong.size} elements differ; {example}"
 
 
+def not_finite(tensor: Any) -> str | None:
+    count = int((~np.isfinite(tensor)).sum()) if tensor.dtype.kind in "fc" else 0
+    return f"{count} of {tensor.size} elements are NaN or Inf" if count else None
+
+
 def main() -> int:
     manifest = json.loads((FOLDER / "repro.json").read_text())
     arrays = np.load(FOLDER / "inputs.npz")
     feed = {name: arrays[f"input_{n}"] for n, name in enumerate(manifest["inputs"])}
     results = [run(FOLDER / name, feed) for name in manifest["models"]]
     if manifest["check"] == "finite":
-        count = int((~np.isfinite(results[0])).sum())
-        fault = f"{count} of {results[0].size} elements are NaN or Inf" if count else None
+        faults = [not_finite(tensor) for tensor in results[0]]
     else:
-        expected = arrays["expected"] if "expected" in arrays else results[0]
-        fault = difference(expected, results[-1], manifest["rtol"], manifest["atol"])
-    print(fault or "the fault is gone")
-    return 1 if fault else 0
+        expected = [arrays["expected"]] if "expected" in arrays else results[0]
+        actual, rtol, atol = results[-1], manifest["rtol"], manifest["atol"]
+        faults = [difference(a, b, rtol, atol) for a, b in zip(expected, actual, strict=False)]
+        if len(expected) != len(actual):
+            faults = [f"there are {len(actual)} tensors, against {len(expected)}"]
+    print("\n".join(filter(None, faults)) or "the fault is gone")
+    return 1 if any(faults) else 0
 
 
 if __name__ == "__main__":

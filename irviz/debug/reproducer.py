@@ -2,7 +2,7 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
@@ -46,10 +46,14 @@ class Reproducer:
         return folder / "repro.py"
 
     def _write_files(self, folder: Path, arrays: Mapping[str, Array]) -> None:
-        names = [stem + _suffix(module) for stem, module in self.models.items()]
+        has_onnx = any(map(is_onnx, self.models.values()))
+        names = [
+            stem + (".onnx" if is_onnx(module) or (has_onnx and not _ops(module)) else ".relay")
+            for stem, module in self.models.items()
+        ]
         for name, module in zip(names, self.models.values(), strict=True):
             formats.save(module, folder / name)
-        stored: dict[str, Any] = {key: _storable(array) for key, array in arrays.items()}
+        stored: dict[str, Any] = {key: _storable(array, has_onnx) for key, array in arrays.items()}
         np.savez(folder / "inputs.npz", **stored)
         # Names from the model go in as data, so the script is the same for every fault.
         manifest = {"format": 1, "models": names, "inputs": list(self.inputs), **self.check}
@@ -59,10 +63,11 @@ class Reproducer:
 
 def cut(module: IRModule, output: Expr, feeds: Callable[[Expr], Var | None]) -> IRModule:
     """The nodes from `output` back to those for which `feeds` gives an input to stand in."""
-    stepper, stand_ins = Stepper(module), {}
+    stepper, params, stand_ins = Stepper(module), set(module["main"].params), {}
 
     def operands(node: Expr) -> Sequence[Expr]:
-        if node is not output and not isinstance(node, Constant) and (variable := feeds(node)):
+        can_be_fed = node in params or not (node is output or isinstance(node, Constant))
+        if can_be_fed and (variable := feeds(node)):
             stand_ins[node] = variable
             return ()
         return stepper.operands(node)
@@ -87,9 +92,9 @@ class CapturedInputs:
 
     def __init__(self) -> None:
         self.arrays: dict[str, Array] = {}
-        self._variables: dict[Expr, Var] = {}
+        self._variables: dict[Hashable, Var] = {}
 
-    def capture(self, node: Expr, name: str, value: Any) -> Var | None:
+    def capture(self, node: Hashable, name: str, value: Any) -> Var | None:
         """The input that stands for `node`, or None if its value is no tensor."""
         if node not in self._variables and is_tensor(value):
             name = name or "input"
@@ -100,17 +105,24 @@ class CapturedInputs:
         return self._variables.get(node)
 
 
-def _suffix(module: IRModule) -> str:
-    calls = (n for n in post_order(module.functions.values()) if isinstance(n, Call))
-    is_onnx = any(isinstance(c.op, Op) and c.op.name.startswith("onnx.") for c in calls)
-    return ".onnx" if is_onnx else ".relay"
+def is_onnx(module: IRModule) -> bool:
+    """Whether `module` is saved as ONNX, and so is run by ONNX Runtime in the script."""
+    return any(op.name.startswith("onnx.") for op in _ops(module))
 
 
-def _storable(array: Array) -> Array:
+def _ops(module: IRModule) -> list[Op]:
+    calls = (node for node in post_order(module.functions.values()) if isinstance(node, Call))
+    return [call.op for call in calls if isinstance(call.op, Op)]
+
+
+def _storable(array: Array, for_onnx: bool) -> Array:
     if array.dtype == object:
         return array.astype(str)
-    if array.dtype.kind not in "biufcU" or array.dtype.type.__module__ != "numpy":
+    if array.dtype.kind in "biufcU" and array.dtype.type.__module__ == "numpy":
+        return array
+    if for_onnx:
         raise SaveError(
-            f"a reproducer cannot hold {array.dtype.name} tensors: .npz has no such type"
+            f"a reproducer cannot hold {array.dtype.name} tensors: ONNX Runtime takes its inputs "
+            "from NumPy, which has no such type"
         )
-    return array
+    return array.astype(np.float32)  # It holds every narrower number, and casts back exactly.

@@ -13,12 +13,13 @@ from irviz import formats, runtime, text
 from irviz.analysis.extraction import extract
 from irviz.analysis.inference import infer
 from irviz.debug.reference import Reference
+from irviz.debug.tolerance import Tolerance, measure
 from irviz.ir import Array, Constant, Expr, IRModule, TensorType, Var
 from irviz.ir.errors import InputError, IRVizError, LoadError, NotFoundError, RunError
 from irviz.ir.module import as_module
 from irviz.runtime.inputs import bind_inputs, input_names
 from irviz.runtime.stepper import Stepper
-from irviz.runtime.value import Value
+from irviz.runtime.value import Value, is_tensor
 
 ONNX_RUNTIME = "onnxruntime"
 
@@ -71,16 +72,26 @@ def run_reference(module: IRModule, feed: Mapping[str, Value]) -> Reference:
     return Reference(module, fetch, is_dump=False)
 
 
+def dumped_inputs(module: IRModule, dump: Mapping[Any, Any] | str) -> dict[str, Any]:
+    """The inputs of `module` that are among the dumped tensors."""
+    names = input_names(module["main"].params)
+    return {} if isinstance(dump, str) else {name: dump[name] for name in names if name in dump}
+
+
 def dump_reference(
-    module: IRModule, dump: Mapping[Any, Any] | str, feed: Mapping[str, Value]
+    module: IRModule, dump: Mapping[Any, Any] | str, feed: Mapping[str, Value], tolerance: Tolerance
 ) -> Reference:
     """Another runtime's tensors, on the nodes of `module` that have their names."""
-    tensors = bind_inputs(module["main"], feed)
+    for name, dumped in dumped_inputs(module, dump).items():
+        given = feed[name]
+        if is_tensor(given) and not measure(np.asarray(dumped), given, tolerance).agrees:
+            raise InputError(f"the tensors were dumped for another value of the input {name!r}")
     if isinstance(dump, str):
-        tensors |= _onnx_runtime_tensors(module, feed)
+        tensors = _onnx_runtime_tensors(module, feed)
     else:
-        tensors |= _named_tensors(module, dump)
-    return Reference(module, tensors.get, is_dump=True)
+        tensors = _named_tensors(module, dump)
+    tensors |= bind_inputs(module["main"], feed)
+    return Reference(module, tensors.get, is_dump=True, is_onnx_runtime=isinstance(dump, str))
 
 
 def _named_tensors(module: IRModule, dump: Mapping[Any, Any]) -> dict[Expr, Value]:

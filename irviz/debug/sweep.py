@@ -9,18 +9,22 @@ norm folded in is neither: it differs from its old self, but equals the batch no
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from irviz.debug.draws import is_same_draw
 from irviz.debug.reference import Pairing, Reference, outputs_of
 from irviz.debug.tolerance import (
     INCOMPARABLE,
     NO_ERROR,
     TensorError,
     Tolerance,
+    float_dtypes,
     is_rounding_residue,
     measure,
+    measure_all,
 )
 from irviz.ir import Call, Constant, Expr, IRModule, Op, Var
+from irviz.ir.dtypes import dtype_name, is_float
 from irviz.ir.errors import UnsupportedError
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value, is_tensor
@@ -42,6 +46,7 @@ class Sweep:
 
     `anchors` maps each node that agreed to the reference's node, whose value it then took.
     `mismatches` has the nodes that did not, and `first` the earliest of them that is real.
+    `draws` are the random nodes that took the reference's value without running.
     """
 
     def __init__(
@@ -62,7 +67,10 @@ class Sweep:
         self.pairing = Pairing(reference, module, self.stepper)
         self.anchors: dict[Expr, Expr] = {}
         self.mismatches: dict[Expr, Match] = {}
+        self.draws: set[Expr] = set()
         self._own_values: dict[Expr, Value] = {}
+        # The float dtypes that a node's value has been through since the anchors before it.
+        self._rounded_to: dict[Expr, frozenset[str]] = {}
         self._claimed: set[Expr] = set()
         # For a node that is no anchor, the one change that its difference comes from, if one.
         self._cause: dict[Expr, Expr | None] = {}
@@ -72,15 +80,20 @@ class Sweep:
             self._visit(node)
             if progress is not None:
                 progress(done, len(self.stepper.order))
+        self._check_outputs()
         self._drop_encodings()
         self._real = self._real_nodes()
         self.first = next((node for node in self.mismatches if node in self._real), None)
 
     def value(self, node: Expr) -> Value:
         """The value that the users of `node` were given."""
-        if node in self.anchors:
-            return self.reference.tensor(self.anchors[node])
-        return self._own_values.get(node)
+        if node in self._own_values:
+            return self._own_values[node]
+        return self.reference.tensor(self.anchors.get(node))
+
+    def tolerance_at(self, node: Expr) -> Tolerance:
+        """The tolerance for `node`, by the coarsest floats that went into it."""
+        return replace(self.tolerance, rounded_to=self._rounded_to.get(node, frozenset()))
 
     def counterparts(self) -> dict[Expr, Expr]:
         """The reference's node for each of ours that means the same tensor, agreeing or not."""
@@ -99,6 +112,7 @@ class Sweep:
             return
         is_unchanged = self.pairing.is_unchanged(node, self.anchors)
         operands = self.stepper.operands(node)
+        self._rounded_to[node] = frozenset().union(*map(self._rounding_of, operands))
         if self._needs_no_run(node, is_unchanged):
             match: Match | None = Match(self.pairing.twins[node], NO_ERROR)
         else:
@@ -106,30 +120,58 @@ class Sweep:
             value = self.inputs[node] if node in self.inputs else self.stepper.compute(node, values)
             self._own_values[node] = value
             match = self._best_match(node, value, values)
-        if match is not None and match.error.agrees and self._has_same_dtype(node, match):
-            self.anchors[node] = match.counterpart
-            self._claimed.add(match.counterpart)
-            self._own_values.pop(node, None)
-        elif match is not None and not match.error.agrees:
+        if match is not None and match.error.agrees:
+            self._anchor(node, match.counterpart)
+        elif match is not None:
             self.mismatches[node] = match
         self._follow_cause(node, is_unchanged)
 
     def _needs_no_run(self, node: Expr, is_unchanged: bool) -> bool:
-        op = node.op if isinstance(node, Call) else None
-        if not isinstance(op, Op) or self.reference.tensor(self.pairing.twins.get(node)) is None:
+        twin = self.pairing.twins.get(node)
+        if twin is None or self.reference.tensor(twin) is None:
             return False
-        if self.pairing.outputs.get(node, self.pairing.twins[node]) is not self.pairing.twins[node]:
+        if self.pairing.outputs.get(node, twin) is not twin:
             return False
-        if isinstance(node, Call) and node.is_random:
+        if is_same_draw(node, twin, self.reference, self.value, self.tolerance_at(node)):
+            self.draws.add(node)
             return True
-        operands = self.stepper.operands(node)
-        has_same_operands = all(o in self.anchors or isinstance(o, Constant) for o in operands)
+        if not (isinstance(node, Call) and isinstance(node.op, Op)):
+            return False
+        has_same_operands = all(
+            isinstance(o, Constant) or (o in self.anchors and o not in self._own_values)
+            for o in node.args
+        )
         return is_unchanged and has_same_operands and not self.reference.is_dump
 
-    def _has_same_dtype(self, node: Expr, match: Match) -> bool:
-        own: Value = self._own_values.get(node)
-        theirs = self.reference.tensor(match.counterpart)
-        return not is_tensor(own) or (theirs is not None and own.dtype == theirs.dtype)
+    def _anchor(self, node: Expr, counterpart: Expr) -> None:
+        """Give the users of `node` the reference's value, in the dtype that they expect."""
+        own, theirs = self._own_values.get(node), self.reference.value(counterpart)
+        if own is None or not is_tensor(own) or own.dtype == theirs.dtype:
+            self._own_values.pop(node, None)
+        elif is_float(dtype_name(own.dtype)) == is_float(dtype_name(theirs.dtype)):
+            self._own_values[node] = theirs.astype(own.dtype)
+        else:
+            return
+        self.anchors[node] = counterpart
+        self._claimed.add(counterpart)
+
+    def _rounding_of(self, node: Expr) -> frozenset[str]:
+        if node in self.anchors:
+            return float_dtypes(self.value(node), self.reference.tensor(self.anchors[node]))
+        return float_dtypes(self.value(node)) | self._rounded_to.get(node, frozenset())
+
+    def _check_outputs(self) -> None:
+        """Compare the outputs that no visit did: constants, tuples, sequences and repeats."""
+        for node, counterpart in self.pairing.output_pairs:
+            ours, theirs = self.value(node), self.reference.value(counterpart)
+            is_checked = node in self.mismatches or self.pairing.outputs[node] is counterpart
+            if is_checked and is_tensor(ours) and is_tensor(theirs) and type(node) is not Constant:
+                continue
+            if theirs is None or isinstance(ours, Failure):
+                continue
+            if not (error := measure_all(theirs, ours, self.tolerance_at(node))).agrees:
+                self.mismatches[node], self._own_values[node] = Match(counterpart, error), ours
+                self.anchors.pop(node, None)
 
     def _best_match(self, node: Expr, value: Value, operands: list[Value]) -> Match | None:
         # An output answers to the reference's output, whatever else it may resemble.
@@ -143,7 +185,8 @@ class Sweep:
             return Match(next(iter(tensors)), error) if usable else None
         if not is_tensor(value):
             return None
-        matches = [Match(e, measure(t, value, self.tolerance)) for e, t in tensors.items()]
+        tolerance = self.tolerance_at(node)
+        matches = [Match(e, measure(t, value, tolerance)) for e, t in tensors.items()]
         if output is None and not any(match.error.agrees for match in matches):
             matches += self._matches_elsewhere(node, value)
         best = min(matches, key=lambda m: (not m.error.agrees, m.error.relative), default=None)
@@ -159,7 +202,7 @@ class Sweep:
         for other in (namesake, *self.reference.lookalikes(value)):
             tensor = None if other in self._claimed else self.reference.tensor(other)
             if other is not None and tensor is not None:
-                error = measure(tensor, value, self.tolerance)
+                error = measure(tensor, value, self.tolerance_at(node))
                 if error.agrees:
                     return [Match(other, error)]
                 if other is namesake and error.cosine < _NAMESAKE_DISTANCE:
@@ -188,12 +231,12 @@ class Sweep:
         if not self.reference.is_dump:
             return True
         dumped = [(o, self.reference.tensor(o)) for o in self.stepper.operands(node)]
-        value = self.stepper.compute(node, [self.value(o) if t is None else t for o, t in dumped])
+        value = self.stepper.compute(node, [_like(self.value(o), t) for o, t in dumped])
         expected = self.reference.tensor(node)
         return (
             is_tensor(value)
             and expected is not None
-            and measure(expected, value, self.tolerance).agrees
+            and measure(expected, value, self.tolerance_at(node)).agrees
         )
 
     def _drop_encodings(self) -> None:
@@ -212,7 +255,7 @@ class Sweep:
             n
             for n in unresolved
             if n not in self.mismatches
-            and self.reference.tensor(self.pairing.outputs.get(n)) is not None
+            and self.reference.value(self.pairing.outputs.get(n)) is not None
         }
         for node in reversed(self.stepper.order):
             if node in unresolved:
@@ -220,3 +263,10 @@ class Sweep:
         masked = self._absorbed - self._made_up_for
         real = unresolved | {node for node, cause in self._cause.items() if cause in masked}
         return {node for node in real if not isinstance(node, Var) or node in self.mismatches}
+
+
+def _like(own: Value, dumped: Value) -> Value:
+    """The dumped tensor in the dtype of our own, or our own where there is none."""
+    if dumped is None:
+        return own
+    return dumped.astype(own.dtype, copy=False) if is_tensor(own) else dumped

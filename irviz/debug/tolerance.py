@@ -5,13 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import ml_dtypes
 import numpy as np
 
 from irviz.ir import Array
-from irviz.ir.dtypes import dtype_name, is_float
+from irviz.ir.dtypes import dtype_name, is_float, numpy_dtype
+from irviz.ir.errors import IRVizError
+from irviz.runtime.value import Value, is_tensor
 
 DEFAULT_RTOL = {"float64": 1e-9, "float32": 1e-4, "float16": 1e-2, "bfloat16": 5e-2}
 DEFAULT_RTOL |= {"complex128": 1e-9, "complex64": 1e-4}
@@ -25,16 +28,33 @@ class Tolerance:
     """An element agrees if `|b - a| <= atol + rtol * (|a| + typical |a|)`.
 
     The typical magnitude forgives elements that are small only by cancellation. Integers, booleans
-    and strings must be equal, unless a mapping by dtype names them.
+    and strings must be equal, unless a mapping by dtype names them. `rounded_to` has the float
+    dtypes that a value has been through, whose rounding a wider result still carries.
     """
 
     rtol: float | Mapping[str, float] | None = None
     atol: float | Mapping[str, float] | None = None
+    rounded_to: frozenset[str] = frozenset()
 
     def for_dtypes(self, *dtypes: str) -> tuple[float, float]:
         """The relative and absolute tolerance, by the coarsest of `dtypes`."""
+        if all(map(is_float, dtypes)):
+            dtypes += tuple(self.rounded_to)
         rtols = [_pick(self.rtol, d, DEFAULT_RTOL.get(d, _NARROW_FLOAT_RTOL)) for d in dtypes]
         return max(rtols), max(_pick(self.atol, dtype, 0.0) for dtype in dtypes)
+
+
+def checked_tolerance(rtol: Any, atol: Any) -> Tolerance:
+    """The tolerance that a user gave. A misspelt dtype would otherwise be ignored."""
+    for name, setting in ("rtol", rtol), ("atol", atol):
+        for dtype in setting if isinstance(setting, Mapping) else ():
+            if not _is_dtype_name(dtype):
+                raise IRVizError(f"{name} takes dtypes by name, such as 'float16', not {dtype!r}")
+        given = [] if setting is None else [setting]
+        for number in setting.values() if isinstance(setting, Mapping) else given:
+            if not (isinstance(number, Real) and float(number) >= 0):
+                raise IRVizError(f"{name} must be a number, 0 or more, not {number!r}")
+    return Tolerance(rtol, atol)
 
 
 @dataclass(frozen=True)
@@ -93,6 +113,27 @@ def measure(reference: Array, other: Array, tolerance: Tolerance) -> TensorError
     )
 
 
+def measure_all(reference: Value, other: Value, tolerance: Tolerance) -> TensorError:
+    """The worst error among the tensors of two values, which may be tuples or sequences."""
+    theirs, ours = tensors_in(reference), tensors_in(other)
+    if len(theirs) != len(ours):
+        return INCOMPARABLE
+    errors = (measure(a, b, tolerance) for a, b in zip(theirs, ours, strict=True))
+    return max(errors, key=lambda error: (not error.agrees, error.relative), default=NO_ERROR)
+
+
+def tensors_in(value: Value) -> list[Array]:
+    """The tensor itself, or those that a tuple or sequence holds, at any depth."""
+    if isinstance(value, tuple | list):
+        return [tensor for item in value for tensor in tensors_in(item)]
+    return [value] if is_tensor(value) else []
+
+
+def float_dtypes(*values: Value) -> frozenset[str]:
+    """The names of the float dtypes in `values`."""
+    return frozenset(filter(is_float, (dtype_name(tensor.dtype) for tensor in tensors_in(values))))
+
+
 def widened(array: Array) -> Array:
     """The elements as a vector in double precision."""
     return array.astype(np.complex128 if array.dtype.kind == "c" else np.float64).reshape(-1)
@@ -117,6 +158,13 @@ def is_rounding_residue(results: tuple[Array, Array], operands: list[Any]) -> bo
     floor = 16 * epsilon * min(scale, _MASK_MAGNITUDE)
     is_small = all(float(np.abs(result).max()) <= floor for result in results)
     return is_small and results[0].shape == results[1].shape
+
+
+def _is_dtype_name(name: object) -> bool:
+    try:
+        return isinstance(name, str) and dtype_name(numpy_dtype(name)) == name
+    except (IRVizError, TypeError):
+        return False
 
 
 def _pick(setting: float | Mapping[str, float] | None, dtype: str, default: float) -> float:

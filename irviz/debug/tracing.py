@@ -15,7 +15,7 @@ from irviz.debug.comparison import Comparison
 from irviz.debug.reference import Reference
 from irviz.debug.sides import feed_for, run_reference
 from irviz.debug.sweep import Sweep
-from irviz.debug.tolerance import Tolerance
+from irviz.debug.tolerance import checked_tolerance
 from irviz.ir import Expr, IRModule, upward
 from irviz.ir.errors import IRVizError, TypeInferenceError
 from irviz.ir.module import as_module
@@ -118,7 +118,7 @@ class Trace:
         is the one across the last step, and `.first` is None. `progress(done, of)` is called after
         each node, with numbers whose ratio is the share of the steps that is done.
         """
-        feed, tolerance = {} if inputs is None else inputs, Tolerance(rtol, atol)
+        feed, tolerance = {} if inputs is None else inputs, checked_tolerance(rtol, atol)
         steps = self.steps or [Step("no pass", self.input, self.input, 0.0)]
         reference = None
         for index, step in enumerate(steps):
@@ -169,7 +169,10 @@ class TraceInstrument(PassInstrument):
         self._running.append(_Running(mod, time.perf_counter()))
 
     def run_after_pass(self, mod: IRModule, info: PassInfo) -> None:
-        self._finish(info.name, mod, None)
+        if "main" in self._running[-1].before and "main" not in mod:
+            self.run_after_error(IRVizError(f"the pass {info.name} left no function @main"), info)
+        else:
+            self._finish(info.name, mod, None)
 
     def run_after_error(self, error: BaseException, info: PassInfo) -> None:
         self._finish(info.name, self._running[-1].before, error)

@@ -26,7 +26,7 @@ from irviz.ir.dtypes import STRING, is_float, numpy_dtype
 from irviz.ir.errors import InputError
 from irviz.ir.module import as_module
 from irviz.ir.types import tensor_types_in
-from irviz.runtime.inputs import input_names
+from irviz.runtime.inputs import input_names, parameter_types
 from irviz.runtime.limits import checked_bytes
 from irviz.runtime.value import Value
 
@@ -48,6 +48,26 @@ def sample_dims(mod: IRModule | Expr, *, function: str = "main") -> dict[str, in
     return sizes
 
 
+def unnamed_dims(module: IRModule, *, function: str = "main") -> dict[str, tuple[str, int]]:
+    """The input and the axis of each dimension that has no name, under one such as `image[0]`."""
+    return {
+        f"{name}[{axis}]": (name, axis)
+        for name, type_ in _input_types(module, function).items()
+        if isinstance(type_, TensorType)
+        for axis, dim in enumerate(type_.known_shape or ())
+        if not isinstance(dim, int) and not symbols_in(dim)
+    }
+
+
+def sample_sizes(module: IRModule, *, function: str = "main") -> dict[str, int]:
+    """The size that the samples give each dimension that `dims=` can set, named or not."""
+    types, sizes = _input_types(module, function), sample_dims(module, function=function)
+    for key, (name, axis) in unnamed_dims(module, function=function).items():
+        (tensor,) = tensor_types_in(types[name])
+        sizes.setdefault(key, _usual_size(axis, tensor.rank))
+    return sizes
+
+
 def sample_inputs(
     mod: IRModule | Expr,
     *,
@@ -57,11 +77,12 @@ def sample_inputs(
 ) -> dict[str, Value]:
     """Random inputs that `mod` can run on. `dims` gives sizes to the symbols in their shapes.
 
-    Indices stay within the table that they index, masks are all ones, and weights are scaled to
-    their fan-in. The same seed gives the same values.
+    A dimension without a name goes by its input and axis, as in `{"image[0]": 4}`. Indices stay
+    within the table that they index, masks are all ones, and weights are scaled to their fan-in.
+    The same seed gives the same values.
     """
     module = as_module(mod)
-    sizes = sample_dims(module, function=function)
+    sizes = sample_sizes(module, function=function)
     for name, size in (dims or {}).items():
         if name not in sizes:
             known = ", ".join(sizes) or "none"
@@ -81,6 +102,11 @@ def sample_inputs(
         if isinstance(value, np.ndarray) and value.ndim > 1:
             length = value.shape[1]
     return samples
+
+
+def _input_types(module: IRModule, function: str) -> dict[str, Type]:
+    types = parameter_types(module, function)
+    return dict(zip(input_names(types), types.values(), strict=True))
 
 
 def _usual_size(axis: int, rank: int) -> int:
@@ -109,7 +135,10 @@ def _sample(
         return [item] if isinstance(type_, SequenceType) else item
     if not isinstance(type_, TensorType) or not type_.has_rank:
         raise InputError(f"cannot make a sample of {name!r}, whose type is {type_}: give inputs")
-    shape = [_size(d, sizes, _usual_size(axis, type_.rank)) for axis, d in enumerate(type_.shape)]
+    shape = [
+        _size(dim, sizes, sizes.get(f"{name}[{axis}]", _usual_size(axis, type_.rank)))
+        for axis, dim in enumerate(type_.shape)
+    ]
     checked_bytes(type_.with_shape(shape))
     dtype = numpy_dtype(type_.dtype)
     if type_.dtype == STRING:

@@ -143,3 +143,20 @@ def test_minilm_scrambled_with_one_attribute_changed_differs_in_that_node(minilm
     numbering = text.number(after)
     assert [new for _, new in found.changed] == [numbering.ids[numbering.resolve(node.output[0])]]
     assert (found.added, found.removed) == ([], [])
+
+
+def parsed(body):
+    return relay.parse(f'#[version = "0.0.5"]\ndef @main(%x: Tensor[(2, 2), float32]) {{ {body} }}')
+
+
+def test_swapped_operands_pair_though_what_follows_was_replaced():
+    found = irviz.diff(parsed("exp(sin(subtract(%x, 2f)))"), parsed("tanh(cos(subtract(2f, %x)))"))
+    assert (0, 0) in found.changed
+
+
+def test_a_stretch_pairs_though_changes_cut_it_off_at_both_ends():
+    found = irviz.diff(
+        parsed("nn.relu(exp(abs(nn.softmax(%x, axis=1))))"),
+        parsed("nn.relu(abs(nn.softmax(negative(%x), axis=0)))"),
+    )
+    assert (found.added, found.removed, found.changed) == ([0], [2], [(0, 1)])

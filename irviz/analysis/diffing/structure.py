@@ -5,7 +5,7 @@ and to users. A weaker rule takes one step only when no stronger rule has any le
 made only where nothing better is known. Each rule sees each pair once.
 """
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 
@@ -44,6 +44,7 @@ class _Grower:
         self._pair_unique(self._with_weights, self._with_weights)
         same_users = _ReadyUsers(self._pairing, self._label, self._label)
         same_kind_users = _ReadyUsers(self._pairing, kind, lambda literal: None)
+        shuffled_users = _ReadyUsers(self._pairing, kind, lambda literal: None, any_order=True)
         rules = [
             self._down(old_hashes.get, new_hashes.get, exact=True),
             same_users.unique(self._pairing.add),
@@ -53,7 +54,9 @@ class _Grower:
             self._down(kind),
             self._by_name(),
             same_users.in_order(self._pairing.add),
+            shuffled_users.unique(self._guess),
             self._down(self._non_literal_operands(_OLD), self._non_literal_operands(_NEW)),
+            self._leftover_links(),
             self._leftover_literals(),
         ]
         while any(next(rule) for rule in rules):
@@ -153,6 +156,26 @@ class _Grower:
         while True:
             yield False
 
+    def _leftover_links(self) -> Rule:
+        """Pair a stretch that changes cut off at both ends, by two ops in a row."""
+        olds, news = self._pairing.unpaired()
+
+        def link_among(nodes: list[Expr]) -> Signature:
+            free = {node for node in nodes if not (is_literal(node) or isinstance(node, Var))}
+
+            def signature(node: Expr) -> Hashable:
+                parts = [kind(part) for part in node.children if part in free]
+                return (self._label(node), *parts) if parts else None
+
+            return signature
+
+        for group in groups(olds, news, link_among(olds), link_among(news)):
+            if len(group[_OLD]) == len(group[_NEW]) == 1:
+                self._guess(group[_OLD][0], group[_NEW][0])
+                yield True
+        while True:
+            yield False
+
     def _leftover_literals(self) -> Rule:
         def weight(node: Expr) -> Hashable:
             return self._label(node) if _is_weight(node) else None
@@ -167,9 +190,11 @@ class _Grower:
 class _ReadyUsers:
     """Groups the unpaired nodes whose operands, literals aside, are all paired with each other."""
 
-    def __init__(self, pairing: Pairing, own: Signature, of_literal: Signature) -> None:
+    def __init__(
+        self, pairing: Pairing, own: Signature, of_literal: Signature, *, any_order: bool = False
+    ) -> None:
         self._pairing = pairing
-        self._own, self._of_literal = own, of_literal
+        self._own, self._of_literal, self._any_order = own, of_literal, any_order
         self._partners = pairing.new_of, pairing.old_of
         self._lacking: tuple[dict[Expr, int], ...] = {}, {}
         self._waiting: tuple[dict[Expr, list[Expr]], ...] = defaultdict(list), defaultdict(list)
@@ -219,6 +244,11 @@ class _ReadyUsers:
                 return self._of_literal(part)
             return part if side == _OLD else self._pairing.old_of[part]
 
+        if self._any_order:
+            return lambda node: (
+                self._own(node),
+                frozenset(Counter(map(token, node.children)).items()),
+            )
         return lambda node: (self._own(node), *map(token, node.children))
 
 
