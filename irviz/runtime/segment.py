@@ -37,9 +37,12 @@ from irviz.ir.out_of_scope import why_unknown_op
 from irviz.runtime.limits import checked_bytes
 from irviz.runtime.structure import Step, step_for
 from irviz.runtime.value import Value, fact_of_value, to_host, type_of
+from irviz_kernels.device import compiler_options
 
 # Every intermediate of a segment is alive at once.
 _SEGMENT_BYTES = 256 * 2**20
+# A segment that reads and writes no more than this runs in about a millisecond, optimised or not.
+_SMALL_BYTES = 2**19
 
 
 class NeedsValuesError(Exception):
@@ -113,12 +116,17 @@ class Segment:
         for slot, value in zip(self._inputs, inputs, strict=True):
             _write(slot, value, registers)
         if self._invocations:
-            self._compiled = self._compiled or jax.jit(self._trace)
+            self._compiled = self._compiled or self._compile()
             registers |= self._compiled({r: v for r, v in registers.items() if _can_trace(v)})
         for check in self._checks:
             assert check.op.check is not None
             check.op.check(*[to_host(s.read(registers)) for s in check.operands], **check.attrs)
         return [slot.read(registers) for slot in self.results]
+
+    def _compile(self) -> Callable[..., dict[int, Value]]:
+        slots = (slot for call in self._invocations for slot in (*call.operands, call.result))
+        is_small = sum(checked_bytes(slot.fact.type) for slot in slots) <= _SMALL_BYTES
+        return jax.jit(self._trace, compiler_options=compiler_options(is_small=is_small))
 
     def _trace(self, inputs: dict[int, Value]) -> dict[int, Value]:
         registers = dict(inputs)

@@ -20,6 +20,15 @@ def cpu_device() -> Any:
     return client.devices()[0]
 
 
+def compiler_options(*, is_small: bool) -> dict[str, Any]:
+    """XLA's options for one compilation. On small arrays, optimising costs more than it saves."""
+    options: dict[str, Any] = {"xla_backend_optimization_level": 0} if is_small else {}
+    if jax.__version_info__ < (0, 11):
+        # The older code generator compiles faster. Later releases have only the new one.
+        options["xla_cpu_use_fusion_emitters"] = False
+    return options
+
+
 @contextmanager
 def on_cpu() -> Iterator[None]:
     """The settings that the kernels assume, whatever the user's are, for this thread only."""
