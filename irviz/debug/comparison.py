@@ -101,7 +101,8 @@ class Comparison:
         if self.first is None:
             return f"No divergence: {count} paired tensors agree, up to rounding."
         differing = sum(node not in sweep.anchors for node in computed)
-        return f"First divergence at {self.first}\n{differing} of {count} paired tensors differ."
+        tally = f"\n{differing} of {count} paired tensors differ." if differing else ""
+        return f"First divergence at {self.first}{tally}"
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return upward.mimebundle(self, **options)

@@ -65,13 +65,13 @@ class Values(Mapping[int | str, Value]):
 
     def compute(
         self,
-        key: int | str,
+        key: int | str | Expr,
         *,
         cancel: threading.Event | None = None,
         progress: Callable[[int, int], None] | None = None,
     ) -> Value:
         """The value for `key`. Between chunks it heeds `cancel` and calls `progress(n, of)`."""
-        node = self.numbering.resolve(key)
+        node = self._node(key)
         if node in self._given and isinstance(node, Constant):
             return self._given[node]
         if isinstance(node, Constant):
@@ -82,9 +82,9 @@ class Values(Mapping[int | str, Value]):
             raise reported(value, self.module)
         return map_arrays(value, _read_only)
 
-    def engine(self, key: int | str) -> str:
+    def engine(self, key: int | str | Expr) -> str:
         """What computed the value for `key`: "jax", or "onnxruntime" for an op with no kernel."""
-        node = self.numbering.resolve(key)
+        node = self._node(key)
         source = getattr(node, "tuple_value", node)
         return "onnxruntime" if source in self._elsewhere else "jax"
 
@@ -96,8 +96,8 @@ class Values(Mapping[int | str, Value]):
         old, new = self._given, bind_inputs(function, other.inputs)
         other._given = new
         stale = {node for node in old | new if not _same(old.get(node), new.get(node))}
-        order = post_order(function)
-        # A let variable has no edge to its value, so any change may reach it.
+        order = post_order(self.module.functions.values())
+        # A let variable or a callee's parameter has no edge to its value: any change may reach it.
         if stale:
             stale |= {node for node in order if isinstance(node, Var)} - set(function.params)
         for node in order:
@@ -106,6 +106,10 @@ class Values(Mapping[int | str, Value]):
         other._cache = self._cache.without(stale)
         other._lock = threading.RLock()
         return other
+
+    def _node(self, key: int | str | Expr) -> Expr:
+        """An expression is its own key, since one in a called function has no ID here."""
+        return key if isinstance(key, Expr) else self.numbering.resolve(key)
 
     def _run(
         self,

@@ -111,7 +111,7 @@ def _describe(subject: Subject, expr: Expr, is_weight: bool, is_bound: bool) -> 
     elif isinstance(expr, Constant):
         kind, name, detail = "constant", tensor or name, labels.constant_label(expr)
     elif isinstance(expr, Tuple) and not expr.fields:
-        kind, detail = "constant", "()"
+        kind, detail = "constant", "empty"
     elif isinstance(expr, GlobalVar):
         kin = "control"
         if expr.name_hint not in subject.functions[1:]:

@@ -202,3 +202,23 @@ def test_a_malformed_message_gets_an_error_reply(message):
     while (answer := page.received.get(timeout=60)[0])["type"] == "progress":
         pass
     assert (answer["type"], answer["code"]) == ("error", "malformed")
+
+
+def test_a_dimension_without_a_name_can_be_sized():
+    page = Page(relay.exp(relay.var("x", shape=(relay.Any(), 3, relay.Any()))))
+    assert list(page.ask("inputs")["dims"]) == ["x[0]", "x[2]"]
+    page.ask("sample", dims={"x[0]": 5, "x[2]": 7})
+    assert page.ask("preview", row=0)["shape"] == [5, 3, 7]
+    assert page.ask("inputs")["dims"] == {"x[0]": 5, "x[2]": 7}
+
+
+def test_a_node_in_a_called_function_shows_its_last_call():
+    mod = relay.parse("""#[version = "0.0.5"]
+        def @f(%a: float32) { %0 = multiply(%a, %a); add(%0, 1f) }
+        def @main(%x: float32) { %0 = @f(%x); @f(%0) }""")
+    page = Page(mod, inputs={"x": 2.0})
+    square = page.scene.subjects[0].rows[mod["f"].body.args[0]]
+    for x in 2, 3:
+        page.handler.use(page.handler.evaluation.with_inputs({"x": x}))
+        content = page.ask("preview", row=square)
+        assert (float(content["exact"][0]), content["lastCall"]) == ((x * x + 1) ** 2, True)

@@ -1,5 +1,6 @@
 """Requests about the inputs."""
 
+from irviz.runtime.samples import sample_sizes, unnamed_dims
 from irviz.runtime.value import type_of
 from irviz.view.labels import type_label
 from irviz.view.messages import BadRequestError, Reply, integer
@@ -7,7 +8,7 @@ from irviz.view.requests.request import Request
 
 
 def describe_inputs(request: Request) -> Reply:
-    """Each input's declared and given types, the sizes of the symbols, and the samples' seed."""
+    """Each input's declared and given types, the dynamic sizes, and the samples' seed."""
     evaluation, subject = request.evaluation, request.subject
     given = evaluation.inputs
     inputs = [
@@ -19,7 +20,13 @@ def describe_inputs(request: Request) -> Reply:
         }
         for name, declared in subject.input_types.items()
     ]
-    return Reply({"inputs": inputs, "dims": evaluation.dims(subject), "seed": evaluation.seed})
+    sizes = sample_sizes(subject.module, function=subject.function)
+    for key, (name, axis) in unnamed_dims(subject.module, function=subject.function).items():
+        if name in given:
+            sizes[key] = given[name].shape[axis]
+    return Reply(
+        {"inputs": inputs, "dims": sizes | evaluation.dims(subject), "seed": evaluation.seed}
+    )
 
 
 def draw_samples(request: Request) -> Reply:

@@ -38,10 +38,12 @@ class Request:
         """The subject that the message is about."""
         return self.evaluation.subjects[self.graph]
 
-    def compute(self, id_: int) -> Value:
+    def compute(self, row: int) -> Value:
         """The value of one of the subject's expressions."""
         values = self.evaluation.values(self.subject)
-        return values.compute(id_, cancel=self.cancelled, progress=self.progress)
+        return values.compute(
+            self.subject.exprs[row], cancel=self.cancelled, progress=self.progress
+        )
 
     def check_cancelled(self) -> None:
         """Stop here if the page no longer wants the reply."""

@@ -28,21 +28,16 @@ def preview_value(request: Request) -> Reply:
         whole = evaluation.inputs.get(name, expr.array) if name else expr.array
     elif isinstance(expr, Function | GlobalVar):
         raise RefusedError("A function has no value to show: select a call of it.", code="no-value")
-    elif row >= subject.own_rows:
-        raise RefusedError(
-            "Each call of this function has its own values. To give it inputs, show it by "
-            "itself with irviz.show(mod, function=...).",
-            code="no-value",
-        )
     else:
         whole = request.compute(row)
-        engine = evaluation.values(subject).engine(row)
+        engine = evaluation.values(subject).engine(expr)
 
     value, items = _item(whole, integers(message, "path"))
     about = {
         "items": items,
         "sampled": bool(evaluation.sampled) and not isinstance(expr, Constant),
         "engine": "" if engine == "jax" else engine,
+        "lastCall": row >= subject.own_rows and not isinstance(expr, Constant),
     }
     if not isinstance(value, np.ndarray):
         return Reply({"kind": "none"} | about)

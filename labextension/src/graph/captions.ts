@@ -23,10 +23,14 @@ export interface Line {
 }
 
 const MOST_INLINED = 8;
+const MOST_RESULTS = 4;
 
 export function captionOf(scene: Scene, node: SceneNode, side: DiffSide): Caption {
   if (node.kind === "expr") return exprCaption(scene, node, side);
-  if (node.kind !== "output") return blockCaption(node);
+  if (node.kind !== "output") {
+    const caption = blockCaption(node);
+    return { ...caption, lines: [...resultLines(scene, node, side), ...caption.lines] };
+  }
   return { badge: "", prefix: "", title: shorten(node.name, 40), note: "", lines: [] };
 }
 
@@ -112,6 +116,19 @@ function blockCaption({ kind, block: { scope, rows, part, repeat } }: BlockNode)
     note,
     lines: kind === "folded" ? [plainLine(`${count} ${rows.length > 1 ? "nodes" : "node"}`)] : [],
   };
+}
+
+/** One result has its type under the box. Several would collide there, so the box lists them. */
+function resultLines(scene: Scene, { results }: BlockNode, side: DiffSide): Line[] {
+  if (results.length < 2) return [];
+  const shown = results.length > MOST_RESULTS ? results.slice(0, MOST_RESULTS - 1) : results;
+  const lines = shown.map((row) => ({
+    badge: `%${idOf(scene, row, side)}`,
+    text: "↓",
+    type: shorten(fieldOf(scene, row, "type", side), 40),
+  }));
+  const rest = results.length - shown.length;
+  return rest > 0 ? [...lines, plainLine(`and ${rest} more`)] : lines;
 }
 
 const plainLine = (text: string): Line => ({ badge: "", text, type: "" });

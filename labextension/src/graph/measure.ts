@@ -42,15 +42,11 @@ export function canvasTextWidth(): TextWidth {
 }
 
 /** The row whose type is written under each node, or -1. */
-export function labelledRows({ nodes, edges }: Scene): Int32Array {
-  const rows = new Int32Array(nodes.map((node) => (node.kind === "expr" ? node.row : -1)));
-  const several = new Set<number>();
-  for (const { source, value } of edges) {
-    if (rows[source] >= 0 && rows[source] !== value) several.add(source);
-    rows[source] = value;
-  }
-  for (const node of several) rows[node] = -1;
-  return rows;
+export function labelledRows({ nodes }: Scene): Int32Array {
+  return Int32Array.from(nodes, (node) => {
+    if (node.kind === "expr") return node.row;
+    return node.kind === "folded" && node.results.length === 1 ? node.results[0] : -1;
+  });
 }
 
 /** Sizes every node to fit all sides of a diff, so that switching sides moves nothing. */

@@ -26,6 +26,8 @@ export interface OutputNode extends Nested {
 export interface BlockNode extends Nested {
   kind: "frame" | "folded";
   block: Block;
+  /** The values that leave a folded block. */
+  results: Row[];
 }
 
 export type SceneNode = ExprNode | OutputNode | BlockNode;
@@ -69,6 +71,7 @@ export function buildScene(graph: Graph, state: GraphState, folds: Folds): Scene
   }
   addEdges(scene);
   addOutputs(scene);
+  addResults(scene);
   return scene;
 }
 
@@ -87,10 +90,10 @@ function addNodes(scene: Scene, folds: Folds, foldStretches: (items: Item[]) => 
       nodeOfRow[item] = nodes.push({ kind: "expr", row: item, inlined: [], parent, depth }) - 1;
     } else if (folds.isFolded(item)) {
       for (const row of item.rows) nodeOfRow[row] = nodes.length;
-      nodes.push({ kind: "folded", block: item, parent, depth });
+      nodes.push({ kind: "folded", block: item, results: [], parent, depth });
     } else {
       open(item, nodes.length, depth + 1);
-      nodes.push({ kind: "frame", block: item, parent, depth });
+      nodes.push({ kind: "frame", block: item, results: [], parent, depth });
     }
   }
 }
@@ -131,6 +134,15 @@ function addOutputs({ graph, nodes, edges, nodeOfRow }: Scene): void {
       state: state === "added" || state === "removed" ? state : "same",
     });
   });
+}
+
+function addResults({ nodes, edges }: Scene): void {
+  const seen = new Set<Row>();
+  for (const { source, value } of edges) {
+    const node = nodes[source];
+    if (node.kind === "folded" && !seen.has(value)) node.results.push(value);
+    seen.add(value);
+  }
 }
 
 export function rowsOf(node: SceneNode): readonly Row[] {

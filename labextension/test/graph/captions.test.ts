@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { captionOf } from "../../src/graph/captions";
 import { textOf, typeLabel } from "../../src/graph/type-label";
-import { type RowSpec, sceneOf } from "./graphs";
+import { foldedTo, type RowSpec, sceneOf } from "./graphs";
 
 const dynamicIn = (type: string) =>
   typeLabel(type).flatMap(({ text, style }) => (style === "dynamic" ? text : []));
@@ -66,4 +66,16 @@ test("a box with very many constants counts the rest", () => {
 
 test("the old side of a diff has the old numbers", () => {
   expect(lastCaption([{}, { operands: [0], state: "changed" }], "before").badge).toBe("%101");
+});
+
+test("a folded box lists its results if it has several", () => {
+  const linesIfUsed = (operands: number[]) => {
+    const types = ["f32[1]", "i8[2]", "f32[3]", "f32[4]"];
+    const inner = types.map((type, at) => ({ operands: [at], scope: "a", type }));
+    const scene = sceneOf([{}, ...inner, { operands }], {}, foldedTo(0));
+    const { lines } = captionOf(scene, scene.nodes[scene.nodeOfRow[1]], "merged");
+    return lines.map(({ badge, type }) => badge + type).filter(Boolean);
+  };
+  expect(linesIfUsed([2, 4])).toEqual(["%2i8[2]", "%4f32[4]"]);
+  expect(linesIfUsed([4])).toEqual([]);
 });

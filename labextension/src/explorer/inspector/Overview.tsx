@@ -2,11 +2,17 @@ import { useMemo } from "preact/hooks";
 import { Section } from "../controls";
 import { Findings } from "../debug/Findings";
 import { formatCount, formatDims, formatQuantity } from "../format";
+import type { Columns } from "../model/scene";
 import type { ExplorerState, Scope } from "../state";
 import { useCost } from "../useCost";
 import { Links } from "./Links";
 
 const MOST_OPS = 40;
+/** These boxes only hold or name values, so a model's file does not count them as nodes. */
+const PACKAGING = /^(fn|let|variable|tuple|item \d+)$/;
+
+const opsAmong = (rows: number[], { kind, op }: Columns) =>
+  rows.filter((row) => kind[row] === "op" && !PACKAGING.test(op[row]));
 
 /** The whole function at a glance. */
 export function Overview({ state }: { state: ExplorerState }) {
@@ -65,14 +71,15 @@ interface RowsProps {
 
 function Totals({ state, graph, rows }: RowsProps) {
   const cost = useCost(state, graph);
-  const { kind, dynamic } = state.shown.value.scene.graphs[graph].columns;
-  const ops = rows.filter((row) => kind[row] === "op");
+  const { columns } = state.shown.value.scene.graphs[graph];
+  const counted = opsAmong(rows, columns);
+  const ops = rows.filter((row) => columns.kind[row] === "op");
   const total = (column: (number | null)[]) =>
     ops.reduce((sum, row) => sum + (column[row] ?? 0), 0);
   const partial = ops.some((row) => cost.flops[row] === null);
   const figures = [
-    ["Nodes", formatCount(ops.length)],
-    ["Dynamic", formatCount(total(dynamic))],
+    ["Nodes", formatCount(counted.length)],
+    ["Dynamic", formatCount(counted.filter((row) => columns.dynamic[row]).length)],
     ["Weights", formatQuantity(total(cost.parameterBytes), "B")],
     ["FLOPs", (partial ? "≥ " : "") + formatQuantity(total(cost.flops), "")],
   ];
@@ -93,13 +100,13 @@ function Totals({ state, graph, rows }: RowsProps) {
 }
 
 function OpCounts({ state, graph, rows }: RowsProps) {
-  const { kind, op } = state.shown.value.scene.graphs[graph].columns;
+  const { columns } = state.shown.value.scene.graphs[graph];
+  const { op } = columns;
   const counts = useMemo(() => {
     const tally = new Map<string, number>();
-    for (const row of rows)
-      if (kind[row] === "op") tally.set(op[row], (tally.get(op[row]) ?? 0) + 1);
+    for (const row of opsAmong(rows, columns)) tally.set(op[row], (tally.get(op[row]) ?? 0) + 1);
     return [...tally].sort(([, one], [, other]) => other - one).slice(0, MOST_OPS);
-  }, [kind, op, rows]);
+  }, [columns, rows]);
   return (
     <Section title="Most used ops">
       {counts.map(([name, count]) => (

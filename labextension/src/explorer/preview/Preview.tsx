@@ -37,6 +37,7 @@ export function Preview({ state, place, source = { type: "preview" }, children }
   const tags = value && (
     <span class="iv-actions">
       {value.engine && <span class="iv-tag">{value.engine}</span>}
+      {value.lastCall && <span class="iv-tag">last call</span>}
       {value.sampled && (
         <span class="iv-tag" data-tone="sample">
           sample inputs

@@ -59,4 +59,6 @@ export type Value = (Tensor | { kind: "none" }) & {
   sampled: boolean;
   /** What computed the value, where that is not irviz's own kernel. */
   engine: string;
+  /** The node lies in a called function, and this is its value in the last call. */
+  lastCall?: boolean;
 };
