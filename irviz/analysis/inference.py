@@ -53,7 +53,7 @@ class Inference:
         self.errors: dict[Expr, str] = {}
         self._roots: list[Expr] = []
         self._let_values: dict[Expr, Expr] = {}
-        self._waiters: defaultdict[Expr, list[Expr]] = defaultdict(list)
+        self._waiters: defaultdict[Expr, dict[Expr, None]] = defaultdict(dict)
         self._open: dict[Expr, None] = {}
         self._ready: list[Expr] = []
         self._op_results: dict[Hashable, Fact] = {}
@@ -250,7 +250,7 @@ class Inference:
         """Whether some of `needed` are unsettled, in which case they will wake `node`."""
         lacking = [expr for expr in needed if expr not in self.facts]
         for expr in lacking:
-            self._waiters[expr].append(node)
+            self._waiters[expr][node] = None
         return bool(lacking)
 
     def _derive(self, node: Expr) -> Fact | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 
 from irviz.analysis.inference import Inference, infer
-from irviz.ir import Call, Expr, Fact, Function, IRModule, Let, TensorType, Var, post_order
+from irviz.ir import UNKNOWN, Call, Expr, Fact, Function, IRModule, Let, TensorType, Var, post_order
 from irviz.ir.expr import next_serial
 from irviz.ir.rewriting import record_rewrite
 from irviz.passes.editing import has_bodies, outside_bodies
@@ -69,9 +69,11 @@ class TypedSweep:
         new = self.rebuild(old, ())
         if value is not None:
             self.inference.assume(new, self.fact(value))
-        elif old.type_annotation is None:
-            # Only its users can tell its type, and they come later in the sweep.
-            self.inference.assume(new, Fact(self._before.type(old)))
+        elif isinstance(new, Var) and new.type_annotation is None:
+            # Only its users can tell its type. They come later, and may be rewritten away.
+            type_ = self._before.type(old)
+            new = new if type_ == UNKNOWN else new.with_type(type_)
+            self.inference.assume(new, Fact(type_))
         return new
 
     def rewrite_bodies(self, call: Call) -> Call:

@@ -48,3 +48,16 @@ def test_a_residual_block_gives_the_same_output_once_optimised():
         statistics = [relay.var(f"{layer}_{part}") for part in ("gamma", "beta", "mean", "var")]
         result = relay.nn.relu(relay.nn.batch_norm(result, *statistics)[0])
     assert_optimising_keeps_the_output(result + data)
+
+
+def test_weights_typed_only_by_a_batch_norm_keep_their_types_without_it():
+    weights = [relay.var(name) for name in ("gamma", "beta", "mean", "variance")]
+    normalised = relay.nn.batch_norm(relay.var("x", shape=(1, 3)), *weights)[0]
+    simplified = transform.SimplifyInference()(irviz.IRModule.from_expr(normalised))
+    assert irviz.types(simplified)["variance"].shape == (3,)
+
+
+def test_many_untyped_parameters_are_refused_quickly():
+    total = relay.Tuple([relay.var(f"w{n}") for n in range(300)])
+    with pytest.raises(irviz.IRVizError, match=r"%w0.*cannot be inferred"):
+        irviz.types(total)
