@@ -1,5 +1,6 @@
 """Runs the steps of a chunk as compiled segments, cached by structure and input shapes."""
 
+from collections import OrderedDict
 from collections.abc import Container, Hashable, Sequence
 from weakref import WeakKeyDictionary
 
@@ -13,7 +14,9 @@ from irviz.runtime.structure import Needs, Structure
 from irviz.runtime.value import Failure, Value, fact_of_value, is_tensor, map_arrays, type_of
 from irviz_kernels.device import cpu_device
 
-_SEGMENTS_PER_STRUCTURE = 64
+# Each holds about 2 MB of code and 20 memory mappings, of which a process may have only so many.
+_CACHED_SEGMENTS = 512
+_segments: OrderedDict[Hashable, Segment] = OrderedDict()
 _weights: WeakKeyDictionary[TensorData, Value] = WeakKeyDictionary()
 
 
@@ -39,15 +42,15 @@ def run_steps(
     needs = structure.needs(start, stop)
     inputs = [values[number] for number in needs.inputs]
     compiled_in = [_is_compiled_in(n, values[n], needs, constants) for n in needs.inputs]
-    key = start, stop, *map(_signature, inputs, compiled_in)
-    segment: Segment | None = structure.segments.pop(key, None)
+    key = structure, start, stop, *map(_signature, inputs, compiled_in)
+    segment = _segments.pop(key, None)
     if segment is None:
         segment = _build(
             structure, start, stop, dict(zip(needs.inputs, inputs, strict=True)), compiled_in
         )
-    structure.segments[key] = segment
-    if len(structure.segments) > _SEGMENTS_PER_STRUCTURE:
-        structure.segments.pop(next(iter(list(structure.segments))), None)
+    _segments[key] = segment
+    if len(_segments) > _CACHED_SEGMENTS:
+        _segments.popitem(last=False)
     if not segment.results:
         raise NeedsValuesError
     return segment.run(inputs)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, Literal
+from typing import Literal
 
 from irviz.ir import Attrs, Call, Expr, Op, Tuple, TupleGetItem
 from irviz.ir.attrs import NO_ATTRS
@@ -40,11 +40,10 @@ class Needs:
 
 @dataclass(eq=False)
 class Structure:
-    """The steps of a chunk, and the segments compiled for them so far."""
+    """The steps of a chunk. Compares by identity, which makes it a cheap key."""
 
     input_count: int
     steps: tuple[Step, ...]
-    segments: dict[Hashable, Any] = field(default_factory=dict)
     _needs: dict[tuple[int, int], Needs] = field(default_factory=dict)
 
     def needs(self, start: int, stop: int) -> Needs:
