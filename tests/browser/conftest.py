@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.browser.jupyter import Notebook, jupyter_server, launch_chromium
 from tests.view.models import HOSTILE_NAME, image, small_cnn
 
-PATIENCE_MS = 120_000
+PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
 
