@@ -17,11 +17,6 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 TABLE = r"(<!-- {topic} -->\n).*?(<!-- end -->)"
 
 
-def measure(topic: str) -> list[Row]:
-    rows: list[Row] = import_module(f"benchmarks.{topic}").measure()
-    return rows
-
-
 def amount(value: float, unit: str) -> str:
     if unit == "s" and value < 1:
         value, unit = value * 1000, "ms"
@@ -41,7 +36,7 @@ def table(rows: list[Row]) -> str:
 def main() -> None:
     for topic in sys.argv[1:] or re.findall(r"<!-- (?!end)(\w+) -->", PAGE.read_text()):
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
-            text = table(process.submit(measure, topic).result())
+            text = table(process.submit(import_module(f"benchmarks.{topic}").measure).result())
         print(f"{topic}\n{text}", flush=True)
         pattern = re.compile(TABLE.format(topic=topic), re.DOTALL)
         PAGE.write_text(pattern.sub(rf"\g<1>{text}\g<2>", PAGE.read_text()))

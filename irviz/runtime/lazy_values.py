@@ -6,16 +6,19 @@ import copy
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from irviz import text
-from irviz.ir import Array, Constant, Expr, IRModule, Var, post_order
+from irviz.ir import Array, Constant, Expr, Function, IRModule, Var, post_order
 from irviz.ir.errors import NotFoundError, RunError
 from irviz.runtime.cache import ValueCache
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
 from irviz.runtime.value import Failure, Value, map_arrays
+
+_numberings: WeakKeyDictionary[Function, text.Numbering] = WeakKeyDictionary()
 
 
 class Values(Mapping[int | str, Value]):
@@ -37,7 +40,7 @@ class Values(Mapping[int | str, Value]):
         self.module = module
         self.inputs = check_inputs(module, feed, function=function)
         self._given = bind_inputs(module[function], self.inputs)
-        self.numbering = text.number(module, function=function)
+        self.numbering = _numbering_of(module[function])
         self._function = function
         self._fallback = fallback
         self._cache = ValueCache(cache_bytes)
@@ -136,7 +139,16 @@ class Values(Mapping[int | str, Value]):
         return Failure(node, RunError("with these inputs, its branch or function does not run"))
 
 
+def _numbering_of(function: Function) -> text.Numbering:
+    if function not in _numberings:
+        # A numbering of the function itself would keep it, and so this entry, alive.
+        _numberings[function] = text.number(function.replace())
+    return _numberings[function]
+
+
 def _read_only(array: Array) -> Array:
+    if not array.flags.writeable:
+        return array
     view = array.view()
     view.flags.writeable = False
     return view

@@ -4,6 +4,7 @@ A tensor is a NumPy or JAX array, a tuple a tuple, ONNX's sequence a list, its e
 and a function a callable. A node that could not be computed has a Failure in its value's place.
 """
 
+import math
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeAlias
@@ -14,6 +15,7 @@ from irviz.ir import UNKNOWN, Expr, Fact, OptionalType, SequenceType, TensorType
 from irviz.ir.types import join_types
 
 Value: TypeAlias = Any
+_GROUPS = tuple, list
 
 
 @dataclass(frozen=True)
@@ -38,23 +40,23 @@ def is_tensor(value: Value) -> bool:
 
 def to_host(value: Value) -> Value:
     """`value` with NumPy arrays for its tensors. They share memory with it."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, _GROUPS):
         return type(value)(map(to_host, value))
     return np.asarray(value) if is_tensor(value) else value
 
 
 def map_arrays(value: Value, change: Any) -> Value:
     """`value` with `change` applied to each tensor, as a NumPy array."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, _GROUPS):
         return type(value)(map_arrays(item, change) for item in value)
     return change(np.asarray(value)) if is_tensor(value) else value
 
 
 def size_in_bytes(value: Value) -> int:
     """The memory that the tensors in `value` take."""
-    if isinstance(value, tuple | list):
+    if isinstance(value, _GROUPS):
         return sum(map(size_in_bytes, value))
-    return int(value.size * value.dtype.itemsize) if is_tensor(value) else 0
+    return int(math.prod(value.shape) * value.dtype.itemsize) if is_tensor(value) else 0
 
 
 def type_of(value: Value) -> Type:

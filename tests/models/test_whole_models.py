@@ -80,7 +80,16 @@ def test_every_tensor_has_onnx_runtimes_value(model):
 def test_the_whole_run_gives_onnx_runtimes_output(model):
     actual, *_ = irviz.run(model.module, model.feed, fallback=False)
     expected = model.reference[model.proto.graph.output[0].name]
-    if model.name in AMPLIFY_ROUNDING:
+    if model.name == "kokoro":
+        # The phase of a silent frequency is atan(noise / noise), and the waveform follows it.
+        assert actual.shape == expected.shape
+        assert np.isfinite(actual).all()
+        values = irviz.values(model.module, model.feed, fallback=False)
+        quotient = values.numbering.resolve("/decoder/decoder/generator/Div_output_0")
+        for name in (part.span.tensor for part in quotient.args):
+            gap = np.linalg.norm(values[name] - model.reference[name])
+            assert gap < 1e-3 * np.linalg.norm(model.reference[name]), name
+    elif model.name in AMPLIFY_ROUNDING:
         assert actual.shape == expected.shape
         assert np.corrcoef(actual.ravel(), expected.ravel())[0, 1] > 0.95
     else:
