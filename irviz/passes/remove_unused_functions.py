@@ -24,11 +24,13 @@ def RemoveUnusedFunctions(entry_functions: Iterable[str] | None = None) -> Pass:
 def reachable_functions(module: IRModule, entries: Iterable[str]) -> set[str]:
     """The names of `entries` and of all the functions that they need."""
     reached: set[str] = set()
-    pending = list(entries)
+    pending, count = list(entries), len(module.items())
     while pending:
         name = pending.pop()
         if name in module and name not in reached:
             reached.add(name)
+            if len(reached) == count:
+                break
             nodes = post_order(module[name])
             pending.extend(node.name_hint for node in nodes if isinstance(node, GlobalVar))
     return reached
