@@ -14,7 +14,7 @@ test: lint $(WHEEL_ENV)
 	cd labextension && npm test
 	$(BIN)/pytest -n 2 --dist worksteal -m "not browser $(if $(ALL),,and not slow)"
 	IRVIZ_TEST_PYTHON=$(abspath $(WHEEL_ENV))/bin/python \
-		$(BIN)/pytest tests/browser -m "browser $(if $(ALL),,and not slow)"
+		$(BIN)/pytest tests/browser -n 2 --dist loadfile -m "browser $(if $(ALL),,and not slow)"
 
 test-all:
 	$(MAKE) test ALL=1
