@@ -12,22 +12,29 @@ from irviz.relay.dataflow_pattern import is_op, wildcard
 
 SMALL, LARGE = 10_000, 100_000
 RESHAPES = 300
+TURNS, SECONDS_PER_STEP = 5, 7
 
 
 def measure() -> list[Row]:
     """How time grows with ten times the size, and DynamicToStatic beside printing."""
-    small, large = _time_steps(SMALL, repeats=3), _time_steps(LARGE, repeats=1)
-    rows = [
-        Row(f"{step}, chain of {LARGE:,}", large[step], f"the same at {SMALL:,}", small[step], 13)
-        for step in small
-    ]
+    small, large = _steps(SMALL), _steps(LARGE)
+    gc.freeze()  # Or each collection between two runs would walk all these chains.
+    rows = []
+    for step in small:
+        # The machine's speed drifts, so the two sizes take turns, and each keeps its best.
+        turns: list[tuple[float, float]] = []
+        while len(turns) < TURNS and sum(map(sum, turns)) < SECONDS_PER_STEP:
+            turns.append((small[step](), large[step]()))
+        short, long = map(min, zip(*turns, strict=True))
+        rows.append(Row(f"{step}, chain of {LARGE:,}", long, f"the same at {SMALL:,}", short, 13))
     reshapes = _reshape_chain(RESHAPES)
     static = seconds(partial(passes.DynamicToStatic(), reshapes))
     task = f"DynamicToStatic, {RESHAPES} reshapes"
     return [*rows, Row(task, static, "printing them", seconds(partial(str, reshapes)), 10)]
 
 
-def _time_steps(length: int, repeats: int) -> dict[str, float]:
+def _steps(length: int) -> dict[str, Callable[[], float]]:
+    """For each step, the function that times it once."""
     chain = _chain(length)
     source, twin = str(chain), _chain(length)
     lets, fused = passes.ToANormalForm()(chain), passes.FuseOps()(chain)
@@ -53,8 +60,8 @@ def _time_steps(length: int, repeats: int) -> dict[str, float]:
         (passes.MergeComposite([("add_relu", relu_of_sum)]), chain),
     ]:
         jobs[step.info.name] = partial(step, subject)
-    times = {name: seconds(job, repeats=repeats) for name, job in jobs.items()}
-    return times | {"free": _seconds_to_free(length)}
+    timers = {name: partial(seconds, job, repeats=1) for name, job in jobs.items()}
+    return {**timers, "free": partial(_seconds_to_free, length)}
 
 
 def _seconds_to_free(length: int) -> float:
