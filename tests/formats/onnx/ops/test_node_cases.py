@@ -26,6 +26,16 @@ LOOSER = {
     "test_dft_inverse_opset19": {"atol": 1e-6},
     "test_attention_4d_causal_fp16": {"rtol": 2e-3},
     "test_attention_4d_causal_fp16_expanded": {"rtol": 2e-3},
+    # One float32 step of a tanh near -1, magnified by adding 1 to it.
+    "test_geglu_tanh": {"atol": 1e-6},
+    "test_geglu_tanh_expanded": {"atol": 1e-6},
+}
+# Before opset 29, LogSoftmax written out takes the log of a sum that rounds to exactly 1.
+LOOSER |= {
+    f"test_logsoftmax_small_log_probability_{dtype}_axis_{axis}_expanded{version}": {"atol": atol}
+    for dtype, atol in (("float16", 1e-4), ("float32", 1e-7), ("float64", 1e-16))
+    for axis in (0, 1, -1)
+    for version in ("", "_ver18")
 }
 # An expanded case is another with its function body written out. The others are slow to compile.
 SLOW = re.compile(r"_expanded|test_linear_attention|test_attention_3d")
