@@ -8,15 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from irviz import formats, runtime, text
+from irviz import runtime, text
 from irviz.debug.comparison import name_of
 from irviz.debug.findings import Finding
 from irviz.debug.reference import outputs_of, tensor_name
 from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
+from irviz.debug.sides import open_module
 from irviz.ir import Call, Constant, Expr, IRModule, Op, Var
 from irviz.ir.dtypes import dtype_name, is_float
 from irviz.ir.errors import RunError
-from irviz.ir.module import as_module
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Value, is_tensor
 
@@ -31,7 +31,7 @@ def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | Non
     A mask's -inf is no finding: one that the model spells out, or that only ever reaches a softmax
     or the like. A NaN that comes of it is, such as a softmax over a row that is all masked.
     """
-    module = as_module(mod) if isinstance(mod, IRModule | Expr) else formats.load(mod)
+    module = open_module(mod)
     values, stepper = runtime.values(module, inputs), Stepper(module)
     ids = values.numbering.ids
     held: dict[Expr, set[str]] = {}

@@ -24,15 +24,18 @@ from irviz.runtime.value import Value, is_tensor
 ONNX_RUNTIME = "onnxruntime"
 
 
+def open_module(source: Any) -> IRModule:
+    """A snapshot of a module or an expression, or what `irviz.load` makes of anything else."""
+    return as_module(source) if isinstance(source, IRModule | Expr) else formats.load(source)
+
+
 def open_side(side: Any) -> IRModule | Mapping[Any, Any] | str:
     """A module, a mapping of dumped tensors, or `ONNX_RUNTIME`."""
-    if isinstance(side, IRModule | Expr):
-        return as_module(side)
     if isinstance(side, Mapping) or (isinstance(side, str) and side == ONNX_RUNTIME):
         return side
     if isinstance(side, str | os.PathLike) and Path(side).suffix.lower() == ".npz":
         return read_npz(side)
-    return formats.load(side)
+    return open_module(side)
 
 
 def read_npz(path: str | os.PathLike[str]) -> dict[str, Array]:

@@ -13,12 +13,11 @@ from irviz.analysis.diffing import Diff, diff
 from irviz.analysis.inference import infer
 from irviz.debug.comparison import Comparison
 from irviz.debug.reference import Reference
-from irviz.debug.sides import feed_for, run_reference
+from irviz.debug.sides import feed_for, open_module, run_reference
 from irviz.debug.sweep import Sweep
 from irviz.debug.tolerance import checked_tolerance
-from irviz.ir import Expr, IRModule, upward
+from irviz.ir import IRModule, upward
 from irviz.ir.errors import IRVizError, TypeInferenceError
-from irviz.ir.module import as_module
 from irviz.passes import PassContext, PassInstrument, as_pass
 from irviz.passes.context import PassInfo
 from irviz.runtime.inputs import bind_inputs
@@ -202,7 +201,7 @@ def trace(mod: Any, passes: Iterable[Callable[[IRModule], IRModule]]) -> Trace:
     Any callable from module to module is a pass. If one raises or returns ill-typed IR, the trace
     ends there, with the cause in that step's `error`.
     """
-    module = start = as_module(mod) if isinstance(mod, IRModule | Expr) else formats.load(mod)
+    module = start = open_module(mod)
     pipeline = [as_pass(step) for step in ([passes] if callable(passes) else passes)]
     recorder, outer = TraceInstrument(), PassContext.current()
     steps = recorder._steps
