@@ -16,7 +16,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from huggingface_hub import hf_hub_download
 from playwright.sync_api import Page, sync_playwright
 
 import irviz
@@ -24,9 +23,8 @@ from benchmarks.harness import Row, seconds
 from irviz import relay
 from irviz.view.handler import RequestHandler
 from irviz.view.scene import make_scene
+from tests.support.models import model_path
 
-MINILM = "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"
-PIPER = "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 FRAME = 1 / 60
 #: Frame times come rounded, so a steady 60 a second can read a little over `FRAME`.
 ROUNDING = 1.02
@@ -64,7 +62,7 @@ addEventListener('click', () => {
 
 
 def measure() -> list[Row]:
-    minilm, piper = Path(hf_hub_download(*MINILM)), Path(hf_hub_download(*PIPER))
+    minilm, piper = model_path("minilm"), model_path("piper")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         page = folder / "page.html"

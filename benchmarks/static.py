@@ -10,15 +10,15 @@ from tempfile import TemporaryDirectory
 import onnx
 import onnxsim
 import onnxslim
-from huggingface_hub import hf_hub_download
 
 import irviz
 from benchmarks.harness import Row, seconds
+from tests.support.models import model_path
 
 
 def measure() -> list[Row]:
     """MiniLM, and a transformer of 10,000 nodes whose generator is in IRVIZ_REFERENCE_DIR."""
-    minilm = hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx")
+    minilm = str(model_path("minilm"))
     shapes = dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), (1, 128))
     rows = [_beside_the_faster_peer("MiniLM", minilm, shapes, repeats=3, goal=1 / 3)]
     generator = Path(os.environ["IRVIZ_REFERENCE_DIR"], "bench", "make_big_onnx.py")
