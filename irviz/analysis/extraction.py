@@ -25,9 +25,9 @@ from irviz.ir import (
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
 from irviz.ir.rewriting import substitute
+from irviz.ir.wording import listed
 
 Keys = int | str | Iterable[int | str]
-_MOST_NAMES_LISTED = 8
 
 
 class CutWarning(UserWarning):
@@ -57,18 +57,18 @@ def extract(
     Each of `inputs` becomes a typed parameter under its own name. If the outputs also need an input
     of the model that is not listed, it stays a parameter and a `CutWarning` names it.
     """
-    cut_points = _listed(inputs)
+    cut_points = _as_list(inputs)
     piece = cut(mod, outputs, inputs=cut_points, function=function)
     if cut_points and piece.unlisted:
         message = (
-            f"the outputs also need {_some(map(repr, piece.unlisted))}, which `inputs` leaves out: "
-            "the piece takes that too. List it in `inputs`, or cut where it comes in"
+            f"the outputs also need {listed(map(repr, piece.unlisted))}, which `inputs` leaves "
+            "out: the piece takes that too. List it in `inputs`, or cut where it comes in"
         )
         warnings.warn(message, CutWarning, stacklevel=2)
     if piece.unneeded:
         message = (
-            f"the piece does not take {_some(f'%{id_}' for id_ in piece.unneeded)}: the outputs do "
-            "not depend on it, or only through another cut point or inside a function"
+            f"the piece does not take {listed(f'%{id_}' for id_ in piece.unneeded)}: the outputs "
+            "do not depend on it, or only through another cut point or inside a function"
         )
         warnings.warn(message, CutWarning, stacklevel=2)
     return piece.module
@@ -76,7 +76,7 @@ def extract(
 
 def cut(mod: IRModule | Expr, outputs: Keys, *, inputs: Keys = (), function: str = "main") -> Piece:
     """What `extract` does, with the facts that it would warn of given as fields."""
-    return _Cutter(as_module(mod), function).cut(_listed(outputs), _listed(inputs))
+    return _Cutter(as_module(mod), function).cut(_as_list(outputs), _as_list(inputs))
 
 
 class _Cutter:
@@ -108,15 +108,15 @@ class _Cutter:
         params = self._parameters([node for node in needed if self._is_input(node)])
         body = self._rebuild(results, needed, params)
         source_of = {param: source for source, param in params.items()}
-        listed = [params[node] for node in self._cuts if node in params]
+        given = [params[node] for node in self._cuts if node in params]
         unlisted = [v for v in free_vars(body) if v in source_of and source_of[v] not in self._cuts]
-        main = Function([*listed, *unlisted], body, span=self._whole.span)
+        main = Function([*given, *unlisted], body, span=self._whole.span)
         if isinstance(body, Function):
             main = main.replace(params=[*body.params, *main.params], body=body.body)
         ids = self._numbering.ids
         return Piece(
             _with_needed_globals(main, self._module),
-            {param.name_hint: ids[source_of[param]] for param in (*listed, *unlisted)},
+            {param.name_hint: ids[source_of[param]] for param in (*given, *unlisted)},
             [param.name_hint for param in unlisted],
             [ids[node] for node in asked if params.keys().isdisjoint(self._as_tensors(node))],
         )
@@ -244,16 +244,10 @@ def _with_needed_globals(main: Function, module: IRModule) -> IRModule:
     return piece
 
 
-def _listed(keys: Keys) -> list[int | str]:
+def _as_list(keys: Keys) -> list[int | str]:
     return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
 
 
 def _unused_name(name: str, taken: set[str]) -> str:
     candidates = (f"{name}_{count}" if count else name for count in range(len(taken) + 1))
     return next(candidate for candidate in candidates if candidate not in taken)
-
-
-def _some(names: Iterable[str]) -> str:
-    names = list(names)
-    rest = len(names) - _MOST_NAMES_LISTED
-    return ", ".join(names[:_MOST_NAMES_LISTED]) + (f" and {rest} more" if rest > 0 else "")

@@ -6,16 +6,13 @@ import html
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from numbers import Integral
 
 from irviz.analysis.cost import Cost, Costs
 from irviz.analysis.inference import infer
 from irviz.analysis.name_scopes import name_scope
+from irviz.analysis.sizes import checked_dims, dimension_names
 from irviz.ir import Call, Expr, Function, GlobalVar, IRModule, Op, post_order
-from irviz.ir.dims import symbols_in
-from irviz.ir.errors import InputError
 from irviz.ir.module import as_module
-from irviz.ir.types import tensor_types_in
 
 _HEADINGS = ("nodes", "FLOPs", "parameters", "activations")
 
@@ -97,15 +94,8 @@ def summary(
     """
     module = as_module(mod)
     root, inference = module[function], infer(module)
-    shapes = (t.known_shape for p in root.params for t in tensor_types_in(inference.type(p)))
-    sizes = {name: 1 for shape in shapes for dim in shape or () for name in sorted(symbols_in(dim))}
-    for name, size in (dims or {}).items():
-        if name not in sizes:
-            known = ", ".join(sizes) or "none"
-            raise InputError(f"no input has a dimension called {name!r}: the names are {known}")
-        if not isinstance(size, Integral) or size < 0:
-            raise InputError(f"the size of {name} must be a whole number, got {size!r}")
-        sizes[name] = int(size)
+    names = dimension_names(map(inference.type, root.params))
+    sizes = dict.fromkeys(names, 1) | checked_dims(dims, names)
 
     costs = Costs(inference, sizes).of_function(root)
     calls = [node for node in post_order(root) if isinstance(node, Call)]

@@ -1,31 +1,25 @@
 """From the sizes that a user asks for to the parameters' new types."""
 
-import operator
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from irviz.analysis.sizes import checked_dims, checked_size, dimension_names
 from irviz.ir import ANY, UNKNOWN, Dim, Function, SymbolicDim, TensorType, Type, Var
-from irviz.ir.dims import may_equal, substitute, symbols_in
+from irviz.ir.dims import may_equal, substitute
 from irviz.ir.errors import InputError
-from irviz.ir.types import merge_types, substitute_dims, tensor_types_in
-
-_MAX_SIZE = 2**63 - 1
+from irviz.ir.types import merge_types, substitute_dims
+from irviz.ir.wording import listed
 
 
 def resolve_sizes(
     function: Function, dims: Mapping[str, int], shapes: Mapping[str, Sequence[int | None]]
 ) -> tuple[dict[str, int], dict[Var, Type]]:
     """The size of each named dimension that is fixed, and the new type of each typed parameter."""
-    for role, given in (("dims", dims), ("shapes", shapes)):
-        if not isinstance(given, Mapping):
-            raise InputError(f"{role} must be a dict by name, not {type(given).__name__}")
+    if not isinstance(shapes, Mapping):
+        raise InputError(f"shapes must be a dict by name, not {type(shapes).__name__}")
     types = {param: param.type_annotation or UNKNOWN for param in function.params}
-    names = sorted({name for type_ in types.values() for name in dimension_names(type_)})
-    for name in dims:
-        if name not in names:
-            known = f"they have {_listed(names)}" if names else "none is named, so give shapes="
-            raise InputError(f"the inputs have no dimension called {name!r}: {known}")
-    sizes = {name: _size(size, f"the dimension {name!r}") for name, size in dims.items()}
+    names = sorted(dimension_names(types.values()))
+    sizes = checked_dims(dims, names, if_unnamed="none is named, so give shapes=")
     sources = dict.fromkeys(sizes, "dims")
     asked: dict[Var, TensorType] = {}
     for name, shape in shapes.items():
@@ -53,17 +47,11 @@ def resolve_sizes(
     }
 
 
-def dimension_names(type_: Type) -> set[str]:
-    """The names of the symbolic dimensions in `type_`."""
-    shapes = [tensor.shape for tensor in tensor_types_in(type_) if tensor.has_rank]
-    return {name for shape in shapes for dim in shape for name in symbols_in(dim)}
-
-
 def _parameter(function: Function, name: str) -> Var:
     for param in function.params:
         if param.name_hint == name:
             return param
-    known = _listed([param.name_hint for param in function.params]) or "none"
+    known = listed(repr(param.name_hint) for param in function.params)
     raise InputError(f"there is no input called {name!r}: the inputs are {known}")
 
 
@@ -73,7 +61,7 @@ def _asked_type(name: str, declared: Type, shape: Any) -> TensorType:
     if isinstance(shape, str) or not hasattr(shape, "__iter__"):
         raise InputError(f"the shape of {name!r} must be a tuple of sizes, got {shape!r}")
     asked = declared.with_shape(
-        ANY if size is None else _size(size, f"axis {axis} of {name!r}")
+        ANY if size is None else checked_size(size, f"axis {axis} of {name!r}")
         for axis, size in enumerate(shape)
     )
     if declared.has_rank and declared.rank != asked.rank:
@@ -87,16 +75,3 @@ def _asked_type(name: str, declared: Type, shape: Any) -> TensorType:
 def _paired_dims(declared: Type, asked: TensorType) -> list[tuple[Dim, Dim]]:
     assert isinstance(declared, TensorType)
     return list(zip(declared.known_shape or (), asked.shape, strict=False))
-
-
-def _size(size: Any, role: str) -> int:
-    is_whole = (
-        hasattr(size, "__index__") and not isinstance(size, bool) and not hasattr(size, "__len__")
-    )
-    if not is_whole or not 0 <= size <= _MAX_SIZE:
-        raise InputError(f"{role} must be a whole number, zero or more, got {size!r}")
-    return operator.index(size)
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(repr, names))

@@ -70,7 +70,7 @@ def test_an_unknown_op_is_counted_as_unknown_and_its_name_stays_text():
 
 
 def test_an_unknown_dimension_is_refused():
-    with pytest.raises(irviz.IRVizError, match="the names are batch"):
+    with pytest.raises(irviz.IRVizError, match="they have 'batch'"):
         irviz.summary(irviz.load(small_cnn()), dims={"bach": 1})
 
 
