@@ -1,5 +1,9 @@
 """Limits that keep a small program from exhausting the machine."""
 
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
 from irviz.ir import Type
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import RunError
@@ -8,6 +12,22 @@ from irviz.ir.types import tensor_types_in
 MAX_TENSOR_BYTES = 8 * 2**30
 MAX_CALL_DEPTH = 100_000
 DEFAULT_CACHE_BYTES = 2**30
+
+# Left for the notebook to go on in, and for what is claimed between two looks at the system.
+_SPARE_BYTES = 256 * 2**20
+_BYTES_BETWEEN_LOOKS = 64 * 2**20
+_OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
+# For version 2, which names no controller, and version 1: the limit, and what counts against it.
+_CGROUP_FILES = {
+    "": ("memory.max", ("anon", "shmem")),
+    "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem")),
+}
+
+_claimed_since_look = 0
+
+
+class OutOfMemoryError(RunError):
+    """The process cannot spare the memory now. The same computation may succeed later."""
 
 
 def checked_bytes(type_: Type) -> int:
@@ -22,3 +42,50 @@ def checked_bytes(type_: Type) -> int:
             )
         total += size
     return total
+
+
+def claim_memory(size: int) -> None:
+    """Call before allocating `size` bytes. Raises if the process cannot spare them.
+
+    Linux grants an allocation that it cannot back, and kills the process when it is written to.
+    """
+    global _claimed_since_look
+    _claimed_since_look += size
+    if _claimed_since_look < _BYTES_BETWEEN_LOOKS:
+        return
+    if size > (free := spare_memory()):
+        raise OutOfMemoryError(
+            f"out of memory: it needs {-(-size // 2**20):,} MiB more, "
+            f"and {free // 2**20:,} MiB can be spared"
+        )
+    _claimed_since_look = 0
+
+
+def spare_memory() -> int:
+    """The bytes that the machine, the container and `ulimit -v` all still allow this process."""
+    import psutil
+
+    process, machine = psutil.Process(), psutil.virtual_memory()
+    own = process.memory_info()
+    if sys.platform != "linux":
+        # These systems make room by moving other programs to a swap file that grows.
+        return max(int(machine.total - own.rss) - _SPARE_BYTES, 0)
+    allowed = [machine.available + psutil.swap_memory().free, *_left_in_cgroups()]
+    if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
+        allowed.append(address_space - own.vms)
+    return max(int(min(allowed)) - _SPARE_BYTES, 0)
+
+
+def _left_in_cgroups() -> Iterator[int]:
+    """What each cgroup around the process has left. Cached files make way, so count as free."""
+    for line in _OWN_CGROUPS.read_text().splitlines() if _OWN_CGROUPS.exists() else ():
+        _, controller, own = line.split(":", 2)
+        if controller not in _CGROUP_FILES:
+            continue
+        limit_name, used_names = _CGROUP_FILES[controller]
+        for each in (Path(own), *Path(own).parents):
+            group = _CGROUP_ROOT / controller / each.relative_to("/")
+            limit = (group / limit_name).read_text() if (group / limit_name).exists() else ""
+            if limit.strip().isdigit():
+                used = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
+                yield int(limit) - sum(int(used.get(name, 0)) for name in used_names)
