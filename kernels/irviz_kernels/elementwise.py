@@ -28,7 +28,6 @@ round = _rounding(lambda data: lax.round(data, lax.RoundingMethod.AWAY_FROM_ZERO
 abs, negative, sign = jnp.abs, jnp.negative, jnp.sign
 isfinite, isinf, isnan = jnp.isfinite, jnp.isinf, jnp.isnan
 add, subtract, multiply = jnp.add, jnp.subtract, jnp.multiply
-maximum, minimum = jnp.maximum, jnp.minimum
 equal, not_equal, less, less_equal = jnp.equal, jnp.not_equal, jnp.less, jnp.less_equal
 greater, greater_equal = jnp.greater, jnp.greater_equal
 bitwise_and, bitwise_or, bitwise_xor = jnp.bitwise_and, jnp.bitwise_or, jnp.bitwise_xor
@@ -37,6 +36,16 @@ logical_and, logical_or, logical_xor = jnp.logical_and, jnp.logical_or, jnp.logi
 logical_not = jnp.logical_not
 mod, trunc_mod, floor_mod = jnp.fmod, jnp.fmod, jnp.mod
 where = jnp.where
+
+
+def maximum(lhs: Array, rhs: Array) -> Array:
+    """NaN wins. `jnp.maximum` loses it where XLA fuses it with a large reduction."""
+    return jnp.where((lhs > rhs) | jnp.isnan(lhs), lhs, rhs)
+
+
+def minimum(lhs: Array, rhs: Array) -> Array:
+    """NaN wins, as in `maximum`."""
+    return jnp.where((lhs < rhs) | jnp.isnan(lhs), lhs, rhs)
 
 
 def divide(lhs: Array, rhs: Array) -> Array:
@@ -77,11 +86,12 @@ def clip(data: Array, *, a_min: float, a_max: float) -> Array:
     if not is_float(data):
         lowest, highest = extremes(data.dtype)
         a_min, a_max = (int(min(max(bound, lowest), highest)) for bound in (a_min, a_max))
-    return jnp.clip(data, jnp.asarray(a_min, data.dtype), jnp.asarray(a_max, data.dtype))
+    low, high = jnp.asarray(a_min, data.dtype), jnp.asarray(a_max, data.dtype)
+    return minimum(high, maximum(low, data))
 
 
 def relu(data: Array) -> Array:
-    return jnp.maximum(data, jnp.zeros((), data.dtype))
+    return maximum(jnp.zeros((), data.dtype), data)
 
 
 def leaky_relu(data: Array, *, alpha: float) -> Array:

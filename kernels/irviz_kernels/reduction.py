@@ -8,7 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from irviz_kernels.dtypes import as_float, extremes, widened
+from irviz_kernels.dtypes import as_float, extremes, is_float, widened
 from irviz_kernels.elementwise import divide
 from irviz_kernels.geometry import Ints, reduced_axes
 
@@ -33,10 +33,23 @@ def _mean(data: Array, axes: tuple[int, ...], lost_degrees: int = 0) -> Array:
     return divide(total, jnp.asarray(_count(data, axes) - lost_degrees, total.dtype))
 
 
+def largest(data: Array, axes: int | Ints) -> Array:
+    """The maximum over `axes`, or NaN if there is one. `jnp.max` skips it in a large array."""
+    return _keeping_nan(jnp.max(data, axes, initial=extremes(data.dtype)[0]), data, axes)
+
+
+def smallest(data: Array, axes: int | Ints) -> Array:
+    """The minimum over `axes`, or NaN if there is one."""
+    return _keeping_nan(jnp.min(data, axes, initial=extremes(data.dtype)[1]), data, axes)
+
+
+def _keeping_nan(result: Array, data: Array, axes: int | Ints) -> Array:
+    return jnp.where(jnp.isnan(data).any(axes), jnp.nan, result) if is_float(data) else result
+
+
 sum, prod, mean = _reduction(jnp.sum), _reduction(jnp.prod), _reduction(_mean)
 any, all = _reduction(jnp.any), _reduction(jnp.all)
-max = _reduction(lambda data, axes: jnp.max(data, axes, initial=extremes(data.dtype)[0]))
-min = _reduction(lambda data, axes: jnp.min(data, axes, initial=extremes(data.dtype)[1]))
+max, min = _reduction(largest), _reduction(smallest)
 
 
 def variance(data: Array, center: Array, *, unbiased: bool, **attrs: Any) -> Array:

@@ -7,7 +7,7 @@ import pytest
 
 from irviz import relay
 from irviz.ir.errors import RunError
-from tests.ops.running import run, sample
+from tests.ops.running import assert_close, run, sample
 
 assert_same = partial(np.testing.assert_array_equal, strict=True)
 
@@ -48,6 +48,23 @@ def test_log_softmax_is_exact_for_a_dominant_class():
     data = np.array([[0, -18, -18], [2, 2, -np.inf]])
     expected = data - np.log(np.exp(data).sum(1, keepdims=True))
     np.testing.assert_allclose(run(relay.nn.log_softmax, data.astype("float32")), expected, 1e-5)
+
+
+@pytest.mark.parametrize(
+    ("builder", "reference"),
+    [
+        (lambda x: relay.max(x, 1), lambda x: x.max(1)),
+        (lambda x: relay.min(x, 0), lambda x: x.min(0)),
+        (lambda x: relay.sum(relay.nn.relu(x), 1), lambda x: x.clip(0).sum(1)),
+        (lambda x: relay.sum(relay.clip(x, 0, 1), 1), lambda x: x.clip(0, 1).sum(1)),
+        (lambda x: relay.sum(relay.minimum(x, -x), 1), lambda x: np.minimum(x, -x).sum(1)),
+        (lambda x: relay.nn.log_softmax(x), lambda x: x - np.log(np.exp(x).sum(1))[:, None]),
+    ],
+)
+def test_nan_is_not_lost_in_a_large_reduction(builder, reference):
+    data = sample(512, 512)
+    data[3, 77] = np.nan
+    assert_close(run(builder, data), reference(data))
 
 
 def test_int64_keeps_every_bit():

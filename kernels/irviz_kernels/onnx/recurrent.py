@@ -8,6 +8,8 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from irviz_kernels.elementwise import relu
+
 _Activation: TypeAlias = Callable[[Array], Array]
 _State: TypeAlias = tuple[Array, ...]
 # From a direction, its activations, the projected input and the state, to the next state.
@@ -15,7 +17,7 @@ _Cell: TypeAlias = Callable[[int, Sequence[_Activation], Array, _State], _State]
 
 # Each function, and the defaults of the alpha and beta that it takes.
 _ACTIVATIONS: dict[str, tuple[Callable[..., Array], tuple[float, ...]]] = {
-    "relu": (jax.nn.relu, ()),
+    "relu": (relu, ()),
     "tanh": (jnp.tanh, ()),
     "sigmoid": (jax.nn.sigmoid, ()),
     "softsign": (jax.nn.soft_sign, ()),
