@@ -6,13 +6,14 @@ as the user of an untyped weight or a recursive call, waits for what it lacks an
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Sequence
 from functools import partial
 
 from irviz import text
 from irviz.analysis import form_facts
+from irviz.analysis.ledger import Ledger
 from irviz.analysis.op_facts import result_fact
+from irviz.analysis.stuck_nodes import guess_types, supply_from_context
 from irviz.ir import (
     UNKNOWN,
     Call,
@@ -29,7 +30,6 @@ from irviz.ir import (
     Operand,
     Tuple,
     TupleGetItem,
-    TupleType,
     Type,
     Var,
     post_order,
@@ -37,6 +37,7 @@ from irviz.ir import (
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError, TypeInferenceError, TypeRuleError, UnsupportedError
 from irviz.ir.facts import NOTHING_KNOWN
+from irviz.ir.traversal import outside_bodies
 from irviz.ir.types import join_types, merge_types
 
 
@@ -49,21 +50,19 @@ class Inference:
 
     def __init__(self, module: IRModule | None = None) -> None:
         self.module = module or IRModule()
-        self.facts: dict[Expr, Fact] = {}
+        self._ledger = Ledger(self.module)
+        self.facts = self._ledger.facts
         self.errors: dict[Expr, str] = {}
         self._roots: list[Expr] = []
-        self._let_values: dict[Expr, Expr] = {}
-        self._waiters: defaultdict[Expr, dict[Expr, None]] = defaultdict(dict)
-        self._open: dict[Expr, None] = {}
-        self._ready: list[Expr] = []
         self._op_results: dict[Hashable, Fact] = {}
         self._typed_by_bodies: set[Expr] = set()
 
     def fact(self, expr: Expr) -> Fact:
         """What is known of `expr`. Only the nodes under it that are new cost anything."""
-        if expr not in self.facts:
+        if (fact := self.facts.get(expr)) is None:
             self.add(expr)
-        return self.facts[expr]
+            return self.facts[expr]
+        return fact
 
     def type(self, expr: Expr) -> Type:
         """The type of `expr`."""
@@ -77,17 +76,16 @@ class Inference:
         """Infer everything under `roots`, and the global functions that they refer to."""
         self._roots.extend(roots)
         order = post_order(roots, skip=self.facts, children=self._dependencies)
-        self._open.update(dict.fromkeys(order))
-        if lets := [node for node in order if type(node) is Let]:
-            self._note_lets(lets, roots)
-        self._solve(order)
-        if self._open:
-            self._solve_stuck_nodes()
-        for node in list(self._open):
-            if isinstance(node, Var) and node not in self._let_values:
-                self._give_up(node, "its type cannot be inferred: give it one")
-        for node in list(self._open):
-            self._give_up(node, "its type depends on itself: declare the function's result type")
+        self._note_variables(order, roots)
+        facts, ledger = self.facts, self._ledger
+        for node in order:
+            if node not in facts:
+                self._try(node)
+            if ledger.ready:
+                self._solve_ready_nodes()
+        if ledger.open:
+            self._solve_stuck_nodes([node for node in order if node in ledger.open])
+            self._give_up_open_nodes()
 
     def check(self, *, reachable_only: bool = False) -> None:
         """Raise the first error, if there is one, naming its place.
@@ -107,60 +105,59 @@ class Inference:
         return (node.body,) if isinstance(node, Function) else self._dependencies(node)
 
     def _dependencies(self, node: Expr) -> Sequence[Expr]:
-        if type(node) is Call and isinstance(node.op, Op):
-            # The op's rule says what its bodies are called with, so they are typed from there.
-            return [arg for arg in node.args if type(arg) is not Function]
         if type(node) is GlobalVar and node in self.module:
             return (self.module[node],)
-        return node.children
+        # An op's rule says what its bodies are called with, so they are typed from there.
+        return outside_bodies(node)
 
-    def _note_lets(self, lets: Sequence[Let], roots: Sequence[Expr]) -> None:
-        values: dict[Expr, Expr] = {let.var: let.value for let in lets}
-        self._let_values |= values
+    def _note_variables(self, order: Sequence[Expr], roots: Sequence[Expr]) -> None:
+        lets: list[Let] = []
+        for node in order:
+            if type(node) is Let:
+                lets.append(node)
+            elif type(node) is Var and node.type_annotation is None:
+                # A call may type the parameter of a function that the sweep has yet to reach.
+                self._ledger.open[node] = None
+        if not lets:
+            return
+        let_values = self._ledger.let_values
+        known = len(let_values)
+        let_values.update((let.var, let.value) for let in lets)
         # Two functions of a module may each bind one variable, as a copy of a function does.
-        for root in roots if len(values) < len(lets) else ():
+        for root in roots if len(let_values) < known + len(lets) else ():
             first: dict[Expr, Expr] = {}
             for node in post_order(root):
                 if type(node) is Let and first.setdefault(node.var, node.value) is not node.value:
                     self._give_up(node.var, "two lets bind it: make a new variable for each")
 
-    def _solve(self, order: Sequence[Expr]) -> None:
-        self._ready.extend(reversed(order))
-        while self._ready:
-            node = self._ready.pop()
-            if node not in self._open:
-                continue
-            try:
-                fact = self._derive(node)
-            except UnsupportedError:  # Our gap, not the program's fault. Running it says so.
-                fact = NOTHING_KNOWN
-            except Exception as error:  # A user's rule may fail in any way on a malformed call.
-                ours = isinstance(error, IRVizError)
-                self.errors[node] = str(error) if ours else f"{type(error).__name__}: {error}"
-                fact = NOTHING_KNOWN
-            if fact is not None:
-                del self._open[node]
-                self._publish(node, form_facts.with_declared_type(node, fact))
+    def _try(self, node: Expr) -> None:
+        try:
+            fact = self._derive(node)
+        except UnsupportedError:  # Our gap, not the program's fault. Running it says so.
+            fact = NOTHING_KNOWN
+        except Exception as error:  # A user's rule may fail in any way on a malformed call.
+            ours = isinstance(error, IRVizError)
+            self.errors[node] = str(error) if ours else f"{type(error).__name__}: {error}"
+            fact = NOTHING_KNOWN
+        if fact is None:
+            self._ledger.open[node] = None
+        else:
+            self._ledger.settle(node, form_facts.with_declared_type(node, fact))
 
-    def _publish(self, node: Expr, fact: Fact) -> None:
-        self.facts[node] = fact
-        if self._waiters:
-            self._ready.extend(self._waiters.pop(node, ()))
+    def _solve_ready_nodes(self) -> None:
+        ledger = self._ledger
+        while ledger.ready:
+            if (node := ledger.ready.pop()) in ledger.open:
+                self._try(node)
 
-    def _give_up(self, node: Expr, reason: str) -> None:
-        if node in self._open:
-            del self._open[node]
-            self.errors[node] = reason
-            self._publish(node, NOTHING_KNOWN)
-            self._solve([])
-
-    def _solve_stuck_nodes(self) -> None:
+    def _solve_stuck_nodes(self, stuck: Sequence[Expr]) -> None:
         """Settle what one sweep could not. A guess that proves too narrow is widened and redone."""
-        stuck = list(self._open)
+        ledger = self._ledger
+        ledger.open = dict.fromkeys(stuck)
         assumed: dict[Expr, Type] = {}
         while True:
-            while self._open and (self._supply_from_context() or self._guess_types(assumed)):
-                self._solve([])
+            while ledger.open and (supply_from_context(ledger) or guess_types(ledger, assumed)):
+                self._solve_ready_nodes()
             widened = {
                 node: join_types(type_, self.facts[node].type)
                 for node, type_ in assumed.items()
@@ -172,86 +169,24 @@ class Inference:
             for node in stuck:
                 self.facts.pop(node, None)
                 self.errors.pop(node, None)
-            self._open = dict.fromkeys(stuck)
-            self._solve(stuck)
+            ledger.open = dict.fromkeys(stuck)
+            ledger.ready.extend(reversed(stuck))
+            self._solve_ready_nodes()
 
-    def _supply_from_context(self) -> bool:
-        """Type parameters by where they stand: as a condition, a branch, a result, an argument."""
-        open_before = len(self._open)
-        pending = [demand for node in self._open for demand in self._demands(node)]
-        seen: set[Expr] = set()
-        while pending:
-            node, type_ = pending.pop()
-            if node in self.facts or node in seen or type_ == UNKNOWN:
-                continue
-            seen.add(node)
-            self._supply(node, type_)
-            match self._definition(node), type_:
-                case Tuple(fields=fields), TupleType():
-                    pending += zip(fields, type_.fields, strict=False)
-                case Function(params=params, body=body), FuncType():
-                    pending += [(body, type_.ret_type), *zip(params, type_.arg_types, strict=False)]
-                case If(true_branch=then, false_branch=otherwise), _:
-                    pending += [(then, type_), (otherwise, type_)]
-                case (Let() | Var()) as result, _:
-                    pending.append((result, type_))
-                case Call(op=Var() as callee, args=args), _ if all(a in self.facts for a in args):
-                    self._supply(callee, FuncType([self.facts[a].type for a in args], type_))
-        return len(self._open) < open_before
+    def _give_up_open_nodes(self) -> None:
+        ledger = self._ledger
+        for node in list(ledger.open):
+            if node in ledger.open and isinstance(node, Var) and node not in ledger.let_values:
+                self._give_up(node, "its type cannot be inferred: give it one")
+        for node in list(ledger.open):
+            if node in ledger.open:
+                reason = "its type depends on itself: declare the function's result type"
+                self._give_up(node, reason)
 
-    def _demands(self, node: Expr) -> Iterable[tuple[Expr, Type]]:
-        """The types that `node` requires of other expressions."""
-
-        def known(expr: Expr) -> Type:
-            return self.facts.get(expr, NOTHING_KNOWN).type
-
-        match node:
-            case If(cond=cond, true_branch=then, false_branch=otherwise):
-                branches = (then, known(otherwise)), (otherwise, known(then))
-                return (cond, form_facts.BOOL_SCALAR), *branches
-            case Function(ret_type=Type() as declared):
-                return [(node.body, declared)]
-            case Let(var=Var(type_annotation=Type() as declared)):
-                return [(node.value, declared)]
-            case Call(op=Expr() as callee) if isinstance(type_ := known(callee), FuncType):
-                return zip(node.args, type_.arg_types, strict=False)
-        return ()
-
-    def _definition(self, expr: Expr) -> Expr:
-        """What a Let, its variable or a global variable stands for. Anything else is itself."""
-        while isinstance(expr, Let):
-            expr = expr.body
-        expr = self._let_values.get(expr, expr)
-        return self.module[expr] if isinstance(expr, GlobalVar) and expr in self.module else expr
-
-    def _guess_types(self, assumed: dict[Expr, Type]) -> bool:
-        """Publish types ahead of the proof, to break cycles. The nodes stay open to be checked.
-
-        A declared type comes first. Else an If is `assumed` to be like its settled branch.
-        """
-        guesses: dict[Expr, Type] = {}
-        unsettled = [node for node in self._open if node not in self.facts]
-        for node in unsettled:
-            if isinstance(node, Var) and node.type_annotation is not None:
-                guesses[node] = node.type_annotation
-            elif isinstance(node, Function) and node.ret_type is not None:
-                params = [self.facts[param].type for param in node.params if param in self.facts]
-                if len(params) == len(node.params):
-                    guesses[node] = FuncType(params, node.ret_type)
-        for node in () if guesses else unsettled:
-            for branch in node.children[1:] if isinstance(node, If) else ():
-                if branch in self.facts:
-                    guesses[node] = assumed.setdefault(node, self.facts[branch].type)
-        for node, type_ in guesses.items():
-            self._publish(node, Fact(type_))
-        return bool(guesses)
-
-    def _wait(self, node: Expr, needed: Sequence[Expr]) -> bool:
-        """Whether some of `needed` are unsettled, in which case they will wake `node`."""
-        lacking = [expr for expr in needed if expr not in self.facts]
-        for expr in lacking:
-            self._waiters[expr][node] = None
-        return bool(lacking)
+    def _give_up(self, node: Expr, reason: str) -> None:
+        self.errors[node] = reason
+        self._ledger.settle(node, NOTHING_KNOWN)
+        self._solve_ready_nodes()
 
     def _derive(self, node: Expr) -> Fact | None:
         if isinstance(node, Call):
@@ -263,7 +198,7 @@ class Inference:
         if isinstance(node, Var):
             return self._variable(node)
         needed = self._dependencies(node)
-        if self._wait(node, needed):
+        if self._ledger.wait(node, needed):
             return None
         parts = tuple([self.facts[expr] for expr in needed])
         match node:
@@ -283,9 +218,9 @@ class Inference:
         if isinstance(var, Operand):
             return var.fact
         annotation = var.type_annotation
-        if (value := self._let_values.get(var)) is None:
+        if (value := self._ledger.let_values.get(var)) is None:
             return None if annotation is None else Fact(annotation)
-        if self._wait(var, [value]):
+        if self._ledger.wait(var, [value]):
             return None
         fact = self.facts[value]
         if annotation is None or annotation == fact.type:
@@ -294,31 +229,34 @@ class Inference:
             raise TypeRuleError(f"it is declared {annotation}, but its value is {fact.type}")
         return Fact(merge_types(annotation, fact.type))
 
-    def _supply(self, expr: Expr, type_: Type | None) -> None:
-        """Give an untyped parameter the type that its user needs."""
-        is_untyped = isinstance(expr, Var) and expr in self._open and expr not in self._let_values
-        if is_untyped and type_ is not None:
-            del self._open[expr]
-            self._publish(expr, Fact(type_))
-
     def _op_call(self, call: Call, op: Op) -> Fact | None:
-        tensors = self._dependencies(call)
+        facts = self.facts
+        # Models repeat their blocks, and a decomposition is much dearer than a look-up.
+        parts: list[Hashable] = [id(op), call.attrs]
+        for arg in call.args:
+            if (operand := facts.get(arg)) is None or type(arg) is Function:
+                return self._unready_op_call(call, op)
+            parts.append(operand.key)
+        key = tuple(parts)
+        if (fact := self._op_results.get(key)) is None:
+            operands = [facts[arg] for arg in call.args]
+            fact = result_fact(op, operands, call.attrs, self._decomposition)
+            self._op_results[key] = fact
+        return fact
+
+    def _unready_op_call(self, call: Call, op: Op) -> Fact | None:
+        """A call with an operand that is unsettled, or is a body."""
+        tensors = outside_bodies(call)
         if op.backward is not None and not all(arg in self.facts for arg in tensors):
             known = [self.facts[arg].type if arg in self.facts else None for arg in call.args]
             if UNKNOWN not in known:
                 for arg, type_ in zip(call.args, op.backward(*known, **call.attrs), strict=False):
-                    self._supply(arg, type_)
-        if self._wait(call, tensors):
+                    self._ledger.supply(arg, type_)
+        if self._ledger.wait(call, tensors):
             return None
         if len(tensors) < len(call.args):
             return self._op_call_with_bodies(call, op)
-        operands = [self.facts[arg] for arg in call.args]
-        # Models repeat their blocks, and a decomposition is much dearer than a look-up.
-        key = id(op), call.attrs, *[operand.key for operand in operands]
-        if (fact := self._op_results.get(key)) is None:
-            fact = result_fact(op, operands, call.attrs, self._decomposition)
-            self._op_results[key] = fact
-        return fact
+        return self._op_call(call, op)
 
     def _op_call_with_bodies(self, call: Call, op: Op) -> Fact:
         operands = [
@@ -353,8 +291,7 @@ class Inference:
             elif node not in self.facts or node in self._typed_by_bodies:
                 # It is in a global function, whose parameters only this body can type.
                 self._typed_by_bodies.add(node)
-                self._open.pop(node, None)
-                self._publish(node, fact)
+                self._ledger.settle(node, fact)
         return result
 
     def _decomposition(self, expr: Expr) -> Fact:
@@ -370,13 +307,13 @@ class Inference:
         return inner
 
     def _function_call(self, call: Call, callee: Expr) -> Fact | None:
-        definition = self._definition(callee)
+        definition = self._ledger.definition(callee)
         if isinstance(definition, Function):
             for param, arg in zip(definition.params, call.args, strict=False):
                 for target, source in ((param, arg), (arg, param)):
                     if source in self.facts:
-                        self._supply(target, self.facts[source].type)
-        if self._wait(call, call.children):
+                        self._ledger.supply(target, self.facts[source].type)
+        if self._ledger.wait(call, call.children):
             return None
         arguments = [self.facts[arg].type for arg in call.args]
         return form_facts.call_fact(self.facts[callee].type, arguments)

@@ -1,7 +1,7 @@
 """Inferred types for the user: by ID and name, or written onto a copy of the program."""
 
 from collections.abc import Iterator, Mapping
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from irviz import text
 from irviz.analysis.inference import Inference, infer
@@ -14,11 +14,12 @@ from irviz.ir import (
     IRModule,
     Type,
     Var,
-    free_vars,
     post_order,
 )
+from irviz.ir.collector import collector_paused
 from irviz.ir.errors import TypeInferenceError
 from irviz.ir.module import as_module
+from irviz.ir.traversal import free_vars_in
 
 _Node = TypeVar("_Node", bound=Expr)
 
@@ -49,10 +50,12 @@ def types(mod: IRModule | Expr, *, function: str = "main") -> Types:
     return Types(as_module(mod), function)
 
 
+@collector_paused()
 def typed_module(module: IRModule) -> IRModule:
     """A copy of `module` in which every expression has its `checked_type`."""
-    for name, function in module.items():
-        for variable in free_vars(function):
+    orders = {name: post_order(function) for name, function in module.items()}
+    for name, order in orders.items():
+        for variable in free_vars_in(order):
             raise TypeInferenceError(
                 f"@{name} uses %{variable.name_hint}, which is neither a parameter nor bound by let"
             )
@@ -61,27 +64,26 @@ def typed_module(module: IRModule) -> IRModule:
     # One variable per function, so that `call.op == mod.get_global_var(name)`.
     variables = {old.name_hint: with_types(old, inference) for old in module.get_global_vars()}
     return type(module)(
-        {variables[name]: with_types(body, inference, variables) for name, body in module.items()}
+        {variables[name]: _typed(order, inference, variables) for name, order in orders.items()}
     )
 
 
-def with_types(
-    root: _Node, inference: Inference, global_vars: Mapping[str, GlobalVar] | None = None
-) -> _Node:
-    """A copy of `root` that carries the types in `inference`, and the lineage of the original.
+def with_types(root: _Node, inference: Inference) -> _Node:
+    """A copy of `root` that carries the types in `inference`, and the lineage of the original."""
+    return cast(_Node, _typed(post_order(root), inference, {}))
 
-    `global_vars` are typed already, and take the place of those with their names.
-    """
+
+def _typed(order: list[Expr], inference: Inference, global_vars: Mapping[str, GlobalVar]) -> Any:
+    """The typed copy of the root of `order`. `global_vars` replace those with their names."""
     copies: dict[Expr, Expr] = {}
-    for node in post_order(root):
+    for node in order:
         if global_vars and isinstance(node, GlobalVar):
             copies[node] = global_vars[node.name_hint]
             continue
-        type_ = inference.type(node)
         copy = copies[node] = node.rebuilt([copies[child] for child in node.children])
-        copy.inferred_type = type_
+        copy.inferred_type = type_ = inference.fact(node).type
         if isinstance(copy, Var):
             copy.type_annotation = type_
         elif isinstance(copy, Function) and isinstance(type_, FuncType):
             copy.ret_type = None if type_.ret_type == UNKNOWN else type_.ret_type
-    return cast(_Node, copies[root])
+    return copies[order[-1]]

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+_PLAIN = frozenset({bool, float, int, str, type(None)})
+
 
 @dataclass(frozen=True, slots=True)
 class BodyRef:
@@ -27,11 +29,12 @@ class Attrs(Mapping[str, Any]):
     Lists are held as tuples and NumPy's scalars as Python's. Compares by value.
     """
 
-    __slots__ = ("_items", "_key")
+    __slots__ = ("_hash", "_items", "_key")
 
     def __init__(self, items: Mapping[str, Any] | None = None) -> None:
         self._items = {name: _frozen(value) for name, value in (items or {}).items()}
         self._key: Hashable = None
+        self._hash: int | None = None
 
     def __getitem__(self, name: str) -> Any:
         return self._items[name]
@@ -51,10 +54,14 @@ class Attrs(Mapping[str, Any]):
         return name in self._items
 
     def __eq__(self, other: object) -> bool:
+        if self is other:
+            return True
         return isinstance(other, Mapping) and self.key == as_attrs(other).key
 
     def __hash__(self) -> int:
-        return hash(self.key)
+        if self._hash is None:
+            self._hash = hash(self.key)
+        return self._hash
 
     def __repr__(self) -> str:
         return f"Attrs({self._items})"
@@ -87,12 +94,16 @@ def as_attrs(items: Mapping[str, Any] | None) -> Attrs:
 
 
 def _frozen(value: Any) -> Any:
+    if type(value) in _PLAIN:
+        return value
     if isinstance(value, np.ndarray | np.generic):
         value = value.tolist()
     return tuple(map(_frozen, value)) if isinstance(value, list | tuple | range) else value
 
 
 def _key(value: Any) -> Any:
+    if type(value) is int:
+        return value
     if isinstance(value, tuple):
         return tuple(map(_key, value))
     if isinstance(value, float):

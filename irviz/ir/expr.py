@@ -66,8 +66,8 @@ class Expr:
     def rebuilt(self, children: Sequence[Expr]) -> Self:
         """A new, untyped node like this one, with its source and lineage, over `children`."""
         new = object.__new__(type(self))
-        Expr.__init__(new, self.span)
-        new.lineage, new.made_for = self.lineage, self.made_for
+        new.span, new.lineage, new.made_for = self.span, self.lineage, self.made_for
+        new.serial, new.inferred_type = next_serial(), None
         new._fill(self, children)
         return new
 
@@ -191,7 +191,9 @@ class Constant(Expr):
 class Call(Expr):
     """A call of an op, or of an expression that is a function."""
 
-    __slots__ = ("args", "attrs", "op")
+    # Nearly every node is a call, and every walk reads its children.
+    __slots__ = ("args", "attrs", "children", "op")
+    children: tuple[Expr, ...]
 
     def __init__(
         self,
@@ -203,13 +205,14 @@ class Call(Expr):
     ) -> None:
         """`type_args` holds TVM's place for it and is not used: there are no generic functions."""
         super().__init__(span)
-        self.op = op if isinstance(op, Op) else _expression(op, "a callee")
-        self.args = _expressions(args, op.name if isinstance(op, Op) else "a call")
-        self.attrs = op.complete(attrs) if isinstance(op, Op) else as_attrs(attrs)
-
-    @property
-    def children(self) -> tuple[Expr, ...]:
-        return self.args if isinstance(self.op, Op) else (self.op, *self.args)
+        if isinstance(op, Op):
+            self.op: Op | Expr = op
+            self.children = self.args = _expressions(args, op.name)
+            self.attrs = op.complete(attrs)
+        else:
+            self.op = _expression(op, "a callee")
+            self.args = _expressions(args, "a call")
+            self.children, self.attrs = (op, *self.args), as_attrs(attrs)
 
     @property
     def type_args(self) -> tuple[Type, ...]:
@@ -231,10 +234,11 @@ class Call(Expr):
 
     def _fill(self, model: Call, children: Sequence[Expr]) -> None:
         self.attrs = model.attrs
+        self.children = children = tuple(children)
         if isinstance(model.op, Op):
-            self.op, self.args = model.op, tuple(children)
+            self.op, self.args = model.op, children
         else:
-            self.op, self.args = children[0], tuple(children[1:])
+            self.op, self.args = children[0], children[1:]
 
 
 class Tuple(Expr):

@@ -51,8 +51,11 @@ def record_rewrite(old: Expr, new: Expr, mark: int) -> None:
 
     if not is_fresh(new):
         return
-    fresh = post_order(new, children=lambda node: list(filter(is_fresh, node.children)))
-    for part in fresh[:-1]:
+    pending = list(new.children)
+    while pending:
+        if not is_fresh(part := pending.pop()):
+            continue
+        pending += part.children
         part.made_for = old.lineage
         if part.span is None and old.span is not None and not isinstance(part, Var | Function):
             part.span = Span(old.span.name, old.span.line, old.span.column)

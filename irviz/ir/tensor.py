@@ -46,7 +46,10 @@ class TensorData:
     def of(cls, value: Any) -> TensorData:
         """A copy of `value`, so that later changes to it leave the program alone."""
         array = np.array(value, order="C")
-        return TensorData(TensorType(array.shape, array.dtype), lambda: array)
+        array.flags.writeable = False
+        data = TensorData(TensorType(array.shape, array.dtype))
+        data.array = array
+        return data
 
     @cached_property
     def array(self) -> Array:

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Container, Iterable, Sequence
 from operator import attrgetter
+from typing import Any
 
-from irviz.ir.expr import Expr, Function, Let, Var
+from irviz.ir.expr import Call, Expr, Function, Let, Var
+from irviz.ir.operator import Op
 
 Children = Callable[[Expr], Sequence[Expr]]
 _ALL_CHILDREN: Children = attrgetter("children")
@@ -18,23 +20,20 @@ def post_order(
     """
     order: list[Expr] = []
     seen: set[Expr] = set()
-    path: list[Expr] = []
-    pending = [iter((roots,) if isinstance(roots, Expr) else roots)]
-    while True:
-        for node in pending[-1]:
-            if node in seen or node in skip:
-                continue
+    # None marks that the node below it has had its operands. No object is made for a node.
+    pending: list[Any] = [roots] if isinstance(roots, Expr) else list(roots)[::-1]
+    while pending:
+        node = pending.pop()
+        if node is None:
+            order.append(pending.pop())
+        elif node not in seen and node not in skip:
             seen.add(node)
             if operands := children(node):
-                path.append(node)
-                pending.append(iter(operands))
-                break
-            order.append(node)
-        else:
-            if not path:
-                return order
-            pending.pop()
-            order.append(path.pop())
+                pending += node, None
+                pending += operands[::-1]
+            else:
+                order.append(node)
+    return order
 
 
 def users(order: Iterable[Expr]) -> dict[Expr, list[Expr]]:
@@ -49,11 +48,38 @@ def users(order: Iterable[Expr]) -> dict[Expr, list[Expr]]:
 
 def free_vars(expr: Expr) -> list[Var]:
     """The variables that `expr` uses but does not bind, in the order of first use."""
-    order = post_order(expr)
+    return free_vars_in(post_order(expr))
+
+
+def free_vars_in(order: Iterable[Expr]) -> list[Var]:
+    """The free variables of the expression with this post-order."""
+    variables: list[Var] = []
     bound: set[Var] = set()
     for node in order:
-        if isinstance(node, Function):
+        if type(node) is Call:
+            continue
+        if isinstance(node, Var):
+            variables.append(node)
+        elif isinstance(node, Function):
             bound.update(node.params)
         elif isinstance(node, Let):
             bound.add(node.var)
-    return [node for node in order if isinstance(node, Var) and node not in bound]
+    return [variable for variable in variables if variable not in bound]
+
+
+def has_bodies(node: Expr) -> bool:
+    """Whether `node` calls an op that has subgraphs, such as ONNX's If."""
+    if type(node) is Call and isinstance(node.op, Op):
+        for arg in node.args:
+            if type(arg) is Function:
+                return True
+    return False
+
+
+def outside_bodies(node: Expr) -> Sequence[Expr]:
+    """The children of `node` but for the subgraphs of an op."""
+    children = node.children
+    for child in children:
+        if type(child) is Function and has_bodies(node):
+            return [child for child in children if type(child) is not Function]
+    return children

@@ -4,7 +4,8 @@ from irviz import text
 from irviz.analysis.dynamic_origins import DynamicOrigins, Kind
 from irviz.analysis.inference import Inference
 from irviz.ir import Call, Expr, IRModule, Var, post_order
-from irviz.passes.editing import is_static, op_name, outside_bodies
+from irviz.ir.traversal import outside_bodies
+from irviz.passes.editing import is_static, op_name
 
 _MAX_CAUSES = 8
 _REASONS = {

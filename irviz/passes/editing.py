@@ -59,18 +59,6 @@ def is_primitive(node: Expr) -> bool:
     return isinstance(node, Function) and bool(node.attrs.get("Primitive"))
 
 
-def has_bodies(node: Expr) -> bool:
-    """Whether `node` calls an op that has subgraphs, such as ONNX's If."""
-    return Function in map(type, node.children) and bool(op_name(node))
-
-
-def outside_bodies(node: Expr) -> Sequence[Expr]:
-    """The children of `node` but for the subgraphs of an op."""
-    if has_bodies(node):
-        return [child for child in node.children if not isinstance(child, Function)]
-    return node.children
-
-
 def is_static(type_: Type) -> bool:
     """Whether every size in `type_` is a number."""
     if isinstance(type_, TupleType):

@@ -10,7 +10,8 @@ from collections.abc import Callable, Hashable
 from irviz.ir import Call, Constant, Expr, Function, Op, TensorType, Tuple, TupleGetItem
 from irviz.ir.facts import can_know_elements
 from irviz.ir.rewriting import transform
-from irviz.passes.editing import for_each_function, has_bodies, is_onnx
+from irviz.ir.traversal import has_bodies
+from irviz.passes.editing import for_each_function, is_onnx
 from irviz.passes.evaluation import is_readable
 from irviz.passes.manager import Pass, built_in
 

@@ -7,8 +7,9 @@ from irviz.analysis.inference import Inference, infer
 from irviz.ir import Call, Expr, Function, IRModule, TensorType, TupleGetItem, Var, post_order
 from irviz.ir.collector import collector_paused
 from irviz.ir.expr import Span
+from irviz.ir.traversal import outside_bodies
 from irviz.passes.context import PassContext, PassInfo
-from irviz.passes.editing import is_primitive, op_name, outside_bodies
+from irviz.passes.editing import is_primitive, op_name
 from irviz.passes.fusion_groups import group_roots, is_fusable_call
 from irviz.passes.manager import FunctionPass, Pass, built_in
 

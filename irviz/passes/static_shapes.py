@@ -11,11 +11,12 @@ from irviz.ir import UNKNOWN, Call, Expr, Function, GlobalVar, IRModule, Type, V
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import TypeInferenceError
 from irviz.ir.module import as_module
+from irviz.ir.traversal import outside_bodies
 from irviz.ir.types import merge_types, substitute_dims
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.dynamic_report import StillDynamicWarning, describe_dynamic
 from irviz.passes.dynamic_to_static import StaticSweep
-from irviz.passes.editing import is_static, outside_bodies
+from irviz.passes.editing import is_static
 from irviz.passes.input_sizes import resolve_sizes
 from irviz.passes.manager import ModulePass
 from irviz.passes.remove_unused_functions import reachable_functions

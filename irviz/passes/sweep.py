@@ -9,7 +9,7 @@ from irviz.analysis.inference import Inference, infer
 from irviz.ir import UNKNOWN, Call, Expr, Fact, Function, IRModule, Let, TensorType, Var, post_order
 from irviz.ir.expr import next_serial
 from irviz.ir.rewriting import record_rewrite
-from irviz.passes.editing import has_bodies, outside_bodies
+from irviz.ir.traversal import has_bodies, outside_bodies
 from irviz.passes.subgraphs import body_and_captures, body_references
 
 

@@ -10,8 +10,9 @@ from collections.abc import Iterator, Sequence
 from itertools import count
 
 from irviz.ir import Call, Expr, Function, GlobalVar, If, Let, Op, Var, post_order
+from irviz.ir.traversal import outside_bodies
 from irviz.passes.ancestry import TreeNode
-from irviz.passes.editing import for_each_function, is_primitive, outside_bodies
+from irviz.passes.editing import for_each_function, is_primitive
 from irviz.passes.manager import Pass, built_in
 
 
