@@ -9,6 +9,7 @@ from typing import Any
 from irviz.formats.files import require_file
 from irviz.ir import Expr, IRModule
 from irviz.ir.errors import LoadError, SaveError
+from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
 
 __all__ = ["load", "save"]
@@ -78,5 +79,6 @@ def _read(suffix: str, source: Any) -> IRModule:
 
 def _imported(name: str) -> Callable[..., Any]:
     module, function = name.split(":")
-    found: Callable[..., Any] = getattr(import_module(module), function)
+    with uninterrupted():
+        found: Callable[..., Any] = getattr(import_module(module), function)
     return found

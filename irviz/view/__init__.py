@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+from irviz.ir.interrupts import uninterrupted
+
 if TYPE_CHECKING:
     from irviz.view.widget import Explorer
 
@@ -29,8 +31,9 @@ def show(
     function: which of the module's functions to show.
     """
     # Imported here, so that exports and the command line do not load the widget stack.
-    from irviz.view.scene import make_scene
-    from irviz.view.widget import Explorer
+    with uninterrupted():
+        from irviz.view.scene import make_scene
+        from irviz.view.widget import Explorer
 
     scene = make_scene(source, function=function, highlight=highlight, overlay=overlay)
     return Explorer(scene, inputs=inputs, height=height)

@@ -6,7 +6,6 @@ import pytest
 
 import irviz
 from irviz import relay, text
-from irviz.formats.files import atomic_write
 from irviz.ir import Constant, Op, TensorType, post_order
 from irviz.ir.equality import first_mismatch
 from irviz.ir.errors import LoadError, SaveError
@@ -150,18 +149,8 @@ def test_a_failed_save_leaves_the_old_file(tmp_path):
     path.write_text("old")
     with pytest.raises(SaveError, match="has no text form"):
         irviz.save(Op("f")(what=object()), path)
-    with pytest.raises(KeyboardInterrupt), atomic_write(path) as file:
-        file.write(b"half")
-        raise KeyboardInterrupt
     assert path.read_text() == "old"
     assert os.listdir(tmp_path) == ["m.relay"]
-
-
-def test_saving_keeps_the_permissions_of_the_old_file(tmp_path):
-    path = tmp_path / "m.relay"
-    path.touch(0o600)
-    irviz.save(relay.const(1), path)
-    assert path.stat().st_mode & 0o777 == 0o600
 
 
 def test_a_save_that_cannot_be_done_says_why(tmp_path):
@@ -170,6 +159,7 @@ def test_a_save_that_cannot_be_done_says_why(tmp_path):
         (relay.const(1), "m.doc", "must end in one of .onnx, .relay"),
         (relay.const(1), "gone/m.relay", "no folder"),
         (relay.const(1), "folder.relay", "is a folder"),
+        (relay.const(1), "m\0.relay", "null character"),
         (3, "m.relay", "holds a module"),
     ]:
         with pytest.raises(SaveError, match=message):

@@ -8,7 +8,7 @@ from typing import BinaryIO
 from google.protobuf.message import EncodeError
 from onnx import ModelProto, TensorProto
 
-from irviz.formats.files import atomic_write
+from irviz.formats.files import atomic_write, saved_together
 from irviz.formats.onnx.model_file import MAX_MESSAGE_BYTES
 from irviz.formats.onnx.model_writer import draft_model
 from irviz.formats.onnx.records import GraphRecord, record_of
@@ -65,14 +65,13 @@ def write(
             f"cannot write {path}: tensors that lack their data refer to {location!r}, "
             "and would read other weights from it. Choose another name"
         )
-    with atomic_write(path) as file:
-        _refer_to_data(outside, location)
-        file.write(_serialised(model, path))
-        file.flush()
-        # The data is replaced last but for the model's own renaming, so the two stay a pair.
+    _refer_to_data(outside, location)
+    with saved_together():
         if outside:
-            with atomic_write(path.with_name(location)) as data_file:
-                _write_data([raw for _, raw in outside], data_file)
+            with atomic_write(path.with_name(location)) as file:
+                _write_data([raw for _, raw in outside], file)
+        with atomic_write(path) as file:
+            file.write(_serialised(model, path))
 
 
 def _serialised(model: ModelProto, path: Path) -> bytes:

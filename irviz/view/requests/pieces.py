@@ -9,7 +9,7 @@ import numpy as np
 
 from irviz import formats
 from irviz.analysis.extraction import Piece, cut
-from irviz.formats.files import atomic_write
+from irviz.formats.files import atomic_write, saved_together
 from irviz.ir import Call, post_order
 from irviz.ir.errors import RunError, SaveError
 from irviz.runtime import CancelledError
@@ -61,13 +61,10 @@ def save_piece(request: Request) -> Reply:
             raise RefusedError(f"{file} already exists.", code="exists")
     arrays = {name: _storable(name, value) for name, value in captured.items()}
     request.check_cancelled()
-    formats.save(piece.module, path)
-    if arrays:
-        # Not `np.savez`, whose own keywords an input could be named after.
-        with atomic_write(inputs_path) as stream, zipfile.ZipFile(stream, "w") as archive:
-            for name, array in arrays.items():
-                with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                    np.save(entry, array, allow_pickle=False)
+    with saved_together():
+        formats.save(piece.module, path)
+        if arrays:
+            _write_npz(arrays, inputs_path)
     return Reply({"files": [str(file) for file in files]})
 
 
@@ -82,6 +79,14 @@ def _captured_inputs(request: Request, piece: Piece) -> dict[str, Value]:
     if not request.evaluation.inputs:
         return {}
     return {name: request.compute(id_) for name, id_ in piece.sources.items()}
+
+
+def _write_npz(arrays: dict[str, np.ndarray], path: Path) -> None:
+    # Not `np.savez`, whose own keywords an input could be named after.
+    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
+        for name, array in arrays.items():
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
+                np.save(entry, array, allow_pickle=False)
 
 
 def _storable(name: str, value: Value) -> np.ndarray:
