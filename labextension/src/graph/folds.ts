@@ -13,7 +13,9 @@ export class Folds {
   readonly #openedRows = new Set<Row>();
 
   isFolded({ scope }: Block): boolean {
-    return !scope || (this.#chosen.get(scope.key) ?? scope.lineage.length > this.#depth);
+    if (!scope) return true;
+    const byDefault = scope.kind === "unused" || scope.lineage.length > this.#depth;
+    return this.#chosen.get(scope.key) ?? byDefault;
   }
 
   set(block: Block, folded: boolean): void {

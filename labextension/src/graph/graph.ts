@@ -1,5 +1,6 @@
 import { routeThroughFunctions } from "./bindings";
 import type { Column, DiffState, GraphData, GraphState, Row } from "./types";
+import { groupUnusedConstants } from "./unused";
 
 export type DiffSide = GraphState["diffSide"];
 
@@ -23,7 +24,7 @@ export class Graph {
 
   constructor(given: GraphData) {
     check(given);
-    const data = routeThroughFunctions(boxFoldedOps(given));
+    const data = groupUnusedConstants(routeThroughFunctions(boxFoldedOps(given)));
     this.data = data;
     const { operands, operandStart } = data;
     this.size = data.id.length;

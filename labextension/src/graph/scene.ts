@@ -2,6 +2,7 @@ import { type Block, type Item, itemsOf } from "./blocks";
 import type { Folds } from "./folds";
 import type { Graph } from "./graph";
 import { Presence, presenceOfRows } from "./presence";
+import { type Results, resultsOf } from "./results";
 import { chooseScopes, type Scopes } from "./scopes";
 import type { DiffState, GraphState, Row } from "./types";
 
@@ -63,6 +64,8 @@ export function buildScene(graph: Graph, state: GraphState, folds: Folds): Scene
     nodeOfRow: new Int32Array(graph.size).fill(-1),
     edgeOfSlot: new Int32Array(graph.data.operands.length).fill(-1),
   };
+  const results = resultsOf(graph);
+  if (results.implied >= 0) scene.presence[results.implied] = Presence.absent;
   const foldsStretches = graph.data.diff && state.foldUnchanged && !state.neighbourhood;
   addNodes(scene, folds, foldsStretches ? folds.stretchFolder(graph) : (items) => items);
   // A neighbourhood shows pieces of blocks, which may be alike where the blocks are not.
@@ -70,7 +73,7 @@ export function buildScene(graph: Graph, state: GraphState, folds: Folds): Scene
     if ("block" in node) node.block.repeat = undefined;
   }
   addEdges(scene);
-  addOutputs(scene);
+  addOutputs(scene, results);
   addResults(scene);
   return scene;
 }
@@ -121,19 +124,19 @@ function addEdges({ graph, nodes, edges, nodeOfRow, edgeOfSlot, presence }: Scen
   });
 }
 
-function addOutputs({ graph, nodes, edges, nodeOfRow }: Scene): void {
-  const { outputs, outputNames } = graph.data;
-  Array.from(outputs).forEach((row, index) => {
-    if (nodeOfRow[row] < 0) return;
-    const name = outputNames?.[index] || (outputs.length > 1 ? `output ${index}` : "output");
+function addOutputs({ graph, nodes, edges, nodeOfRow }: Scene, { pills, implied }: Results): void {
+  for (const { row, name } of pills) {
+    if (nodeOfRow[row] < 0) continue;
     const state = graph.stateOf(row);
+    const target = nodes.push({ kind: "output", row, name, parent: -1, depth: 0 }) - 1;
     edges.push({
       source: nodeOfRow[row],
-      target: nodes.push({ kind: "output", row, name, parent: -1, depth: 0 }) - 1,
+      target,
       value: row,
       state: state === "added" || state === "removed" ? state : "same",
     });
-  });
+    if (implied >= 0) nodeOfRow[implied] = target;
+  }
 }
 
 function addResults({ nodes, edges }: Scene): void {

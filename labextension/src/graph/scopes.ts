@@ -7,7 +7,8 @@ const SMALLEST_FRAMED = 4;
 /** A group that is drawn as a frame. */
 export interface Scope {
   label: string;
-  /** The labels from the top, joined by slashes. */ path: string;
+  /** The labels from the top, joined by slashes. */
+  path: string;
   /** The path, made unique. Folds are remembered by it. */
   key: string;
   kind: Group["kind"];

@@ -39,7 +39,7 @@ export interface Group {
   label: string;
   /** The index of the enclosing group, which must come earlier, or -1. */
   parent: number;
-  kind: "scope" | "function" | "body";
+  kind: "scope" | "function" | "body" | "unused";
 }
 
 /** A graph as columns of equal length, in program order. Optional columns default to nothing. */

@@ -14,6 +14,7 @@ export function assignRanks(vertices: readonly Vertex[]): number {
     vertex.rank = earliestRank(vertex);
     bottom = Math.max(bottom, vertex.rank + 1);
   }
+  bottom = stackLoners(vertices, bottom);
   const feeders = feedersAmong(vertices);
   for (const vertex of vertices.toReversed()) {
     if (vertex.role === "exit") vertex.rank = bottom;
@@ -28,6 +29,19 @@ export function assignRanks(vertices: readonly Vertex[]): number {
   }
   for (const feeder of [...feeders].reverse()) sinkToUsers(feeder);
   return bottom;
+}
+
+/** Boxes without edges, such as unused weights, fill columns rather than one endless row. */
+function stackLoners(vertices: readonly Vertex[], bottom: number): number {
+  const loners = vertices.filter(
+    ({ role, atTop, inputs, outputs }) =>
+      role === "box" && !atTop && inputs.length + outputs.length === 0,
+  );
+  const rows = Math.min(loners.length, Math.max(bottom - 1, Math.ceil(Math.sqrt(loners.length))));
+  loners.forEach((loner, index) => {
+    loner.rank = 1 + (index % rows);
+  });
+  return Math.max(bottom, rows + 1);
 }
 
 const isMovable = ({ role, atTop }: Vertex) => role !== "entry" && role !== "exit" && !atTop;

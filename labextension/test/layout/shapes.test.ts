@@ -143,3 +143,9 @@ test("20,000 boxes with shortcuts across them all need a few wires an edge", () 
   const edges = [...chain(count), ...shortcuts];
   expect(layOut(inputOf(boxes(count), edges)).wires.x1.length).toBeLessThan(3 * edges.length);
 });
+
+test("boxes without edges fill a block beside the graph, not one row", () => {
+  const layout = layOut(inputOf(boxes(3 + 100), chain(3)));
+  expect(new Set(layout.y).size).toBe(10);
+  expect(layout.totalWidth).toBeLessThan(12 * 120);
+});

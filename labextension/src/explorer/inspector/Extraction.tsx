@@ -27,11 +27,8 @@ export function Extraction({ state, graph }: { state: ExplorerState; graph: numb
   const outputs = shown.ids(selection, graph);
   const inputs = shown.ids(state.cuts.value, graph).filter((id) => !outputs.includes(id));
   if (outputs.length < selection.length) {
-    return (
-      <footer class="iv-extraction iv-muted">
-        To extract, select nodes of one version of @{shown.scene.graphs[graph].function}.
-      </footer>
-    );
+    const owner = `${shown.data.diff ? "one version of " : ""}@${shown.scene.graphs[graph].function}`;
+    return <footer class="iv-extraction iv-muted">To extract, select nodes of {owner}.</footer>;
   }
   const cut = { graph, outputs, inputs };
   return <Actions key={JSON.stringify(cut)} state={state} cut={cut} />;
