@@ -4,7 +4,7 @@ UV := $(BIN)/uv
 WHEEL_ENV := build/wheel-env
 FRONT_END := labextension/package.json $(shell find labextension/src labextension/scripts -type f)
 
-.PHONY: demo dist test test-all lint bench clean
+.PHONY: demo dist test test-all test-installs lint bench screenshots clean
 
 demo: .venv/demo
 	$(BIN)/jupyter lab --allow-root notebooks/tour.ipynb
@@ -19,6 +19,10 @@ test: lint $(WHEEL_ENV)
 test-all:
 	$(MAKE) test ALL=1
 
+# For several Pythons, oldest first: make test-installs PYTHONS="python3.11 python3.13"
+test-installs: | $(UV)
+	$(BIN)/python -m scripts.check_installs $(PYTHONS)
+
 lint: .venv/test
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
@@ -28,6 +32,9 @@ lint: .venv/test
 
 bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ONLY)
+
+screenshots: .venv/test
+	$(BIN)/python -m scripts.screenshots
 
 # The wheel is built from the sdist, which proves that the sdist is complete.
 dist: | $(UV)
