@@ -1,6 +1,7 @@
 """Runs modules on the JAX kernels. JAX is imported only when something has to be computed."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -68,7 +69,8 @@ def call_function(
     module: IRModule, function: Function, arguments: Sequence[Value], *, fallback: bool = True
 ) -> Value:
     """Call a function on values that are not checked. `module` resolves its global variables."""
-    return _result(module, function, dict(zip(function.params, arguments, strict=True)), fallback)
+    given: dict[Expr, Value] = dict(zip(function.params, map(to_host, arguments), strict=True))
+    return _result(module, function, given, fallback)
 
 
 def _result(
@@ -79,7 +81,7 @@ def _result(
     result = Machine(module, fallback).evaluate(block_of(function), function.body, given)
     if isinstance(result, Failure):
         raise reported(result, module, function)
-    return map_arrays(result, np.array)
+    return map_arrays(result, partial(np.array, order="C"))
 
 
 def evaluate_op(op: Op, operands: Sequence[Value], attrs: Mapping[str, Any] | None = None) -> Value:
@@ -87,5 +89,8 @@ def evaluate_op(op: Op, operands: Sequence[Value], attrs: Mapping[str, Any] | No
     from irviz.runtime.machine import Machine
     from irviz_kernels.device import on_cpu
 
+    machine = Machine(IRModule(), fallback=False)
     with on_cpu():
-        return to_host(Machine(IRModule(), fallback=False).apply(op, operands, op.complete(attrs)))
+        result = machine.apply(op, to_host(list(operands)), op.complete(attrs))
+    # The result may be a view of an operand, which its owner may go on to change.
+    return map_arrays(result, lambda a: np.array(a, order="C", copy=a.flags.writeable or None))

@@ -1,10 +1,9 @@
 """Runs the steps of a chunk as compiled segments, cached by structure and input shapes."""
 
 from collections import OrderedDict
-from collections.abc import Container, Hashable, Sequence
+from collections.abc import Container, Hashable, Mapping, Sequence
 from weakref import WeakKeyDictionary
 
-import jax
 import numpy as np
 
 from irviz.ir import Fact, TensorData
@@ -12,48 +11,43 @@ from irviz.ir.facts import MAX_KNOWN_ELEMENTS
 from irviz.runtime.segment import NeedsValuesError, Segment, Slot
 from irviz.runtime.structure import Needs, Structure
 from irviz.runtime.value import Failure, Value, fact_of_value, is_tensor, map_arrays, type_of
-from irviz_kernels.device import cpu_device
+from irviz_kernels.program import Weight
 
 # Each holds about 2 MB of code and 20 memory mappings, of which a process may have only so many.
 _CACHED_SEGMENTS = 512
 _segments: OrderedDict[Hashable, Segment] = OrderedDict()
-_weights: WeakKeyDictionary[TensorData, Value] = WeakKeyDictionary()
+_weights: WeakKeyDictionary[TensorData, Weight] = WeakKeyDictionary()
 
 
-def weight(tensor: TensorData) -> Value:
-    """A constant's value, placed on the device once so that no run copies it."""
-    array = tensor.array
-    if array.size <= MAX_KNOWN_ELEMENTS or array.dtype.kind in "OSUT":
-        return array
-    if tensor not in _weights:
-        _weights[tensor] = jax.device_put(array, cpu_device())
-    return _weights[tensor]
+def weight_of(tensor: TensorData) -> Weight:
+    """The one Weight for a constant's data."""
+    return _weights.get(tensor) or _weights.setdefault(tensor, Weight(tensor.array))
 
 
 def run_steps(
-    structure: Structure, values: Sequence[Value], stop: int, constants: Container[int] = ()
+    structure: Structure, values: Sequence[Value], weights: Mapping[int, Weight]
 ) -> list[Value]:
-    """The values of the next steps before `stop`, as many as one segment can hold.
+    """The values of the next steps, as many as one segment can hold.
 
-    `values` are those of the inputs and of the steps so far; `constants` says which of them never
+    `values` are those of the inputs and of the steps so far; `weights` has those of them that never
     change. Raises NeedsValuesError if the very next step cannot be compiled.
     """
     start = len(values) - structure.input_count
-    needs = structure.needs(start, stop)
+    needs = structure.needs(start)
     inputs = [values[number] for number in needs.inputs]
-    compiled_in = [_is_compiled_in(n, values[n], needs, constants) for n in needs.inputs]
-    key = structure, start, stop, *map(_signature, inputs, compiled_in)
+    compiled_in = [_is_compiled_in(n, values[n], needs, weights) for n in needs.inputs]
+    key = structure, start, *map(_signature, inputs, compiled_in)
     segment = _segments.pop(key, None)
     if segment is None:
         segment = _build(
-            structure, start, stop, dict(zip(needs.inputs, inputs, strict=True)), compiled_in
+            structure, start, dict(zip(needs.inputs, inputs, strict=True)), compiled_in
         )
     _segments[key] = segment
     if len(_segments) > _CACHED_SEGMENTS:
         _segments.popitem(last=False)
     if not segment.results:
         raise NeedsValuesError
-    return segment.run(inputs)
+    return segment.run(inputs, list(map(weights.get, needs.inputs)))
 
 
 def _is_compiled_in(number: int, value: Value, needs: Needs, constants: Container[int]) -> bool:
@@ -78,7 +72,7 @@ def _signature(value: Value, is_compiled_in: bool) -> Hashable:
 
 
 def _build(
-    structure: Structure, start: int, stop: int, inputs: dict[int, Value], compiled_in: list[bool]
+    structure: Structure, start: int, inputs: dict[int, Value], compiled_in: list[bool]
 ) -> Segment:
     segment = Segment()
     slots: dict[int, Slot] = {}
@@ -88,7 +82,7 @@ def _build(
         slot = segment.add_input(fact)
         if not isinstance(value, Failure):
             slots[number] = slot
-    for position in range(start, stop):
+    for position in range(start, len(structure.steps)):
         step = structure.steps[position]
         if segment.is_full or not all(operand in slots for operand in step.operands):
             break

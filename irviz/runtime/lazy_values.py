@@ -16,7 +16,7 @@ from irviz.ir.errors import NotFoundError, RunError
 from irviz.runtime.cache import ValueCache
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
-from irviz.runtime.value import Failure, Value, map_arrays
+from irviz.runtime.value import Failure, Value, is_lasting, map_arrays
 
 _numberings: WeakKeyDictionary[Function, text.Numbering] = WeakKeyDictionary()
 
@@ -131,7 +131,7 @@ class Values(Mapping[int | str, Value]):
         machine.observe = lambda expr, value: seen.update({expr: value}) if expr is node else None
         result = machine.evaluate(block, function.body, self._given, None, progress)
         if node in seen:
-            if not callable(seen[node]):
+            if is_lasting(seen[node]):
                 self._cache[node] = seen[node]
             return seen[node]
         if isinstance(result, Failure):

@@ -5,7 +5,15 @@ from __future__ import annotations
 import threading
 import zlib
 from collections import Counter
-from collections.abc import Callable, Generator, Mapping, MutableMapping, Sequence
+from collections.abc import (
+    Callable,
+    Generator,
+    Iterable,
+    Iterator,
+    Mapping,
+    MutableMapping,
+    Sequence,
+)
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
@@ -32,11 +40,19 @@ from irviz.ir import (
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.runtime import jit
 from irviz.runtime.errors import CancelledError
-from irviz.runtime.limits import MAX_CALL_DEPTH, checked_bytes
+from irviz.runtime.limits import MAX_CALL_DEPTH, checked_bytes, claim_memory
 from irviz.runtime.schedule import Block, Chunk
 from irviz.runtime.segment import NeedsValuesError, decomposition, kernel_of
 from irviz.runtime.structure import Step, shared_structure
-from irviz.runtime.value import FailedError, Failure, Value, fact_of_value, to_host, type_of
+from irviz.runtime.value import (
+    FailedError,
+    Failure,
+    Value,
+    fact_of_value,
+    is_lasting,
+    to_host,
+    type_of,
+)
 from irviz_kernels.device import on_cpu
 
 Progress: TypeAlias = Callable[[int, int], None]
@@ -63,11 +79,11 @@ class Closure:
     machine: Machine
 
     def __call__(self, *arguments: Value) -> Value:
-        result = self.machine.finish(self.machine.call(self, arguments))
+        result = self.machine.finish(self.machine.call(self, to_host(arguments)))
         self.machine.next_trip()
         if isinstance(result, Failure):
             raise FailedError(result)
-        return to_host(result)
+        return result
 
     def __repr__(self) -> str:
         return f"<function of ({', '.join(param.name_hint for param in self.function.params)})>"
@@ -167,9 +183,9 @@ class Machine:
         """The result of one op. Raises what goes wrong."""
         step = Step("call", tuple(range(len(operands))), op, attrs, declaration=id(op))
         try:
-            return jit.run_steps(shared_structure(len(operands), (step,)), operands, 1)[0]
+            return jit.run_steps(shared_structure(len(operands), (step,)), operands, {})[0]
         except NeedsValuesError:
-            return self._apply_to_values(op, [to_host(value) for value in operands], attrs)
+            return to_host(self._apply_to_values(op, operands, attrs))
 
     def _evaluate(
         self,
@@ -186,20 +202,19 @@ class Machine:
             for expr, value in given.items():
                 self.observe(expr, value)
         for done, chunk in enumerate(chunks):
-            if self.cancel is not None and self.cancel.is_set():
-                raise CancelledError("the computation was cancelled")
+            self._heed_cancel()
             if progress is not None:
                 progress(done, len(chunks))
+            results: Iterable[Value]
             if chunk.jitted:
-                results = self._run_chunk(chunk, [_value(expr, live) for expr in chunk.inputs])
+                results = self._run_chunk(chunk, live)
             else:
                 operands = [_value(expr, live) for expr in chunk.operands[0]]
                 results = [(yield from self.step(block, chunk.nodes[0], operands))]
             for node, value in zip(chunk.nodes, results, strict=True):
                 if node in uses:
                     live[node] = value
-                # A closure belongs to this computation, and would carry its cancellation on.
-                if cache is not None and not isinstance(value, Closure):
+                if cache is not None and is_lasting(value):
                     cache[node] = value
                 if self.observe is not None:
                     self.observe(node, value)
@@ -211,23 +226,35 @@ class Machine:
             progress(len(chunks), len(chunks))
         return _value(target, live)
 
-    def _run_chunk(self, chunk: Chunk, inputs: list[Value]) -> list[Value]:
-        structure, values = chunk.structure, list(inputs)
-        constants = {n for n, expr in enumerate(chunk.inputs) if type(expr) is Constant}
+    def _heed_cancel(self) -> None:
+        if self.cancel is not None and self.cancel.is_set():
+            raise CancelledError("the computation was cancelled")
+
+    def _run_chunk(self, chunk: Chunk, live: Mapping[Expr, Value]) -> Iterator[Value]:
+        """The value of each node. Between segments, those that no later step reads are let go."""
+        structure, values = chunk.structure, [_value(expr, live) for expr in chunk.inputs]
+        weights = {
+            number: jit.weight_of(expr.tensor)
+            for number, expr in enumerate(chunk.inputs)
+            if type(expr) is Constant and expr not in live and type(values[number]) is not Failure
+        }
         one_by_one = False
-        while (position := len(values) - len(inputs)) < len(chunk.nodes):
+        while (position := len(values) - len(chunk.inputs)) < len(chunk.nodes):
+            if position:
+                self._heed_cancel()
+                values = structure.still_needed(values)
             operands = [values[number] for number in structure.steps[position].operands]
             if not one_by_one and _first_failure(operands) is None:
                 try:
-                    values += jit.run_steps(structure, values, len(chunk.nodes), constants)
-                    continue
+                    values += jit.run_steps(structure, values, weights)
                 except (NeedsValuesError, UnsupportedError):
                     pass
                 except Exception:
                     # Any node of the segment may be to blame. Running each alone tells which.
                     one_by_one = True
-            values.append(self._run_alone(chunk.nodes[position], operands, chunk.position))
-        return values[len(inputs) :]
+            if len(values) == len(chunk.inputs) + position:
+                values.append(self._run_alone(chunk.nodes[position], operands, chunk.position))
+            yield from values[len(chunk.inputs) + position :]
 
     def _run_alone(self, node: Expr, operands: Sequence[Value], position: int) -> Value:
         if failure := _first_failure(operands):
@@ -258,20 +285,20 @@ class Machine:
             if not (self.fallback and node.op.name.startswith("onnx.")):
                 raise
             try:
-                result = upward.run_elsewhere(node.op.name, to_host(list(operands)), node.attrs)
+                result = upward.run_elsewhere(node.op.name, list(operands), node.attrs)
             except UnsupportedError as second:
                 raise UnsupportedError(f"{refusal}, and {second}") from None
             self._fallbacks += 1
-            return result
+            return to_host(result)
         finally:
             self._seed, self._trip = outer_seed, outer_trip
             if self._fallbacks > fallbacks:
                 self.elsewhere.add(node)
 
-    def _apply_to_values(self, op: Op, operands: list[Value], attrs: Attrs) -> Value:
+    def _apply_to_values(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> Value:
         facts = [fact_of_value(value) for value in operands]
         if op.rule is not None and not any(map(callable, operands)):
-            checked_bytes(result_fact(op, facts, attrs, fact_of).type)
+            claim_memory(checked_bytes(result_fact(op, facts, attrs, fact_of).type))
         if op.check is not None:
             op.check(*operands, **attrs)
         if op.kernel is not None:
@@ -316,7 +343,7 @@ def _value(expr: Expr, live: Mapping[Expr, Value]) -> Value:
     if not isinstance(expr, Constant):
         return Failure(expr, RunError("this variable is not bound to a value"))
     try:
-        return jit.weight(expr.tensor)
+        return expr.tensor.array
     except Exception as error:
         return Failure(expr, error)
 

@@ -6,14 +6,12 @@ before the first step that needs the data of an earlier one to know its own shap
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
-from functools import partial
 from importlib import import_module
 from typing import Any
 
 import jax
-import numpy as np
 
 from irviz.analysis.inference import fact_of
 from irviz.analysis.op_facts import result_fact
@@ -28,21 +26,20 @@ from irviz.ir import (
     Tuple,
     TupleGetItem,
     TupleType,
+    Type,
     post_order,
 )
 from irviz.ir.dtypes import STRING, numpy_dtype
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.ir.operator import find_op
 from irviz.ir.out_of_scope import why_unknown_op
-from irviz.runtime.limits import checked_bytes
+from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.structure import Step, step_for
-from irviz.runtime.value import Value, fact_of_value, to_host, type_of
-from irviz_kernels.device import compiler_options
+from irviz.runtime.value import Value, fact_of_value, type_of
+from irviz_kernels.program import KernelCall, Program, Weight
 
 # Every intermediate of a segment is alive at once.
 _SEGMENT_BYTES = 256 * 2**20
-# A segment that reads and writes no more than this runs in about a millisecond, optimised or not.
-_SMALL_BYTES = 2**19
 
 
 class NeedsValuesError(Exception):
@@ -71,11 +68,10 @@ class Slot:
 
 
 @dataclass(frozen=True)
-class _Invocation:
+class _Check:
     op: Op
     attrs: Attrs
     operands: Sequence[Slot]
-    result: Slot
 
 
 class Segment:
@@ -84,11 +80,11 @@ class Segment:
     def __init__(self) -> None:
         self.results: list[Slot] = []
         self._inputs: list[Slot] = []
-        self._invocations: list[_Invocation] = []
-        self._checks: list[_Invocation] = []
+        self._calls: list[KernelCall] = []
+        self._checks: list[_Check] = []
         self._register_count = 0
         self._bytes = 0
-        self._compiled: Callable[..., dict[int, Value]] | None = None
+        self._program: Program | None = None
 
     @property
     def is_full(self) -> bool:
@@ -102,44 +98,41 @@ class Segment:
 
     def add_step(self, step: Step, operands: Sequence[Slot]) -> Slot:
         """Append a step. If it raises, the segment is as it was."""
-        invocations, checks = len(self._invocations), len(self._checks)
+        calls, checks, size = len(self._calls), len(self._checks), self._bytes
         try:
             self.results.append(self._lower(step, operands))
         except Exception:
-            del self._invocations[invocations:], self._checks[checks:]
+            del self._calls[calls:], self._checks[checks:]
+            self._bytes = size
             raise
         return self.results[-1]
 
-    def run(self, inputs: Sequence[Value]) -> list[Value]:
-        """The value of every step."""
+    def run(self, inputs: Sequence[Value], weights: Sequence[Weight | None]) -> list[Value]:
+        """The value of every step. `weights` has those of the inputs that never change."""
         registers: dict[int, Value] = {}
-        for slot, value in zip(self._inputs, inputs, strict=True):
-            _write(slot, value, registers)
-        if self._invocations:
-            self._compiled = self._compiled or self._compile()
-            registers |= self._compiled({r: v for r, v in registers.items() if _can_trace(v)})
+        placed: dict[int, Weight] = {}
+        for slot, value, weight in zip(self._inputs, inputs, weights, strict=True):
+            if slot.register is None:
+                _write(slot, value, registers)
+                continue
+            registers[slot.register] = value
+            if weight is not None:
+                placed[slot.register] = weight
+        if self._calls:
+            claim_memory(self._bytes)
+            self._program = self._program or self._compile(registers, placed)
+            registers |= self._program.run(registers, placed)
         for check in self._checks:
             assert check.op.check is not None
-            check.op.check(*[to_host(s.read(registers)) for s in check.operands], **check.attrs)
+            check.op.check(*[slot.read(registers) for slot in check.operands], **check.attrs)
         return [slot.read(registers) for slot in self.results]
 
-    def _compile(self) -> Callable[..., dict[int, Value]]:
-        slots = (slot for call in self._invocations for slot in (*call.operands, call.result))
-        is_small = sum(checked_bytes(slot.fact.type) for slot in slots) <= _SMALL_BYTES
-        return jax.jit(self._trace, compiler_options=compiler_options(is_small=is_small))
-
-    def _trace(self, inputs: dict[int, Value]) -> dict[int, Value]:
-        registers = dict(inputs)
-        for call in self._invocations:
-            result = _invoke(call.op, call.attrs, call.operands, registers)
-            if type_of(result) != call.result.fact.type:
-                raise RunError(
-                    f"the kernel of {call.op} gave {type_of(result)}, "
-                    f"but its type rule says {call.result.fact.type}"
-                )
-            _write(call.result, result, registers)
-        wanted = [*self.results, *(slot for check in self._checks for slot in check.operands)]
-        return {r: registers[r] for slot in wanted for r in slot.registers() if r not in inputs}
+    def _compile(self, inputs: dict[int, Value], weights: Container[int]) -> Program:
+        read = {register for call in self._calls for register in call.operands}
+        written = {register for call in self._calls for register in call.results}
+        slots = [*self.results, *(slot for check in self._checks for slot in check.operands)]
+        wanted = written.intersection(register for slot in slots for register in slot.registers())
+        return Program(self._calls, {r: v for r, v in inputs.items() if r in read}, weights, wanted)
 
     def _slot(self, fact: Fact) -> Slot:
         if isinstance(fact.type, TupleType):
@@ -172,20 +165,23 @@ class Segment:
         if not all(map(_is_numeric, facts)):
             raise NeedsValuesError
         if op.check is not None:
-            self._checks.append(_Invocation(op, attrs, operands, Slot(Fact.of_fields(()))))
+            self._checks.append(_Check(op, attrs, operands))
+        expected = None
         if op.rule is not None:
             fact = result_fact(op, facts, attrs, fact_of)
-            size = checked_bytes(fact.type)
+            checked_bytes(fact.type)
             if fact.value is not None:
                 return Slot(fact)
+            expected = fact.type if _is_numeric(fact) else None
         if op.kernel is None:
             return self._lower_decomposition(op, attrs, operands)
-        if op.rule is None or not _is_numeric(fact):
-            fact = _traced_fact(op, attrs, operands)
-            size = checked_bytes(fact.type)
-        self._bytes += size
-        self._invocations.append(_Invocation(op, attrs, operands, self._slot(Fact(fact.type))))
-        return self._invocations[-1].result
+        traced, read, type_ = _traced(op, attrs, operands)
+        if expected not in (None, type_):
+            raise RunError(f"the kernel of {op} gave {type_}, but its type rule says {expected}")
+        self._bytes += checked_bytes(type_)
+        result = self._slot(Fact(type_))
+        self._calls.append(KernelCall(traced, read, result.registers()))
+        return result
 
     def _lower_decomposition(self, op: Op, attrs: Attrs, operands: Sequence[Slot]) -> Slot:
         slots: dict[Expr, Slot] = {Operand(slot.fact): slot for slot in operands}
@@ -227,22 +223,24 @@ def kernel_of(op: Op) -> Callable[..., Value]:
     return kernel
 
 
-def _invoke(op: Op, attrs: Attrs, operands: Sequence[Slot], registers: dict[int, Value]) -> Value:
-    values = [slot.read(registers) for slot in operands]
-    arguments = [
-        value if index in op.static_operands else jax.tree.map(jax.numpy.asarray, value)
-        for index, value in enumerate(values)
-    ]
-    result = kernel_of(op)(*arguments, **attrs)
-    return tuple(result) if isinstance(result, list) else result
-
-
-def _traced_fact(op: Op, attrs: Attrs, operands: Sequence[Slot]) -> Fact:
-    """The result's type according to the kernel, for a rule that leaves it open."""
+def _traced(op: Op, attrs: Attrs, operands: Sequence[Slot]) -> tuple[Any, list[int], Type]:
+    """The kernel's jaxpr, the registers that are its arguments, and the type of its result."""
     shapes: dict[int, Value] = {}
     for slot in operands:
         _write(slot, _abstract(slot.fact.type), shapes)
-    return Fact(type_of(jax.eval_shape(partial(_invoke, op, attrs, operands), shapes)))
+
+    def invoke(*arrays: Value) -> Value:
+        registers = dict(zip(shapes, arrays, strict=True))
+        values = [slot.read(registers) for slot in operands]
+        arguments = [
+            value if index in op.static_operands else jax.tree.map(jax.numpy.asarray, value)
+            for index, value in enumerate(values)
+        ]
+        result = kernel_of(op)(*arguments, **attrs)
+        return tuple(result) if isinstance(result, list) else result
+
+    traced, result = jax.make_jaxpr(invoke, return_shape=True)(*shapes.values())
+    return traced, list(shapes), type_of(result)
 
 
 def _abstract(type_: Any) -> Value:
@@ -257,10 +255,6 @@ def _write(slot: Slot, value: Value, registers: dict[int, Value]) -> None:
             _write(field, item, registers)
     elif slot.register is not None:
         registers[slot.register] = value
-
-
-def _can_trace(value: Value) -> bool:
-    return isinstance(value, jax.Array | np.ndarray | np.generic) and value.dtype.kind not in "OSUT"
 
 
 def _is_numeric(fact: Fact) -> bool:

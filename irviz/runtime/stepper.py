@@ -23,4 +23,4 @@ class Stepper:
 
     def compute(self, node: Expr, operands: Sequence[Value]) -> Value:
         """The value of `node` on these operands, or a Failure."""
-        return to_host(self._machine.finish(self._machine.step(self._block, node, operands)))
+        return self._machine.finish(self._machine.step(self._block, node, to_host(list(operands))))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from irviz.ir import Attrs, Call, Expr, Op, Tuple, TupleGetItem
 from irviz.ir.attrs import NO_ATTRS
@@ -44,14 +44,14 @@ class Structure:
 
     input_count: int
     steps: tuple[Step, ...]
-    _needs: dict[tuple[int, int], Needs] = field(default_factory=dict)
+    _needs: dict[int, Needs] = field(default_factory=dict)
 
-    def needs(self, start: int, stop: int) -> Needs:
-        """What `steps[start:stop]` read from the inputs and the earlier steps."""
-        if (start, stop) not in self._needs:
+    def needs(self, start: int) -> Needs:
+        """What `steps[start:]` read from the inputs and the earlier steps."""
+        if start not in self._needs:
             static: set[int] = set()
             deciding: set[int] = set()
-            for position in reversed(range(start, stop)):
+            for position in reversed(range(start, len(self.steps))):
                 step = self.steps[position]
                 leads_to_shape = self.input_count + position in deciding
                 for index, operand in enumerate(step.operands):
@@ -60,10 +60,17 @@ class Structure:
                         deciding.add(operand)
                     elif leads_to_shape and not (step.op and index in step.op.shape_operands):
                         deciding.add(operand)
-            used = dict.fromkeys(o for step in self.steps[start:stop] for o in step.operands)
+            used = dict.fromkeys(o for step in self.steps[start:] for o in step.operands)
             inputs = tuple(operand for operand in used if operand < self.input_count + start)
-            self._needs[start, stop] = Needs(inputs, frozenset(static), frozenset(deciding))
-        return self._needs[start, stop]
+            self._needs[start] = Needs(inputs, frozenset(static), frozenset(deciding))
+        return self._needs[start]
+
+    def still_needed(self, values: Sequence[Any]) -> list[Any]:
+        """The values of the inputs and first steps, with None for each that no other step reads."""
+        kept = [None] * len(values)
+        for number in self.needs(len(values) - self.input_count).inputs:
+            kept[number] = values[number]
+        return kept
 
 
 def structure_of(

@@ -1,10 +1,9 @@
 """The values of a running program.
 
-A tensor is a NumPy or JAX array, a tuple a tuple, ONNX's sequence a list, its empty optional None,
-and a function a callable. A node that could not be computed has a Failure in its value's place.
+A tensor is a NumPy array, a tuple a tuple, ONNX's sequence a list, its empty optional None, and a
+function a callable. A node that could not be computed has a Failure in its value's place.
 """
 
-import math
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeAlias
@@ -13,6 +12,7 @@ import numpy as np
 
 from irviz.ir import UNKNOWN, Expr, Fact, OptionalType, SequenceType, TensorType, TupleType, Type
 from irviz.ir.types import join_types
+from irviz.runtime.limits import OutOfMemoryError
 
 Value: TypeAlias = Any
 _GROUPS = tuple, list
@@ -34,8 +34,18 @@ class FailedError(Exception):
 
 
 def is_tensor(value: Value) -> bool:
-    """Whether `value` is an array of either kind."""
+    """Whether `value` is an array, or stands for one."""
     return hasattr(value, "dtype")
+
+
+def is_lasting(value: Value) -> bool:
+    """Whether a later computation would give `value` too.
+
+    A function belongs to its computation, and would carry its cancellation on.
+    """
+    if isinstance(value, Failure):
+        return not isinstance(value.error, OutOfMemoryError | MemoryError)
+    return not callable(value)
 
 
 def to_host(value: Value) -> Value:
@@ -56,7 +66,7 @@ def size_in_bytes(value: Value) -> int:
     """The memory that the tensors in `value` take."""
     if isinstance(value, _GROUPS):
         return sum(map(size_in_bytes, value))
-    return int(math.prod(value.shape) * value.dtype.itemsize) if is_tensor(value) else 0
+    return getattr(value, "nbytes", 0)
 
 
 def type_of(value: Value) -> Type:

@@ -22,7 +22,10 @@ def cpu_device() -> Any:
 
 def compiler_options(*, is_small: bool) -> dict[str, Any]:
     """XLA's options for one compilation. On small arrays, optimising costs more than it saves."""
-    options: dict[str, Any] = {"xla_backend_optimization_level": 0} if is_small else {}
+    # This pass drops the barriers between nodes, after which XLA computes a value once per user.
+    options: dict[str, Any] = {"xla_disable_hlo_passes": "cse_barrier_expander"}
+    if is_small:
+        options["xla_backend_optimization_level"] = 0
     if jax.__version_info__ < (0, 11):
         # The older code generator compiles faster. Later releases have only the new one.
         options["xla_cpu_use_fusion_emitters"] = False
