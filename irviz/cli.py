@@ -7,13 +7,10 @@ import sys
 import tempfile
 import warnings
 import webbrowser
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
-from tqdm import tqdm
 
 import irviz
 
@@ -175,10 +172,7 @@ def compare(
         strictest = min(models, key=lambda model: len(sample_sizes(model)))
         feed = irviz.sample_inputs(strictest, dims=_dims(dims))
         print("No --inputs given: using seeded samples.", file=sys.stderr)
-    with _progress_bar("comparing") as progress:
-        comparison = irviz.compare(
-            sides[0], sides[1], feed, rtol=rtol, atol=atol, progress=progress
-        )
+    comparison = irviz.compare(sides[0], sides[1], feed, rtol=rtol, atol=atol)
     found = None
     if (first := comparison.first) is not None:
         found = {name: getattr(first, name) for name in ("id", "name", "reference_id", "reason")}
@@ -207,18 +201,6 @@ def main() -> None:
 
 def _report(as_json: bool, readable: object, fields: dict[str, Any]) -> None:
     print(json.dumps(fields) if as_json else readable)
-
-
-@contextmanager
-def _progress_bar(label: str) -> Iterator[Any]:
-    # `disable=None` shows the bar only on a terminal.
-    with tqdm(desc=label, unit=" nodes", disable=None, leave=False) as bar:
-
-        def advance(done: int, total: int) -> None:
-            bar.total = total
-            bar.update(done - bar.n)
-
-        yield advance
 
 
 def _sizes(option: str, settings: list[str] | None) -> dict[str, tuple[int, ...]]:

@@ -3,12 +3,14 @@
 from irviz.debug.comparison import Comparison, TensorPair, compare
 from irviz.debug.findings import Divergence, Finding
 from irviz.debug.nan import find_nan
+from irviz.debug.steps import Event, Step, Trace
 from irviz.debug.tolerance import TensorError
-from irviz.debug.tracing import Step, Trace, TraceInstrument, onnx_pass, trace
+from irviz.debug.tracing import TraceInstrument, onnx_pass, trace
 
 __all__ = [
     "Comparison",
     "Divergence",
+    "Event",
     "Finding",
     "Step",
     "TensorError",

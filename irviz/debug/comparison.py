@@ -3,32 +3,27 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 from irviz import runtime, text
-from irviz.debug.findings import Divergence
-from irviz.debug.reference import outputs_of, tensor_name
-from irviz.debug.reproducer import CapturedInputs, Reproducer, cut, is_onnx
+from irviz.debug.divergence import divergence_at
+from irviz.debug.nodes import name_of, outputs_of, tensor_name
+from irviz.debug.progress import Progress, progress_or_bar
 from irviz.debug.sides import dump_reference, dumped_inputs, feed_for, open_side, run_reference
 from irviz.debug.sweep import Sweep
 from irviz.debug.tolerance import (
-    INCOMPARABLE,
     TensorError,
     checked_tolerance,
     measure_all,
-    tensors_in,
-    typical_magnitude,
-    widened,
 )
-from irviz.ir import Array, Call, Expr, IRModule, Op, TupleGetItem, Var, upward
-from irviz.ir.dtypes import dtype_name
+from irviz.ir import Array, Expr, IRModule, Var, upward
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs, input_names
-from irviz.runtime.value import Failure, Value, is_tensor, type_of
+from irviz.runtime.value import Failure, Value, is_tensor
 
 
 @dataclass(frozen=True)
@@ -58,7 +53,7 @@ class Comparison:
         self.module, self.reference = sweep.module, sweep.reference.module
         self._numbering = text.number(self.module)
         self._reference_ids = text.number(self.reference).ids
-        self.first = None if sweep.first is None else self._divergence(sweep.first, step)
+        self.first = None if sweep.first is None else divergence_at(sweep.first, sweep, step)
         if self.first is None:
             self._refuse_if_unchecked()
             self._warn_of_unpaired_outputs()
@@ -167,70 +162,6 @@ class Comparison:
             message = f"these outputs of the reference are gone, and were not compared: {names}"
             warnings.warn(message, stacklevel=4)
 
-    def _divergence(self, node: Expr, step: tuple[int, str] | None) -> Divergence:
-        sweep = self._sweep
-        match, value = sweep.mismatches[node], sweep.value(node)
-        theirs = sweep.reference.value(match.counterpart)
-        culprit = node
-        if isinstance(value, Failure):
-            reason = f"it cannot be computed: {value.error}"
-            culprit = value.node if value.node in self._numbering.ids else node
-        elif [t.shape for t in tensors_in(theirs)] != [t.shape for t in tensors_in(value)]:
-            reason = f"it is {type_of(value)}, against {type_of(theirs)}"
-        elif match.error == INCOMPARABLE:
-            is_text = any(tensor.dtype.kind in "OSUT" for tensor in tensors_in((theirs, value)))
-            reason = "it differs" if is_text else "only one side has a NaN or Inf"
-        else:
-            reason = f"it is off by {match.error}"
-        return Divergence(
-            self._numbering.ids[culprit],
-            self._name(culprit),
-            reason,
-            _place(culprit, self.module),
-            lambda: self._reproducer(node),
-            reference_id=self._reference_ids[match.counterpart],
-            error=match.error,
-            step=None if step is None else step[1],
-            step_index=None if step is None else step[0],
-        )
-
-    def _reproducer(self, node: Expr) -> Reproducer:
-        sweep, inputs = self._sweep, CapturedInputs()
-        reference, counterpart = sweep.reference, sweep.mismatches[node].counterpart
-        agreed = set(sweep.anchors.values())
-
-        def their_input(expr: Expr) -> Var | None:
-            is_cut = expr in agreed or expr in reference.module["main"].params
-            return (
-                inputs.capture(expr, tensor_name(expr), reference.tensor(expr)) if is_cut else None
-            )
-
-        def our_input(expr: Expr) -> Var | None:
-            if expr not in sweep.anchors:
-                return inputs.capture(expr, tensor_name(expr), sweep.inputs.get(expr))
-            anchor, given = sweep.anchors[expr], sweep.value(expr)
-            if given is reference.tensor(anchor):
-                return their_input(anchor)
-            return inputs.capture((expr, "cast"), tensor_name(expr), given)
-
-        expected, value = reference.value(counterpart), sweep.value(node)
-        dtypes = [dtype_name(tensor.dtype) for tensor in tensors_in((expected, value))]
-        rtol, atol = sweep.tolerance_at(node).for_dtypes(*dtypes)
-        if rtol:
-            magnitudes = (typical_magnitude(widened(tensor)) for tensor in tensors_in(expected))
-            atol += rtol * max(magnitudes, default=0.0)
-        check = {"check": "agree", "rtol": float(rtol), "atol": float(atol)}
-        if reference.is_dump:
-            model = cut(self.module, node, our_input)
-            # The script runs ONNX Runtime, which would only agree with its own tensor.
-            if reference.is_onnx_runtime and is_onnx(model) and is_tensor(value):
-                expected = value
-            return Reproducer({"model": model}, inputs.arrays, check, expected)
-        before = cut(self.reference, counterpart, their_input)
-        return Reproducer(
-            {"before": before, "after": cut(self.module, node, our_input)}, inputs.arrays, check
-        )
-
 
 def compare(
     a: Any,
@@ -239,14 +170,14 @@ def compare(
     *,
     rtol: float | Mapping[str, float] | None = None,
     atol: float | Mapping[str, float] | None = None,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Progress | None = None,
 ) -> Comparison:
     """Run two versions of a model on `inputs`, and find where `b` first disagrees with `a`.
 
     Each side is a module or what `irviz.load` takes. One of them may instead be tensors dumped by
     another runtime, as a dict or .npz file by name, or "onnxruntime". A tolerance is a number for
     all floats, or a dict by dtype such as `{"float16": 0.05, "int8": 0}`. `progress(done, of)`
-    is called after each node.
+    is called after each node; without it, a long comparison shows a progress bar.
     """
     tolerance = checked_tolerance(rtol, atol)
     first, second = open_side(a), open_side(b)
@@ -264,16 +195,6 @@ def compare(
         )
         reference = dump_reference(graph, dump, own_feed, tolerance)
     bound = bind_inputs(module["main"], own_feed)
-    return Comparison(Sweep(reference, module, bound, tolerance, progress))
-
-
-def name_of(node: Expr, number: int) -> str:
-    """What to call a node in a result: its tensor's name, its own, or its ID."""
-    return tensor_name(node) or (node.span and node.span.name) or f"%{number}"
-
-
-def _place(node: Expr, module: IRModule) -> str:
-    """Where `node` is. `%1 = %0.0` alone would not say which op is at fault."""
-    source = node.tuple_value if isinstance(node, TupleGetItem) else None
-    op = source.op if isinstance(source, Call) else None
-    return text.locate(node, module) + (f", an output of {op.name}" if isinstance(op, Op) else "")
+    with progress_or_bar(progress) as report:
+        sweep = Sweep(reference, module, bound, tolerance, report)
+    return Comparison(sweep)

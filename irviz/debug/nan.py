@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 from irviz import runtime, text
-from irviz.debug.comparison import name_of
 from irviz.debug.findings import Finding
-from irviz.debug.reference import outputs_of, tensor_name
+from irviz.debug.nodes import name_of, outputs_of, tensor_name
 from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
 from irviz.debug.sides import open_module
 from irviz.ir import Call, Constant, Expr, IRModule, Op, Var

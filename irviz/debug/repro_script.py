@@ -1,7 +1,7 @@
 """Shows a numerical fault that irviz found. Exits with 1 while it is there, and 0 once it is gone.
 
 repro.json lists the models and the tolerance, and inputs.npz holds the captured tensors. To try a
-fix, replace the last model listed. ONNX models need only onnxruntime; Relay ones need irviz.
+fix, replace the last model listed. It also names the runtime to install: onnxruntime or irviz.
 """
 
 import json
@@ -22,8 +22,8 @@ def tensors(value: Any) -> list[Any]:
     return [value if value.dtype.type.__module__ == "numpy" else value.astype(np.float32)]
 
 
-def run(path: Path, feed: dict[str, Any]) -> list[Any]:
-    if path.suffix == ".relay":
+def run(path: Path, feed: dict[str, Any], runtime: str) -> list[Any]:
+    if runtime == "irviz" or path.suffix == ".relay":
         import irviz
 
         module = irviz.load(path)
@@ -60,7 +60,7 @@ def main() -> int:
     manifest = json.loads((FOLDER / "repro.json").read_text())
     arrays = np.load(FOLDER / "inputs.npz")
     feed = {name: arrays[f"input_{n}"] for n, name in enumerate(manifest["inputs"])}
-    results = [run(FOLDER / name, feed) for name in manifest["models"]]
+    results = [run(FOLDER / name, feed, manifest["runtime"]) for name in manifest["models"]]
     if manifest["check"] == "finite":
         faults = [not_finite(tensor) for tensor in results[0]]
     else:

@@ -1,20 +1,23 @@
 """A fault, cut down to a folder that shows it on its own."""
 
 import json
-import tempfile
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
+import ml_dtypes
 import numpy as np
 
 from irviz import formats, text
 from irviz.analysis import extraction
+from irviz.analysis.inference import infer
+from irviz.formats.files import atomic_write, saved_together
 from irviz.ir import Array, Call, Constant, Expr, IRModule, Op, Var, post_order
 from irviz.ir.errors import SaveError
 from irviz.ir.rewriting import substitute
+from irviz.ir.types import tensor_types_in
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import is_tensor, type_of
 
@@ -35,30 +38,36 @@ class Reproducer:
         """Write the files into `folder`, all or none of them, and return the script's path."""
         arrays = {f"input_{n}": array for n, array in enumerate(self.inputs.values())}
         arrays |= {} if self.expected is None else {"expected": self.expected}
+        stored: dict[str, Any] = {key: _storable(array) for key, array in arrays.items()}
+        models = self._models_by_file()
+        in_onnx_runtime = any(map(_is_onnx, models.values())) and all(
+            map(_has_numpy_types, models.values())
+        )
+        # Names from the model go in as data, so the script is the same for every fault.
+        manifest = {"format": 1, "models": list(models), "inputs": list(self.inputs), **self.check}
+        manifest["runtime"] = "onnxruntime" if in_onnx_runtime else "irviz"
         try:
             folder.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder) as scratch:
-                self._write_files(Path(scratch), arrays)
-                for path in Path(scratch).iterdir():
-                    path.replace(folder / path.name)
         except OSError as error:
             raise SaveError(f"cannot write the reproducer to {folder}: {error.strerror}") from None
+        with saved_together():
+            for name, module in models.items():
+                formats.save(module, folder / name)
+            with atomic_write(folder / "inputs.npz") as file:
+                np.savez(file, **stored)
+            with atomic_write(folder / "repro.json") as file:
+                file.write(f"{json.dumps(manifest, indent=2)}\n".encode())
+            with atomic_write(folder / "repro.py") as file:
+                file.write((files(__package__) / "repro_script.py").read_bytes())
         return folder / "repro.py"
 
-    def _write_files(self, folder: Path, arrays: Mapping[str, Array]) -> None:
-        has_onnx = any(map(is_onnx, self.models.values()))
-        names = [
-            stem + (".onnx" if is_onnx(module) or (has_onnx and not _ops(module)) else ".relay")
-            for stem, module in self.models.items()
-        ]
-        for name, module in zip(names, self.models.values(), strict=True):
-            formats.save(module, folder / name)
-        stored: dict[str, Any] = {key: _storable(array, has_onnx) for key, array in arrays.items()}
-        np.savez(folder / "inputs.npz", **stored)
-        # Names from the model go in as data, so the script is the same for every fault.
-        manifest = {"format": 1, "models": names, "inputs": list(self.inputs), **self.check}
-        (folder / "repro.json").write_text(json.dumps(manifest, indent=2) + "\n")
-        (folder / "repro.py").write_bytes((files(__package__) / "repro_script.py").read_bytes())
+    def _models_by_file(self) -> dict[str, IRModule]:
+        has_onnx = any(map(_is_onnx, self.models.values()))
+        named = {}
+        for stem, module in self.models.items():
+            as_onnx = _is_onnx(module) or (has_onnx and not _ops(module))
+            named[stem + (".onnx" if as_onnx else ".relay")] = module
+        return named
 
 
 def cut(module: IRModule, output: Expr, feeds: Callable[[Expr], Var | None]) -> IRModule:
@@ -105,9 +114,24 @@ class CapturedInputs:
         return self._variables.get(node)
 
 
-def is_onnx(module: IRModule) -> bool:
-    """Whether `module` is saved as ONNX, and so is run by ONNX Runtime in the script."""
+def runs_in_onnx_runtime(module: IRModule) -> bool:
+    """Whether the script gives `module` to ONNX Runtime, rather than to irviz."""
+    return _is_onnx(module) and _has_numpy_types(module)
+
+
+def _is_onnx(module: IRModule) -> bool:
     return any(op.name.startswith("onnx.") for op in _ops(module))
+
+
+def _has_numpy_types(module: IRModule) -> bool:
+    """Whether all but the weights do. ONNX Runtime takes no bfloat16, and has few ops for it."""
+    inference = infer(module)
+    return not any(
+        hasattr(ml_dtypes, tensor.dtype)
+        for node in post_order(module["main"])
+        if isinstance(node, Call | Var)
+        for tensor in tensor_types_in(inference.type(node))
+    )
 
 
 def _ops(module: IRModule) -> list[Op]:
@@ -115,14 +139,8 @@ def _ops(module: IRModule) -> list[Op]:
     return [call.op for call in calls if isinstance(call.op, Op)]
 
 
-def _storable(array: Array, for_onnx: bool) -> Array:
+def _storable(array: Array) -> Array:
     if array.dtype == object:
         return array.astype(str)
-    if array.dtype.kind in "biufcU" and array.dtype.type.__module__ == "numpy":
-        return array
-    if for_onnx:
-        raise SaveError(
-            f"a reproducer cannot hold {array.dtype.name} tensors: ONNX Runtime takes its inputs "
-            "from NumPy, which has no such type"
-        )
-    return array.astype(np.float32)  # It holds every narrower number, and casts back exactly.
+    # float32 holds every number of the types that NumPy lacks, and casts back exactly.
+    return array.astype(np.float32) if hasattr(ml_dtypes, array.dtype.name) else array

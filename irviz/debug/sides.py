@@ -16,6 +16,7 @@ from irviz.debug.reference import Reference
 from irviz.debug.tolerance import Tolerance, measure
 from irviz.ir import Array, Constant, Expr, IRModule, TensorType, Var
 from irviz.ir.errors import InputError, IRVizError, LoadError, NotFoundError, RunError
+from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
 from irviz.runtime.inputs import bind_inputs, input_names
 from irviz.runtime.stepper import Stepper
@@ -114,9 +115,10 @@ def _named_tensors(module: IRModule, dump: Mapping[Any, Any]) -> dict[Expr, Valu
 def _onnx_runtime_tensors(module: IRModule, feed: Mapping[str, Value]) -> dict[Expr, Value]:
     if find_spec("onnxruntime") is None:
         raise IRVizError("comparing with ONNX Runtime needs it: pip install onnxruntime")
-    import onnxruntime
+    with uninterrupted():
+        import onnxruntime
 
-    from irviz.formats.onnx import to_model
+        from irviz.formats.onnx import to_model
 
     inference, ids = infer(module), text.number(module).ids
     nodes = [

@@ -8,11 +8,14 @@ norm folded in is neither: it differs from its old self, but equals the batch no
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from irviz.debug.draws import is_same_draw
-from irviz.debug.reference import Pairing, Reference, outputs_of
+from irviz.debug.nodes import outputs_of
+from irviz.debug.pairing import Pairing
+from irviz.debug.progress import Progress
+from irviz.debug.reference import Reference
 from irviz.debug.tolerance import (
     INCOMPARABLE,
     NO_ERROR,
@@ -55,14 +58,10 @@ class Sweep:
         module: IRModule,
         inputs: Mapping[Expr, Value],
         tolerance: Tolerance,
-        progress: Callable[[int, int], None] | None = None,
+        progress: Progress,
     ) -> None:
-        self.reference, self.module, self.inputs, self.tolerance = (
-            reference,
-            module,
-            inputs,
-            tolerance,
-        )
+        self.reference, self.module = reference, module
+        self.inputs, self.tolerance = inputs, tolerance
         self.stepper = Stepper(module)
         self.pairing = Pairing(reference, module, self.stepper)
         self.anchors: dict[Expr, Expr] = {}
@@ -78,8 +77,7 @@ class Sweep:
         self._made_up_for: set[Expr] = set()
         for done, node in enumerate(self.stepper.order, 1):
             self._visit(node)
-            if progress is not None:
-                progress(done, len(self.stepper.order))
+            progress(done, len(self.stepper.order))
         self._check_outputs()
         self._drop_encodings()
         self._real = self._real_nodes()

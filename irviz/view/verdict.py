@@ -7,7 +7,7 @@ from typing import Any
 
 from irviz import text
 from irviz.debug import Comparison, TensorError
-from irviz.debug.comparison import name_of
+from irviz.debug.nodes import name_of
 
 
 def verdict(comparison: Comparison, *, graph: int) -> dict[str, Any]:

@@ -152,3 +152,37 @@ def test_an_op_that_cannot_run_hides_no_nan_and_proves_no_absence():
     assert irviz.find_nan(model(body.format("Sqrt")), FEED).name == "b"
     with pytest.raises(irviz.IRVizError, match="Mystery"):
         irviz.find_nan(model(body.format("Exp")), FEED)
+
+
+@pytest.mark.parametrize(
+    ("body", "inserted"),
+    [
+        ("%0 = exp(%x); %1 = sqrt(%0); %2 = negative(%1); %3 = add(%2, 2f); tanh(%3)", (1, 2)),
+        ("%0 = exp(%x); %1 = sqrt(%0); %2 = add(%1, 3f); tanh(%2)", ()),
+        ("%0 = exp(%x); %1 = subtract(%0, 2f); tanh(%1)", ()),
+    ],
+)
+def test_inserted_nodes_are_named_if_nothing_else_changed(body, inserted):
+    right = program("%0 = exp(%x); %1 = add(%0, 2f); tanh(%1)")
+    first = irviz.compare(right, program(body), FEED).first
+    assert first.inserted == inserted
+    assert ("the new %1 sqrt, %2 negative" in first.reason) == bool(inserted)
+
+
+def test_an_onnx_fault_in_bfloat16_has_a_reproducer(tmp_path):
+    body = "h = Cast<to=16>(x) e = {}(h) y = Cast<to=1>(e)"
+    right, wrong = (model(body.format(op)) for op in ("Exp", "Tanh"))
+    script = irviz.compare(right, wrong, FEED).first.save(tmp_path)
+    assert exit_code(script) == 1
+    (tmp_path / "after.onnx").write_bytes((tmp_path / "before.onnx").read_bytes())
+    assert exit_code(script) == 0
+
+
+def test_a_failed_save_leaves_the_earlier_reproducer_whole(tmp_path):
+    irviz.compare(program("exp(%x)"), program("tanh(%x)"), FEED).first.save(tmp_path)
+    (tmp_path / "repro.py").unlink()
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    (tmp_path / "repro.py").mkdir()
+    with pytest.raises(irviz.IRVizError, match="it is a folder"):
+        irviz.compare(program("cos(%x)"), program("sin(%x)"), FEED).first.save(tmp_path)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before

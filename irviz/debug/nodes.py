@@ -1,0 +1,19 @@
+"""A module's outputs, and what to call a node in a result."""
+
+from irviz.ir import Expr, IRModule, Tuple, Var
+
+
+def outputs_of(module: IRModule) -> list[Expr]:
+    """The expressions that `main` returns."""
+    body = module["main"].body
+    return list(body.fields) if isinstance(body, Tuple) else [body]
+
+
+def tensor_name(node: Expr) -> str:
+    """The name that the user's file gave the value of `node`, or ""."""
+    return node.name_hint if isinstance(node, Var) else node.span.tensor if node.span else ""
+
+
+def name_of(node: Expr, number: int) -> str:
+    """What to call a node in a result: its tensor's name, its own, or its ID."""
+    return tensor_name(node) or (node.span and node.span.name) or f"%{number}"
