@@ -1,12 +1,29 @@
-"""irviz, the debugger for tensor graphs.
+"""irviz, the debugger for tensor graphs: ONNX and Relay, in a notebook.
 
-Public names load on first use, so that importing the package stays quick.
+    mod = irviz.load("model.onnx")
+    irviz.show(mod, inputs=irviz.sample_inputs(mod))
+
+Open and save:   load, save
+Look:            show, types, summary, find
+Compute:         run, values, sample_inputs
+Change:          make_static, why_dynamic, extract, diff
+Find a fault:    compare, trace, find_nan
+TVM's names:     import irviz as tvm; from irviz import relay
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from irviz import backend as backend
+    from irviz import instrument as instrument
+    from irviz import ir as ir
+    from irviz import nd as nd
+    from irviz import relay as relay
+    from irviz import te as te
+    from irviz import testing as testing
+    from irviz import tir as tir
+    from irviz import transform as transform
     from irviz.analysis.diffing import diff as diff
     from irviz.analysis.extraction import extract as extract
     from irviz.analysis.summary import summary as summary
@@ -34,13 +51,14 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
+# Public names load on first use, so that importing the package stays quick.
 _HOMES = {
     "IRModule": "irviz.ir",
     "IRVizError": "irviz.ir.errors",
+    "StillDynamicWarning": "irviz.passes",
     "TVMError": "irviz.ir.errors",
     "TraceInstrument": "irviz.debug",
     "compare": "irviz.debug",
-    "StillDynamicWarning": "irviz.passes",
     "cpu": "irviz.nd",
     "device": "irviz.nd",
     "diff": "irviz.analysis.diffing",
@@ -48,8 +66,8 @@ _HOMES = {
     "find": "irviz.patterns",
     "find_nan": "irviz.debug",
     "load": "irviz.formats",
-    "onnx_pass": "irviz.debug",
     "make_static": "irviz.passes",
+    "onnx_pass": "irviz.debug",
     "run": "irviz.runtime",
     "sample_inputs": "irviz.runtime",
     "save": "irviz.formats",
@@ -65,12 +83,19 @@ _SUBMODULES = ("backend", "instrument", "ir", "nd", "relay", "te", "testing", "t
 __all__ = sorted(_HOMES)
 
 
-def __getattr__(name: str) -> Any:
-    if name in _SUBMODULES:
-        return import_module(f"irviz.{name}")
-    if name in _HOMES:
-        return getattr(import_module(_HOMES[name]), name)
-    raise AttributeError(f"module 'irviz' has no attribute {name!r}")
+def _load(name: str) -> Any:
+    if name not in _HOMES and name not in _SUBMODULES:
+        raise AttributeError(f"module 'irviz' has no attribute {name!r}")
+    from irviz.ir.interrupts import uninterrupted
+
+    with uninterrupted():
+        module = import_module(_HOMES.get(name, f"irviz.{name}"))
+    return module if name in _SUBMODULES else getattr(module, name)
+
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+    __getattr__ = _load
 
 
 def __dir__() -> list[str]:

@@ -1,8 +1,16 @@
 """The errors that irviz raises."""
 
+from irviz.ir.tracebacks import notebook_traceback
+
 
 class IRVizError(Exception):
-    """The base of every error that irviz raises."""
+    """The base of every error that irviz raises.
+
+    A notebook shows it without irviz's own frames, unless `%xmode Verbose` is on.
+    """
+
+    def _render_traceback_(self) -> list[str]:
+        return notebook_traceback(self)
 
 
 TVMError = IRVizError
