@@ -111,10 +111,19 @@ class Costs:
     def _function_flops(self, name: str) -> int | None:
         module = self._inference.module
         if name in module and name not in self._called:
-            self._called[name] = None  # What a recursive call finds.
-            counts = [cost.flops for cost in self.of_function(module[name]).values()]
-            self._called[name] = None if None in counts else sum(filter(None, counts))
+            order = post_order(module.get_global_var(name), children=self._uncounted_callees)
+            names = [node.name_hint for node in order if isinstance(node, GlobalVar)]
+            self._called |= dict.fromkeys(names)  # What a recursive call finds.
+            for callee in names:
+                counts = [cost.flops for cost in self.of_function(module[callee]).values()]
+                self._called[callee] = None if None in counts else sum(filter(None, counts))
         return self._called.get(name)
+
+    def _uncounted_callees(self, caller: Expr) -> list[GlobalVar]:
+        assert isinstance(caller, GlobalVar)
+        module = self._inference.module
+        names = [node.name_hint for node in post_order(module[caller]) if type(node) is GlobalVar]
+        return [module.get_global_var(n) for n in names if n in module and n not in self._called]
 
     def _shape(self, type_: Type) -> Sizes | None:
         """The sizes of a tensor, or of the first in a tuple."""

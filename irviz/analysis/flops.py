@@ -21,10 +21,16 @@ def is_free(op: Op) -> bool:
 
 
 def flops(op: Op, attrs: Attrs, operands: Sequence[Sizes], result: Sizes) -> int | None:
-    """The count for these shapes, or None if there is no formula for the op."""
-    name, kind, produced = plain_name(op.name), family(op.name), math.prod(result)
-    if not op.is_known:
+    """The count for these shapes, or None if the op has no formula or the call does not fit it."""
+    try:
+        return _count(op, attrs, operands, result) if op.is_known else None
+    except (AttributeError, LookupError, TypeError, ValueError):
+        # A malformed node can have a type all the same, declared by its file.
         return None
+
+
+def _count(op: Op, attrs: Attrs, operands: Sequence[Sizes], result: Sizes) -> int | None:
+    name, kind, produced = plain_name(op.name), family(op.name), math.prod(result)
     if kind == "linear":
         products = _products(name, attrs, operands, result)
         return None if products is None else 2 * products
