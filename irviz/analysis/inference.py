@@ -59,10 +59,17 @@ class Inference:
 
     def fact(self, expr: Expr) -> Fact:
         """What is known of `expr`. Only the nodes under it that are new cost anything."""
-        if (fact := self.facts.get(expr)) is None:
+        facts = self.facts
+        if (fact := facts.get(expr)) is not None:
+            return fact
+        is_op_call = type(expr) is Call and isinstance(expr.op, Op)
+        if is_op_call and all(map(facts.__contains__, expr.children)):
+            # A sweep asks about one new call at a time, which needs no walk.
+            self._roots.append(expr)
+            self._try(expr)
+        else:
             self.add(expr)
-            return self.facts[expr]
-        return fact
+        return facts[expr]
 
     def type(self, expr: Expr) -> Type:
         """The type of `expr`."""

@@ -8,7 +8,8 @@ from collections import Counter
 
 from irviz.ir import Expr, Function, Let, TupleGetItem, post_order
 from irviz.ir.rewriting import transform
-from irviz.passes.editing import for_each_function, redirect
+from irviz.passes.editing import for_each_function
+from irviz.passes.inlining import let_values, without_lets
 from irviz.passes.manager import Pass, built_in
 
 
@@ -24,8 +25,19 @@ def DeadCodeElimination(inline_once: bool = False, ignore_impurity: bool = False
 
 
 def _eliminate(function: Function, inline_once: bool) -> Expr:
-    lets = [node for node in post_order(function) if isinstance(node, Let)]
-    uses = _count_uses(function, {let.var: let.value for let in lets})
+    order = post_order(function)
+    result: Expr = function
+    if values := let_values(order):
+        uses = _count_uses(function, values)
+        unused = {variable for variable in values if not uses[variable]}
+        once = {variable: value for variable, value in values.items() if uses[variable] == 1}
+        result = without_lets(order, once if inline_once else {}, unused)
+    has_leftovers = any(type(node) is Function and node.unused for node in order)
+    return _without_leftovers(result) if has_leftovers else result
+
+
+def _without_leftovers(root: Expr) -> Expr:
+    live = _count_uses(root, let_values(post_order(root)))
 
     def drop_unused(old: Expr, new: Expr) -> Expr:
         if not isinstance(new, Function):
@@ -34,27 +46,19 @@ def _eliminate(function: Function, inline_once: bool) -> Expr:
         kept = [n for n in new.unused if isinstance(n, TupleGetItem) and n.tuple_value in live]
         return new if len(kept) == len(new.unused) else new.replace(unused=kept)
 
-    targets: dict[Expr, Expr] = {}
-    for let in lets:
-        if uses[let.var] <= (1 if inline_once else 0):
-            targets |= {let: let.body, let.var: let.value}
-    result = redirect(function, targets)[function]
-    live = _count_uses(
-        result, {let.var: let.value for let in post_order(result) if type(let) is Let}
-    )
-    return transform(result, drop_unused)
+    return transform(root, drop_unused)
 
 
-def _count_uses(root: Expr, let_values: dict[Expr, Expr]) -> Counter[Expr]:
+def _count_uses(root: Expr, values: dict[Expr, Expr]) -> Counter[Expr]:
     """How often the result needs each node. What a shared node uses counts as used twice."""
     uses: Counter[Expr] = Counter()
     pending = [root]
     while pending:
         node = pending.pop()
-        uses[node] += 1
-        if node in let_values:
-            if uses[node] == 1:
-                pending.append(let_values[node])
-        elif uses[node] <= 2:
+        uses[node] = count = uses.get(node, 0) + 1
+        if node in values:
+            if count == 1:
+                pending.append(values[node])
+        elif count <= 2:
             pending.extend([node.body] if isinstance(node, Let | Function) else node.children)
     return uses

@@ -1,12 +1,13 @@
 """DefuseOps: inline every call of a function that is written in place, fused or not."""
 
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import TypeGuard
 
-from irviz.ir import Call, Expr, Function, Var, post_order
+from irviz.ir import Call, Expr, Function, post_order
 from irviz.ir.rewriting import transform
-from irviz.ir.traversal import users
-from irviz.passes.editing import bound_by, for_each_function, redirect
+from irviz.passes.editing import for_each_function
+from irviz.passes.inlining import Copier, with_own_parameters
 from irviz.passes.manager import Pass, built_in
 
 
@@ -18,21 +19,34 @@ def DefuseOps() -> Pass:
 
 def _defuse(function: Function, module: object) -> Expr:
     order = post_order(function)
-    uses = Counter(child for node in order for child in node.children)
-    bindings = Counter(variable for node in order for variable in bound_by(node))
-    # A function that is used once needs no copy, so all of those go in one walk.
+    if (separated := with_own_parameters(function, order)) is not function:
+        return _defuse(separated, module)
+    copier = Copier()
+
+    def inline(old: Expr, new: Expr) -> Expr:
+        if not _is_inlinable(new):
+            return new
+        assert isinstance(new.op, Function)
+        return copier.body_on(new.op, new.args)
+
+    return transform(_with_single_calls_inlined(order), inline)
+
+
+def _with_single_calls_inlined(order: Sequence[Expr]) -> Expr:
+    """A function that is used once needs no copy, so all of those go in one walk."""
+    uses = Counter(child for node in order for child in node.children if type(child) is Function)
     targets: dict[Expr, Expr] = {}
     for call in filter(_is_inlinable, order):
         callee = call.op
         assert isinstance(callee, Function)
-        if uses[callee] == 1 and all(bindings[param] == 1 for param in callee.params):
+        if uses[callee] == 1:
             targets[call] = callee.body
             targets.update(zip(callee.params, call.args, strict=True))
-    done = redirect(function, targets)
+    done = _redirect(order[-1], targets)
     for node, body in targets.items():
         if isinstance(node, Call) and body.made_for == node.lineage and node in done:
             _restore_identity(node, body, done[node])
-    return transform(done[function], lambda _, new: _inlined(new) if _is_inlinable(new) else new)
+    return done[order[-1]]
 
 
 def _is_inlinable(node: Expr) -> TypeGuard[Call]:
@@ -47,21 +61,17 @@ def _restore_identity(call: Call, body: Expr, inlined: Expr) -> None:
         inlined.lineage, inlined.made_for, inlined.span = call.lineage, call.made_for, call.span
 
 
-def _inlined(call: Call) -> Expr:
-    """A copy of the callee's body on the call's arguments, with variables of its own."""
-    callee = call.op
-    assert isinstance(callee, Function)
-    done: dict[Expr, Expr] = dict(zip(callee.params, call.args, strict=True))
-    order = post_order(callee.body, skip=done)
-    users_of = users(order)
-    copied, pending = set(done), list(done)
-    while pending:
-        for user in users_of.get(pending.pop(), ()):
-            arrived = [node for node in (user, *bound_by(user)) if node not in copied]
-            done.update((node, node.rebuilt(())) for node in arrived if isinstance(node, Var))
-            copied.update(arrived)
-            pending += arrived
-    for node in order:
-        if node not in done:
-            done[node] = node.with_children([done[child] for child in node.children])
-    return done[callee.body]
+def _redirect(root: Expr, targets: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
+    """What each node under `root` becomes when the keys of `targets` give way to their values.
+
+    Unlike a substitution, this goes on into the targets, which are parts of the same graph.
+    """
+
+    def children(node: Expr) -> Sequence[Expr]:
+        return (targets[node],) if node in targets else node.children
+
+    done: dict[Expr, Expr] = {}
+    for old in post_order(root, children=children):
+        operands = [done[child] for child in children(old)]
+        done[old] = operands[0] if old in targets else old.with_children(operands)
+    return done

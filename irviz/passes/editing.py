@@ -1,6 +1,6 @@
 """Small things that several passes do to a graph."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import TypeGuard
 
 import numpy as np
@@ -12,31 +12,36 @@ from irviz.ir import (
     Expr,
     Function,
     IRModule,
-    Let,
     Op,
     TupleType,
     Type,
-    post_order,
 )
 from irviz.ir.collector import collector_paused
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.types import tensor_types_in
-from irviz.passes.context import PassInfo
+from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.manager import FunctionPass, Pass
+from irviz.passes.snapshot import Snapshot
 
 
 def for_each_function(
-    name: str, opt_level: int, rewrite: Callable[[Function, IRModule], Expr]
+    name: str, opt_level: int, rewrite: Callable[[Function, Snapshot], Expr]
 ) -> Pass:
     """The pass that applies `rewrite` to every function of a module."""
 
-    @collector_paused()
     def transform(function: Function, module: IRModule, context: object) -> Function:
-        result = rewrite(function, module)
+        result = rewrite(function, Snapshot.of(module))
         assert isinstance(result, Function)
         return result
 
-    return FunctionPass(transform, PassInfo(opt_level, name))
+    return _SnapshotPass(transform, PassInfo(opt_level, name))
+
+
+class _SnapshotPass(FunctionPass):
+    @collector_paused()
+    def _apply(self, module: IRModule, context: PassContext) -> IRModule:
+        module.update(self._rewritten(Snapshot.of(module), context))
+        return module
 
 
 def op_name(node: Expr) -> str:
@@ -69,26 +74,3 @@ def is_static(type_: Type) -> bool:
 def scalar(value: float, dtype: str) -> Constant:
     """A constant of rank zero."""
     return Constant(np.array(value, numpy_dtype(dtype)))
-
-
-def redirect(root: Expr, targets: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
-    """What each node under `root` becomes when the keys of `targets` give way to their values.
-
-    Unlike a substitution, this goes on into the targets, which are parts of the same graph.
-    """
-
-    def children(node: Expr) -> Sequence[Expr]:
-        return (targets[node],) if node in targets else node.children
-
-    done: dict[Expr, Expr] = {}
-    for old in post_order(root, children=children):
-        operands = [done[child] for child in children(old)]
-        done[old] = operands[0] if old in targets else old.with_children(operands)
-    return done
-
-
-def bound_by(node: Expr) -> Sequence[Expr]:
-    """The variables that `node` binds."""
-    if isinstance(node, Let):
-        return (node.var,)
-    return node.params if isinstance(node, Function) else ()

@@ -3,15 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from irviz.analysis.inference import Inference, infer
-from irviz.ir import Call, Expr, Function, IRModule, TensorType, TupleGetItem, Var, post_order
-from irviz.ir.collector import collector_paused
+from irviz.analysis.inference import Inference
+from irviz.ir import Call, Expr, Function, TensorType, TupleGetItem, Var, post_order
 from irviz.ir.expr import Span
 from irviz.ir.traversal import outside_bodies
-from irviz.passes.context import PassContext, PassInfo
-from irviz.passes.editing import is_primitive, op_name
+from irviz.passes.context import PassContext
+from irviz.passes.editing import for_each_function, is_primitive, op_name
 from irviz.passes.fusion_groups import group_roots, is_fusable_call
-from irviz.passes.manager import FunctionPass, Pass, built_in
+from irviz.passes.manager import Pass, built_in
+from irviz.passes.snapshot import Snapshot
 
 _DEFAULT_MAX_DEPTH = 256
 _RESHAPES = ("dyn.reshape", "dyn.squeeze", "expand_dims", "nn.batch_flatten", "reshape", "squeeze")
@@ -24,19 +24,16 @@ def FuseOps(fuse_opt_level: int = -1) -> Pass:
     The context's option "relay.FuseOps.max_depth" bounds the size of a group.
     """
 
-    @collector_paused()
-    def fuse(function: Function, module: IRModule, context: PassContext) -> Function:
+    def fuse(function: Function, module: Snapshot) -> Expr:
+        context = PassContext.current()
         level = context.opt_level if fuse_opt_level == -1 else fuse_opt_level
         max_size = context.config.get("relay.FuseOps.max_depth", _DEFAULT_MAX_DEPTH)
-        inference = infer(module)
-        inference.check(reachable_only=True)
+        module.inference.check(reachable_only=True)
         order = post_order(function, children=_open_children)
-        roots = group_roots(order, inference, merge=level > 0, max_size=max_size)
-        fused = _wrap_groups(roots, inference)[function]
-        assert isinstance(fused, Function)
-        return fused
+        roots = group_roots(order, module.inference, merge=level > 0, max_size=max_size)
+        return _wrap_groups(roots, module.inference)[function]
 
-    return FunctionPass(fuse, PassInfo(0, "FuseOps"))
+    return for_each_function("FuseOps", 0, fuse)
 
 
 def _open_children(node: Expr) -> Sequence[Expr]:

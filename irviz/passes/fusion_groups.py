@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
+from irviz.analysis.ancestry import TreeNode
 from irviz.analysis.inference import Inference
 from irviz.ir import Call, Constant, Expr, Fusion, Op, TensorType, Tuple, TupleGetItem, TupleType
 from irviz.ir.traversal import has_bodies
-from irviz.passes.ancestry import TreeNode
 from irviz.passes.editing import is_onnx, is_static
 
 _INLINE_DTYPES = ("bool", "float32", "float64", "int32", "int64")

@@ -76,13 +76,16 @@ class FunctionPass(Pass):
         self._transform = transform
 
     def _apply(self, module: IRModule, context: PassContext) -> IRModule:
+        module.update(self._rewritten(module, context))
+        return module
+
+    def _rewritten(self, module: IRModule, context: PassContext) -> dict[str, Function]:
         rewritten = {}
         for name, function in module.items():
             if not any(map(function.attrs.get, ("SkipOptimization", "Extern", "Compiler"))):
                 rewritten[name] = self._transform(function, module, context)
                 _check_result(rewritten[name], Function, self.info)
-        module.update(rewritten)
-        return module
+        return rewritten
 
 
 class Sequential(Pass):

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from irviz import patterns
-from irviz.analysis.inference import infer
 from irviz.analysis.typing import with_types
-from irviz.ir import Expr, Function, IRModule
+from irviz.ir import Expr, Function
 from irviz.ir.errors import IRVizError
 from irviz.passes.editing import for_each_function
 from irviz.passes.manager import Pass
+from irviz.passes.snapshot import Snapshot
 
 
 def MergeComposite(pattern_table: Iterable[Sequence[Any]]) -> Pass:
@@ -23,12 +23,11 @@ def MergeComposite(pattern_table: Iterable[Sequence[Any]]) -> Pass:
         if not isinstance(entry, tuple | list) or len(entry) not in (2, 3):
             raise IRVizError(f"expected (name, pattern) or (name, pattern, check), got {entry!r}")
 
-    def merge(function: Function, module: IRModule) -> Expr:
+    def merge(function: Function, module: Snapshot) -> Expr:
         result: Expr = function
         for name, pattern, *check in entries:
-            inference = infer(module)
-            inference.add(result)
-            typed = with_types(result, inference)
+            module.inference.add(result)
+            typed = with_types(result, module.inference)
             result = patterns.partition(pattern, typed, {"Composite": name}, *check)
         return result
 

@@ -20,6 +20,7 @@ from irviz.passes.editing import is_static
 from irviz.passes.input_sizes import resolve_sizes
 from irviz.passes.manager import ModulePass
 from irviz.passes.remove_unused_functions import reachable_functions
+from irviz.passes.snapshot import Snapshot
 
 # Functions that call each other twice can describe a graph of any size in a few lines.
 MAX_INLINED_NODES = 1_000_000
@@ -154,6 +155,7 @@ def _with_main(module: IRModule, main: Expr) -> IRModule:
     were_called = reachable_functions(module, ["main"])
     entries = ["main", *(name for name, _ in module.items() if name not in were_called)]
     needed = reachable_functions(static, entries)
+    module = Snapshot.of(module)
     for name, function in module.items():
         if name not in needed:
             del static[name]

@@ -3,13 +3,25 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from functools import cached_property
 
-from irviz.analysis.inference import Inference, infer
-from irviz.ir import UNKNOWN, Call, Expr, Fact, Function, IRModule, Let, TensorType, Var, post_order
+from irviz.analysis.inference import Inference
+from irviz.ir import (
+    UNKNOWN,
+    Call,
+    Expr,
+    Fact,
+    Function,
+    GlobalVar,
+    IRModule,
+    TensorType,
+    Var,
+    post_order,
+)
 from irviz.ir.expr import next_serial
 from irviz.ir.rewriting import record_rewrite
 from irviz.ir.traversal import has_bodies, outside_bodies
+from irviz.passes.inlining import let_values
+from irviz.passes.snapshot import Snapshot
 from irviz.passes.subgraphs import body_and_captures, body_references
 
 
@@ -21,8 +33,8 @@ class TypedSweep:
     """
 
     def __init__(self, module: IRModule) -> None:
-        self.module = module
-        self.inference = Inference(module)
+        self.module = Snapshot.of(module)
+        self.inference = Inference(self.module)
 
     def visit(self, old: Expr, new: Expr) -> Expr:
         """The replacement for `new`, which is `old` over its rewritten operands."""
@@ -48,12 +60,14 @@ class TypedSweep:
     def sweep(self, root: Expr, given: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
         """What each node under `root` becomes, when those in `given` have been settled."""
         order = post_order(root, skip=given, children=outside_bodies)
-        let_values: dict[Expr, Expr] = {n.var: n.value for n in order if type(n) is Let}
+        values = let_values(order)
         done = dict(given)
         for old in order:
             if isinstance(old, Var):
-                done[old] = self.variable(old, done.get(let_values.get(old, old)))
+                done[old] = self.variable(old, done.get(values.get(old, old)))
                 continue
+            if type(old) is GlobalVar:
+                self._recall_signature(old)
             new = self.rebuild(old, [done.get(child, child) for child in old.children])
             if has_bodies(new):
                 assert isinstance(new, Call)
@@ -71,7 +85,7 @@ class TypedSweep:
             self.inference.assume(new, self.fact(value))
         elif isinstance(new, Var) and new.type_annotation is None:
             # Only its users can tell its type. They come later, and may be rewritten away.
-            type_ = self._before.type(old)
+            type_ = self.module.inference.type(old)
             new = new if type_ == UNKNOWN else new.with_type(type_)
             self.inference.assume(new, Fact(type_))
         return new
@@ -99,6 +113,7 @@ class TypedSweep:
     def enter_parameter(self, param: Expr) -> None:
         """Called for each parameter of a subgraph, once its fact is known."""
 
-    @cached_property
-    def _before(self) -> Inference:
-        return infer(self.module)
+    def _recall_signature(self, name: GlobalVar) -> None:
+        """Spare each caller the walk through a function whose type no caller can change."""
+        if name in self.module and all(p.type_annotation for p in self.module[name].params):
+            self.inference.assume(name, self.module.inference.fact(self.module[name]))

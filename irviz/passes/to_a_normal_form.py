@@ -9,10 +9,11 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from itertools import count
 
+from irviz.analysis.ancestry import TreeNode
 from irviz.ir import Call, Expr, Function, GlobalVar, If, Let, Op, Var, post_order
 from irviz.ir.traversal import outside_bodies
-from irviz.passes.ancestry import TreeNode
 from irviz.passes.editing import for_each_function, is_primitive
+from irviz.passes.inlining import let_values, with_own_parameters
 from irviz.passes.manager import Pass, built_in
 
 
@@ -47,11 +48,13 @@ class _Scope(TreeNode):
 
 def _to_lets(function: Function, module: object) -> Expr:
     order = post_order(function, children=_in_binding_order)
+    if (separated := with_own_parameters(function, order)) is not function:
+        return _to_lets(separated, module)
     scopes, inner = _find_scopes(order)
     own_names: dict[Expr, Var] = {}
-    for let in (node for node in reversed(order) if isinstance(node, Let)):
-        if not isinstance(let.value, Var | GlobalVar):
-            own_names.setdefault(let.value, let.var)
+    for variable, value in let_values(reversed(order)).items():
+        if isinstance(variable, Var) and not isinstance(value, Var | GlobalVar):
+            own_names.setdefault(value, variable)
     aliases: dict[Expr, Let] = {
         let.var: let
         for let in order

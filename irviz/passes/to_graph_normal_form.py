@@ -3,8 +3,9 @@
 The Let of a recursive function stays, because a graph has no cycles.
 """
 
-from irviz.ir import Expr, Function, Let, post_order
-from irviz.passes.editing import for_each_function, redirect
+from irviz.ir import Expr, Function, post_order
+from irviz.passes.editing import for_each_function
+from irviz.passes.inlining import let_values, without_lets
 from irviz.passes.manager import Pass, built_in
 
 
@@ -15,10 +16,5 @@ def ToGraphNormalForm() -> Pass:
 
 
 def _without_lets(function: Function, module: object) -> Expr:
-    positions = {node: position for position, node in enumerate(post_order(function))}
-    targets: dict[Expr, Expr] = {}
-    for node in positions:
-        # A walk meets a variable before its value is complete only if the value uses it.
-        if isinstance(node, Let) and positions[node.var] > positions[node.value]:
-            targets |= {node: node.body, node.var: node.value}
-    return redirect(function, targets)[function]
+    order = post_order(function)
+    return without_lets(order, let_values(order))

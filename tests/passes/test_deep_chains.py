@@ -79,3 +79,26 @@ def test_a_chain_of_constants_folds(length):
         total = total + relay.const(1)
     folded = transform.FoldConstant()(irviz.IRModule.from_expr(total))
     np.testing.assert_array_equal(folded["main"].body.data, length)
+
+
+def test_a_chain_of_global_functions_is_typed_once_and_summed_up():
+    mod, x = irviz.IRModule(), relay.var("x", shape=(2, 3))
+    result = x
+    for index in range(1_200):
+        name = relay.GlobalVar(f"f{index}")
+        mod[name] = relay.Function([x], relay.exp(result))
+        x = relay.var("x", shape=(2, 3))
+        result = name(x)
+    mod["main"] = relay.Function([x], relay.reshape(result, relay.shape_of(result)))
+    assert op_names(transform.DynamicToStatic()(mod)) == ["reshape"]
+    assert count(transform.FuseOps()(mod), relay.Function) == 3
+    assert irviz.summary(mod).total.flops >= 1_200 * 6
+
+
+def test_a_chain_of_closures_that_are_each_called_twice_is_inlined():
+    def step(last, x):
+        param = relay.var("p", shape=(2, 3))
+        closure = relay.Function([param], param - last)
+        return closure(closure(x))
+
+    assert op_names(transform.DefuseOps()(chain(3_000, step))) == ["subtract"] * 6_000

@@ -3,8 +3,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import irviz
+from irviz.analysis.ancestry import TreeNode
 from irviz.ir import Call, Let, Op, Var, post_order
-from irviz.passes.ancestry import TreeNode
 from irviz.relay import transform
 from tests.support.programs import programs
 

@@ -1,0 +1,100 @@
+"""Putting values in the place of variables: those of Lets, and the parameters of a function."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterable, Mapping, Sequence
+
+from irviz.ir import Expr, Function, Let, Var, post_order
+from irviz.ir.errors import IRVizError
+from irviz.ir.rewriting import transform
+
+
+def let_values(order: Iterable[Expr]) -> dict[Expr, Expr]:
+    """The value of each variable that a Let among `order` binds."""
+    values: dict[Expr, Expr] = {}
+    for node in order:
+        if type(node) is Let and values.setdefault(node.var, node.value) is not node.value:
+            raise IRVizError(f"two lets bind %{node.var.name_hint}: make a new variable for each")
+    return values
+
+
+def without_lets(
+    order: Sequence[Expr], inlined: Mapping[Expr, Expr], unused: Container[Expr] = ()
+) -> Expr:
+    """The root of the post-order `order`, less the Lets of the variables `inlined` and `unused`.
+
+    An inlined variable gives way to its value. One that its own value uses keeps its Let.
+    """
+    done: dict[Expr, Expr] = {}
+    for node in order:
+        if type(node) is Let and (done[node.var] is not node.var or node.var in unused):
+            done[node] = done[node.body]
+        elif isinstance(node, Var):
+            # A walk meets a variable before its value is complete only if the value uses it.
+            done[node] = done.get(inlined.get(node, node), node)
+        else:
+            done[node] = node.with_children([done[child] for child in node.children])
+    return done[order[-1]]
+
+
+class Copier:
+    """Copies the bodies of functions. A copy costs nothing for what its function captures."""
+
+    def __init__(self) -> None:
+        self._known: set[Expr] = set()
+        self._users: defaultdict[Expr, list[Expr]] = defaultdict(list)
+
+    def body_on(self, function: Function, args: Sequence[Expr]) -> Expr:
+        """The body of `function` with `args` for its parameters, and variables of its own."""
+        done: dict[Expr, Expr] = dict(zip(function.params, args, strict=True))
+        varying = self._varying(function)
+
+        def varying_children(node: Expr) -> list[Expr]:
+            return [child for child in node.children if child in varying]
+
+        roots = [function.body] if function.body in varying else []
+        for node in post_order(roots, skip=done, children=varying_children):
+            done[node] = node.rebuilt([done.get(child, child) for child in node.children])
+        return done.get(function.body, function.body)
+
+    def _varying(self, function: Function) -> set[Expr]:
+        """What depends on the parameters, and on the variables that such a node binds."""
+        for node in post_order(function.body, skip=self._known):
+            self._known.add(node)
+            for child in node.children:
+                self._users[child].append(node)
+        varying: set[Expr] = set(function.params)
+        pending = list(varying)
+        while pending:
+            for user in self._users[pending.pop()]:
+                arrived = [node for node in (user, *_bound_by(user)) if node not in varying]
+                varying.update(arrived)
+                pending += arrived
+        return varying
+
+
+def with_own_parameters(function: Function, order: Sequence[Expr]) -> Function:
+    """`function`, whose post-order is `order`, with no parameter shared by two functions in it.
+
+    A node under a shared parameter has a value in each function, so it cannot be moved out of one.
+    """
+    counts = Counter(param for node in order if type(node) is Function for param in node.params)
+    if max(counts.values(), default=1) == 1:
+        return function
+
+    def separate(old: Expr, new: Expr) -> Expr:
+        if old is function or not isinstance(new, Function):
+            return new
+        if all(counts[param] <= 1 for param in new.params):
+            return new
+        params = [param.rebuilt(()) for param in new.params]
+        return new.replace(params=params, body=Copier().body_on(new, params), unused=())
+
+    separated = transform(function, separate)
+    assert isinstance(separated, Function)
+    return separated
+
+
+def _bound_by(node: Expr) -> Sequence[Expr]:
+    if isinstance(node, Let):
+        return (node.var,)
+    return node.params if isinstance(node, Function) else ()
