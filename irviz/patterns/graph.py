@@ -2,6 +2,7 @@
 
 from functools import cached_property
 
+from irviz.analysis.ancestry import TreeNode
 from irviz.analysis.inference import Inference
 from irviz.ir import UNKNOWN, Expr, IRModule, Op, Type, post_order
 from irviz.ir.errors import IRVizError
@@ -38,19 +39,19 @@ class Graph:
 
     def leads_only_to(self, start: Expr, end: Expr) -> bool:
         """Whether every way from `start` to the graph's result goes through `end`."""
-        seen = {start, end}
-        pending = [start]
-        while pending:
-            node = pending.pop()
-            if self._position[node] > self._position[end]:
-                return False
-            pending.extend(user for user in self.users[node] if user not in seen)
-            seen.update(self.users[node])
-        return True
+        meeting, _ = self._post_dominators[start].meet(self._post_dominators[end])
+        return meeting is self._post_dominators[end]
 
     @cached_property
-    def _position(self) -> dict[Expr, int]:
-        return {node: position for position, node in enumerate(self.order)}
+    def _post_dominators(self) -> dict[Expr, TreeNode]:
+        """The tree in which a node's parent is the first node that all its uses lead to."""
+        tree: dict[Expr, TreeNode] = {}
+        for node in reversed(self.order):
+            parent = None
+            for user in self.users[node]:
+                parent, _ = tree[user].meet(parent or tree[user])
+            tree[node] = TreeNode(parent)
+        return tree
 
     @cached_property
     def _inference(self) -> Inference:

@@ -2,6 +2,7 @@
 
 As in TVM, the first way in which a part matches is final: a later part that fails does not make it
 try another. The work for one node is therefore bounded by the pattern, not by the graph.
+Only `dominates` walks on, so what it learns from a failure is kept for the nodes before.
 """
 
 from collections.abc import Iterator, Sequence
@@ -18,6 +19,7 @@ from irviz.ir import (
     Tuple,
     TupleGetItem,
     Var,
+    post_order,
     structural_equal,
 )
 from irviz.ir.deep_calls import DeepCalls
@@ -29,6 +31,7 @@ from irviz.patterns.language import CallPattern, DFPattern, DominatorPattern, su
 
 NodeMap = dict[DFPattern, list[Node]]
 
+_USED_OUTSIDE = "it is also used outside the dominated part"
 _COMMUTATIVE = {"add", "multiply", "onnx.Add", "onnx.Mul"}
 _KINDS: dict[type, tuple[type, str]] = {
     patterns.CallPattern: (Call, "a call"),
@@ -66,6 +69,7 @@ class Matcher:
         self._may_repeat = False
         self._deep_calls = DeepCalls()
         self._dead_ends: set[tuple[DFPattern, Expr]] = set()
+        self._leaks: dict[tuple[DFPattern, Expr], Expr] = {}
 
     def match(self, node: Node) -> NodeMap | None:
         """What each part of the pattern matched, if the whole matches `node`."""
@@ -164,32 +168,45 @@ class Matcher:
         return any(self._visit(other, call) for other in _reassociations(pattern, call))
 
     def _dominates(self, pattern: DominatorPattern, child: Node) -> bool:
-        if isinstance(child, Op) or (region := self._paths_to_parent(pattern, child)) is None:
+        if isinstance(child, Op):
             return False
-        for node in region:
-            if any(user not in region and user is not child for user in self._graph.users[node]):
-                return self._fail(pattern, node, "it is also used outside the dominated part")
-        return True
-
-    def _paths_to_parent(self, pattern: DominatorPattern, child: Expr) -> dict[Expr, None] | None:
-        """The parent and the nodes between it and `child`, if all ways back from `child` fit."""
         parts = [*sub_patterns(pattern.parent), *sub_patterns(pattern.path)]
         # Only what does not hang on earlier choices may be remembered for the next node.
         is_unconstrained = self._matched.keys().isdisjoint(parts)
-        region: dict[Expr, None] = {}
+        if is_unconstrained and (leak := self._leaks.get((pattern, child))):
+            return self._fail(pattern, leak, _USED_OUTSIDE)
+        if (region := self._paths_to_parent(pattern, child, is_unconstrained)) is None:
+            return False
+        users = self._graph.users
+        for node in region:
+            if any(user not in region and user is not child for user in users[node]):
+                # The nodes between it and the child dominate less still, so they fail too.
+                between = post_order(node, children=lambda n: [u for u in users[n] if u in region])
+                self._leaks |= {(pattern, other): node for other in between[:-1] if region[other]}
+                return self._fail(pattern, node, _USED_OUTSIDE)
+        return True
+
+    def _paths_to_parent(
+        self, pattern: DominatorPattern, child: Expr, is_unconstrained: bool
+    ) -> dict[Expr, bool] | None:
+        """The parent and the nodes between it and `child`, if all ways back from `child` fit.
+
+        With each comes whether a search that started from it would have gone the same way.
+        """
+        region: dict[Expr, bool] = {}
         pending = [(child, iter(_computed_operands(child)), is_unconstrained)]
         is_alive = self._leads_on(pattern, child)
         while pending and is_alive:
             if (node := next(pending[-1][1], None)) is None:
                 pending.pop()
             elif node not in region:
-                region[node] = None
+                region[node] = False
                 if not self._visit_as(pattern.parent, node, may_repeat=False):
                     is_alive = self._visit_as(pattern.path, node, may_repeat=True)
                     is_alive = is_alive and self._leads_on(pattern, node)
-                    is_fresh = is_unconstrained and pattern.parent not in self._matched
+                    region[node] = is_unconstrained and pattern.parent not in self._matched
                     if is_alive:
-                        pending.append((node, iter(_computed_operands(node)), is_fresh))
+                        pending.append((node, iter(_computed_operands(node)), region[node]))
         self._dead_ends.update((pattern, node) for node, _, is_fresh in pending if is_fresh)
         return region if is_alive else None
 

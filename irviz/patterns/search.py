@@ -63,13 +63,13 @@ def find(mod: IRModule | Expr, pattern: DFPattern, *, function: str = "main") ->
     """The ID of every expression that matches `pattern`, in order. Matches may overlap."""
     module = as_module(mod)
     ids = text.number(module, function).ids
-    matcher = Matcher(pattern, Graph(module[function], module))
-    parts = sub_patterns(pattern)
-    return [
+    graph = Graph(module[function], module)
+    matcher, parts = Matcher(pattern, graph), sub_patterns(pattern)
+    return sorted(
         Match.of(root, Group.of(root, node_map, parts), ids)
-        for root in ids
-        if (node_map := matcher.match(root)) is not None
-    ]
+        for root in reversed(graph.order)
+        if root in ids and (node_map := matcher.match(root)) is not None
+    )
 
 
 def explain(

@@ -126,6 +126,16 @@ def test_a_search_for_a_missing_parent_walks_a_long_chain_once():
     assert irviz.find(expr, dominates(is_op("sum")(None), elementwise(), elementwise())) == []
 
 
+def test_a_search_past_a_parent_that_is_used_elsewhere_walks_a_long_chain_once():
+    parent = relay.sum(x)
+    first = expr = relay.abs(parent)
+    for _ in range(5_000):
+        expr = relay.exp(expr)
+    pattern = dominates(is_op("sum")(None), elementwise(), elementwise())
+    assert irviz.find(relay.Tuple([relay.tanh(parent) + x, expr]), pattern) == []
+    assert irviz.find(relay.Tuple([expr, first]), pattern) == [1]
+
+
 def test_partition_and_rewrite_take_a_long_chain():
     expr = x
     for _ in range(5001):
