@@ -6,7 +6,7 @@ before the first step that needs the data of an earlier one to know its own shap
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -127,7 +127,7 @@ class Segment:
             check.op.check(*[slot.read(registers) for slot in check.operands], **check.attrs)
         return [slot.read(registers) for slot in self.results]
 
-    def _compile(self, inputs: dict[int, Value], weights: Container[int]) -> Program:
+    def _compile(self, inputs: dict[int, Value], weights: Iterable[int]) -> Program:
         read = {register for call in self._calls for register in call.operands}
         written = {register for call in self._calls for register in call.results}
         slots = [*self.results, *(slot for check in self._checks for slot in check.operands)]

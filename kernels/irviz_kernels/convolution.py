@@ -1,4 +1,9 @@
-"""Convolutions over any number of spatial axes."""
+"""Convolutions over any number of spatial axes.
+
+All work is done with the channels last, the one layout in which XLA is fast on a CPU: data is
+(N, ..., C) and a weight (..., C / groups, O). Each kernel starts by transposing to that, which
+costs nothing if the operand already lies so.
+"""
 
 import math
 import operator
@@ -29,57 +34,75 @@ def convolve(
 ) -> Array:
     """Correlate `data` (N, C, ...) with `weight` (O, C / groups, ...), giving (N, O, ...).
 
-    XLA's own convolution transposes both operands on every run and is slow with groups. So a
-    depthwise one is a sum of shifted copies, and one with few taps or places is a matrix product.
+    XLA's own convolution is slow with groups, and with few places. So a depthwise one is a sum of
+    shifted copies, and one with one tap or few places is a matrix product.
     """
     dtype = dtype or data.dtype
-    data, weight = data.astype(wide_dtype(dtype)), weight.astype(wide_dtype(dtype))
     outputs, inputs, *window = weight.shape
+    data = jnp.moveaxis(data, 1, -1).astype(wide_dtype(dtype))
+    weight = jnp.moveaxis(weight, (0, 1), (-1, -2)).astype(wide_dtype(dtype))
     sizes = [
         (size + sum(pad) - dilated(taps, rate)) // stride + 1
         for size, pad, taps, rate, stride in zip(
-            data.shape[2:], pads, window, dilation, strides, strict=True
+            data.shape[1:-1], pads, window, dilation, strides, strict=True
         )
     ]
     tap_count, places = math.prod(window), len(data) * math.prod(sizes)
     is_depthwise = inputs == 1 and groups > 1
     is_small = tap_count == 1 or places * groups <= outputs
-    if not (places and 0 < tap_count <= _MAX_UNROLLED_TAPS and (is_depthwise or is_small)):
-        return _channels_last(data, weight, strides, pads, dilation, groups).astype(dtype)
-    shifted = _shifted_copies(data, window, sizes, strides, pads, dilation)
-    combine = _depthwise_sum if is_depthwise else _patch_product
-    result = combine(shifted, weight.reshape(groups, outputs // groups, inputs * tap_count))
-    return result.reshape(len(data), outputs, *sizes).astype(dtype)
+    if places and 0 < tap_count <= _MAX_UNROLLED_TAPS and (is_depthwise or is_small):
+        shifted = _shifted_copies(data, window, sizes, strides, pads, dilation)
+        combine = _depthwise_sum if is_depthwise else _patch_product
+        result = combine(shifted, weight.reshape(tap_count * inputs, groups, outputs // groups))
+        result = result.reshape(len(data), *sizes, outputs)
+    else:
+        result = _xla_convolution(data, weight, strides, pads, dilation, groups)
+    return jnp.moveaxis(result.astype(dtype), -1, 1)
 
 
 def _shifted_copies(
     data: Array, window: Ints, sizes: Ints, strides: Ints, pads: Pads, dilation: Ints
 ) -> list[Array]:
     """For each tap of the window, the element of `data` that it meets at every place."""
-    zero = jnp.zeros((), data.dtype)
-    padded = lax.pad(data, zero, [(*pad, 0) for pad in [(0, 0), (0, 0), *pads]])
+    padded = _padded(data, pads)
     copies = []
     for tap in np.ndindex(*window):
         starts = [index * rate for index, rate in zip(tap, dilation, strict=True)]
         stops = map(operator.add, starts, map(dilated, sizes, strides))
         copies.append(
-            lax.slice(padded, (0, 0, *starts), (*data.shape[:2], *stops), (1, 1, *strides))
+            lax.slice(
+                padded, (0, *starts, 0), (len(data), *stops, data.shape[-1]), (1, *strides, 1)
+            )
         )
     return copies
 
 
+def _padded(data: Array, pads: Pads) -> Array:
+    """`data` with zeros around its spatial axes. A negative number crops."""
+    return lax.pad(data, np.zeros((), data.dtype), [(*pad, 0) for pad in [(0, 0), *pads, (0, 0)]])
+
+
 def _depthwise_sum(shifted: list[Array], weight: Array) -> Array:
-    weight = weight.reshape(*weight.shape, *[1] * (shifted[0].ndim - 2))
-    return reduce(jnp.add, (x[:, :, None] * weight[:, :, tap] for tap, x in enumerate(shifted)))
+    return reduce(jnp.add, (x[..., None] * weight[tap] for tap, x in enumerate(shifted)))
 
 
 def _patch_product(shifted: list[Array], weight: Array) -> Array:
-    groups, _, depth = weight.shape
-    batch, _, *sizes = shifted[0].shape
-    return weight @ jnp.stack(shifted, 2).reshape(batch, groups, depth, math.prod(sizes))
+    depth, groups, _ = weight.shape
+    places = math.prod(shifted[0].shape[:-1])
+    patches = jnp.concatenate(
+        [x.reshape(places, groups, depth // len(shifted)) for x in shifted], 2
+    )
+    return _grouped_product(patches, weight.swapaxes(0, 1))
 
 
-def _channels_last(
+def _grouped_product(rows: Array, weight: Array) -> Array:
+    """(places, groups, depth) times (groups, depth, width) is (places, groups, width)."""
+    if len(weight) == 1:
+        return (rows.squeeze(1) @ weight.squeeze(0))[:, None]
+    return (rows.swapaxes(0, 1) @ weight).swapaxes(0, 1)
+
+
+def _xla_convolution(
     data: Array,
     weight: Array,
     strides: Ints,
@@ -88,13 +111,12 @@ def _channels_last(
     groups: int,
     data_dilation: Ints | None = None,
 ) -> Array:
-    """XLA's convolution, in the one layout in which it is fast on a CPU."""
     count = data.ndim - 2
     image_axes = (0, count + 1, *range(1, count + 1))
     numbers = lax.ConvDimensionNumbers(image_axes, (count + 1, count, *range(count)), image_axes)
-    result = lax.conv_general_dilated(
-        jnp.moveaxis(data, 1, -1),
-        weight.transpose(*range(2, count + 2), 1, 0),
+    return lax.conv_general_dilated(
+        data,
+        weight,
         strides,
         pads,
         lhs_dilation=data_dilation,
@@ -102,7 +124,6 @@ def _channels_last(
         dimension_numbers=numbers,
         feature_group_count=groups,
     )
-    return jnp.moveaxis(result, -1, 1)
 
 
 def convolve_transposed(
@@ -117,19 +138,67 @@ def convolve_transposed(
     dtype: Any = None,
 ) -> Array:
     """The transpose of `convolve`, for a `weight` of shape (C, O / groups, ...)."""
-    channels, outputs, *window = weight.shape
-    weight = weight.reshape(groups, channels // groups, outputs, *window).swapaxes(1, 2)
-    weight = weight.reshape(groups * outputs, channels // groups, *window)
-    reaches = [dilated(size, rate) - 1 for size, rate in zip(window, dilation, strict=True)]
-    weight = jnp.flip(weight, tuple(range(2, weight.ndim)))
-    pads = [
-        (reach - before, reach - after + extra)
-        for reach, (before, after), extra in zip(reaches, pads, output_padding, strict=True)
-    ]
     dtype = dtype or data.dtype
-    data, weight = data.astype(wide_dtype(dtype)), weight.astype(wide_dtype(dtype))
-    result = _channels_last(data, weight, [1] * len(window), pads, dilation, groups, strides)
-    return result.astype(dtype)
+    window = weight.shape[2:]
+    data, weight = (jnp.moveaxis(x, 1, -1).astype(wide_dtype(dtype)) for x in (data, weight))
+    weight = weight.reshape(groups, len(weight) // groups, *weight.shape[1:])
+    crops = [
+        (-before, extra - after)
+        for (before, after), extra in zip(pads, output_padding, strict=True)
+    ]
+    overlaps = [-(-taps // stride) for taps, stride in zip(window, strides, strict=True)]
+    if (
+        data.size
+        and min(strides) > 1 == max(dilation)
+        and 0 < math.prod(overlaps) <= _MAX_UNROLLED_TAPS
+    ):
+        result = _padded(_overlap_add(data, weight, strides), crops)
+    else:
+        result = _spread_and_convolve(data, weight, strides, crops, dilation)
+    return jnp.moveaxis(result.astype(dtype), -1, 1)
+
+
+def _overlap_add(data: Array, weight: Array, strides: Ints) -> Array:
+    """Multiply every place by the whole window, and add up the windows where they overlap."""
+    groups, inputs, *window, outputs = weight.shape
+    places, taps = math.prod(data.shape[:-1]), math.prod(window)
+    result = _grouped_product(
+        data.reshape(places, groups, inputs), weight.reshape(groups, inputs, taps * outputs)
+    )
+    result = result.reshape(places, groups, taps, outputs).swapaxes(1, 2)
+    result = result.reshape(*data.shape[:-1], *window, groups * outputs)
+    for axis, stride in enumerate(strides, 1):
+        result = _merged_windows(jnp.moveaxis(result, len(strides) + 1, axis + 1), axis, stride)
+    return result
+
+
+def _merged_windows(windows: Array, axis: int, stride: int) -> Array:
+    """Lay the windows along `axis`, whose taps are the next axis, `stride` apart on one axis."""
+    count, taps = windows.shape[axis : axis + 2]
+    overlap, zero = -(-taps // stride), np.zeros((), windows.dtype)
+    parts = []
+    for index in range(overlap):
+        config = [(0, 0, 0)] * windows.ndim
+        config[axis] = index, overlap - 1 - index, 0
+        config[axis + 1] = -index * stride, (index + 1) * stride - taps, 0
+        parts.append(lax.pad(windows, zero, config))
+    merged = lax.collapse(reduce(jnp.add, parts), axis, axis + 2)
+    return lax.slice_in_dim(merged, 0, (count - 1) * stride + taps, axis=axis)
+
+
+def _spread_and_convolve(
+    data: Array, weight: Array, strides: Ints, crops: Pads, dilation: Ints
+) -> Array:
+    """Put zeros between the places, and convolve. Most of the products are with those zeros."""
+    groups, inputs, *window, outputs = weight.shape
+    weight = jnp.moveaxis(weight, (0, 1), (-2, -3)).reshape(*window, inputs, groups * outputs)
+    weight = jnp.flip(weight, tuple(range(len(window))))
+    reaches = [dilated(taps, rate) - 1 for taps, rate in zip(window, dilation, strict=True)]
+    pads = [
+        (reach + before, reach + after)
+        for reach, (before, after) in zip(reaches, crops, strict=True)
+    ]
+    return _xla_convolution(data, weight, [1] * len(window), pads, dilation, groups, strides)
 
 
 def conv(

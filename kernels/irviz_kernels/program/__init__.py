@@ -1,0 +1,137 @@
+"""Compiles a sequence of kernel calls into one function from NumPy arrays to NumPy arrays.
+
+Values go by the number of their register. A result that only reshapes or transposes another value
+is a view of it, and costs nothing.
+"""
+
+import math
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import jax
+import numpy as np
+from jax import lax
+
+from irviz_kernels.device import compiler_options, cpu_device
+from irviz_kernels.program.equations import Equation, Tensor, inline, needed_for
+from irviz_kernels.program.layout import (
+    Layouts,
+    Order,
+    inverse,
+    order_of,
+    params_in_order,
+    plain,
+)
+
+# A program that writes no more than this, and reads no more, runs in about a millisecond.
+_SMALL_BYTES = 2**18
+_barrier: Callable[[Any], Any] = lax.optimization_barrier
+
+
+@dataclass(frozen=True)
+class KernelCall:
+    """A kernel's closed jaxpr, with the registers that it reads and writes."""
+
+    traced: Any
+    operands: Sequence[int]
+    results: Sequence[int]
+
+
+class Weight:
+    """An array that never changes, so it is placed on the device once."""
+
+    def __init__(self, array: Any) -> None:
+        self._array = array
+        self._placed: dict[Order, jax.Array] = {}
+
+    def placed(self, order: Order) -> jax.Array:
+        """The array, transposed to `order`."""
+        if order not in self._placed:
+            self._placed[order] = jax.device_put(self._array.transpose(order), cpu_device())
+        return self._placed[order]
+
+
+class Program:
+    """The `calls`, for inputs like the `examples`. Other strides work too, but cost a copy."""
+
+    def __init__(
+        self,
+        calls: Sequence[KernelCall],
+        examples: Mapping[int, Any],
+        weights: Iterable[int],
+        wanted: Iterable[int],
+    ) -> None:
+        tensors = {r: Tensor(array.shape, array.dtype) for r, array in examples.items()}
+        inputs = {tensor: register for register, tensor in tensors.items()}
+        equations: list[Equation] = []
+        for call in calls:
+            results = inline(call.traced, [tensors[r] for r in call.operands], equations)
+            tensors.update(zip(call.results, results, strict=True))
+        orders = {tensor: order_of(examples[register]) for tensor, register in inputs.items()}
+        self._layouts = layouts = Layouts(equations, orders, {tensors.get(r) for r in weights})
+        owners = {register: layouts.owner(tensors[register]) for register in sorted(wanted)}
+        self._stored = list(dict.fromkeys(t for t in owners.values() if t not in inputs))
+        self._equations = needed_for(self._stored, equations)
+        read = {tensor for equation in self._equations for tensor in equation.operands}
+        self._arguments = [tensor for tensor in inputs if tensor in read]
+        viewed = list(dict.fromkeys(t for t in owners.values() if t in inputs))
+        self._passed, self._viewed = (
+            [(inputs[tensor], layouts.order(tensor)) for tensor in group]
+            for group in (self._arguments, viewed)
+        )
+        places = {tensor: place for place, tensor in enumerate([*viewed, *self._stored])}
+        self._views = [(r, places[owner], self._viewer(tensors[r])) for r, owner in owners.items()]
+        is_small = max(_bytes(self._arguments), _bytes(self._stored)) <= _SMALL_BYTES
+        self._compiled = jax.jit(self._trace, compiler_options=compiler_options(is_small=is_small))
+
+    def run(self, inputs: Mapping[int, Any], weights: Mapping[int, Weight]) -> dict[int, Any]:
+        """The wanted values. `weights` are those of the inputs that never change."""
+        memory = [inputs[register].transpose(order) for register, order in self._viewed]
+        if self._stored:
+            arguments = [
+                weights[r].placed(order) if r in weights else inputs[r].transpose(order)
+                for r, order in self._passed
+            ]
+            memory += map(np.asarray, self._compiled(*arguments))
+        return {r: view(memory[place]) if view else memory[place] for r, place, view in self._views}
+
+    def _viewer(self, tensor: Tensor) -> Callable[[Any], Any] | None:
+        """What shows `tensor` in the memory of its owner, unless that is the tensor already."""
+        lying, back = self._layouts.lying_shape(tensor), inverse(self._layouts.order(tensor))
+        if back != plain(len(back)):
+            return lambda memory: memory.reshape(lying).transpose(back)
+        if lying != self._layouts.lying_shape(self._layouts.owner(tensor)):
+            return lambda memory: memory.reshape(lying)
+        return None
+
+    def _trace(self, *arguments: Any) -> list[Any]:
+        """Each array here is transposed to the order in which its tensor lies."""
+        arrays = dict(zip(self._arguments, arguments, strict=True))
+        stored = set(self._stored)
+        for equation in self._equations:
+            for tensor, array in zip(equation.results, self._apply(equation, arrays), strict=True):
+                # Users must read the very value that is shown. Without the barrier XLA rewrites
+                # across nodes: log(exp(100)) gives 100 where exp(100) shows inf.
+                arrays[tensor] = _barrier(array) if tensor in stored else array
+        return [arrays.get(tensor, tensor.constant) for tensor in self._stored]
+
+    def _apply(self, equation: Equation, arrays: Mapping[Tensor, Any]) -> Sequence[Any]:
+        layouts, result = self._layouts, equation.results[0]
+        operands = [arrays.get(tensor, tensor.constant) for tensor in equation.operands]
+        if layouts.owner(result) is not result:
+            return [lax.reshape(operands[0], layouts.lying_shape(result))]
+        order = layouts.order(result)
+        is_plain = order == plain(len(order))
+        for index, tensor in enumerate(equation.operands):
+            if len(tensor.shape) > 1:
+                back = inverse(layouts.order(tensor))
+                axes = back if is_plain else [back[axis] for axis in order]
+                operands[index] = lax.transpose(operands[index], axes)
+        params = equation.params if is_plain else params_in_order(equation, order)
+        results = equation.primitive.bind(*operands, **params)
+        return results if equation.primitive.multiple_results else [results]  # type: ignore[no-any-return]
+
+
+def _bytes(tensors: Iterable[Tensor]) -> int:
+    return sum(math.prod(tensor.shape) * tensor.dtype.itemsize for tensor in tensors)
