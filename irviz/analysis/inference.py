@@ -14,6 +14,7 @@ from irviz.analysis import form_facts
 from irviz.analysis.ledger import Ledger
 from irviz.analysis.op_facts import result_fact
 from irviz.analysis.stuck_nodes import guess_types, supply_from_context
+from irviz.analysis.type_limits import check_size
 from irviz.ir import (
     UNKNOWN,
     Call,
@@ -40,6 +41,8 @@ from irviz.ir.facts import NOTHING_KNOWN
 from irviz.ir.traversal import outside_bodies
 from irviz.ir.types import join_types, merge_types
 
+MAX_BODY_TRIES = 64
+
 
 class Inference:
     """The facts about expressions, worked out on demand and remembered.
@@ -56,6 +59,8 @@ class Inference:
         self._roots: list[Expr] = []
         self._op_results: dict[Hashable, Fact] = {}
         self._typed_by_bodies: set[Expr] = set()
+        self._body_tries: dict[Function, dict[Hashable, Inference]] = {}
+        self._is_nested = False
 
     def fact(self, expr: Expr) -> Fact:
         """What is known of `expr`. Only the nodes under it that are new cost anything."""
@@ -140,6 +145,8 @@ class Inference:
     def _try(self, node: Expr) -> None:
         try:
             fact = self._derive(node)
+            if fact is not None and type(node) in (Tuple, Function):
+                check_size(fact.type)
         except UnsupportedError:  # Our gap, not the program's fault. Running it says so.
             fact = NOTHING_KNOWN
         except Exception as error:  # A user's rule may fail in any way on a malformed call.
@@ -248,6 +255,7 @@ class Inference:
         if (fact := self._op_results.get(key)) is None:
             operands = [facts[arg] for arg in call.args]
             fact = result_fact(op, operands, call.attrs, self._decomposition)
+            check_size(fact.type)
             self._op_results[key] = fact
         return fact
 
@@ -272,8 +280,12 @@ class Inference:
             else self.facts[arg]
             for arg in call.args
         ]
+        if not self._is_nested:
+            self._body_tries = {}
         try:
-            return result_fact(op, operands, call.attrs, self._decomposition)
+            fact = result_fact(op, operands, call.attrs, self._decomposition)
+            check_size(fact.type)
+            return fact
         finally:
             for arg in call.args:
                 if isinstance(arg, Function) and arg not in self.facts:
@@ -282,11 +294,7 @@ class Inference:
     def _apply_body(self, body: Function, *arguments: Fact) -> Fact:
         if len(arguments) != len(body.params):
             raise TypeRuleError(f"a body of {len(body.params)} inputs is given {len(arguments)}")
-        inner = self._nested()
-        inner.facts.update(zip(body.params, arguments, strict=True))
-        result = inner.fact(body.body)
-        inner.add(*body.unused)
-        inner.facts[body] = Fact(FuncType([fact.type for fact in arguments], result.type))
+        inner = self._try_body(body, arguments)
         # A loop's rule may try several types. The last try is the one that holds.
         own = set(post_order(body))
         for node, fact in inner.facts.items():
@@ -299,7 +307,22 @@ class Inference:
                 # It is in a global function, whose parameters only this body can type.
                 self._typed_by_bodies.add(node)
                 self._ledger.settle(node, fact)
-        return result
+        return inner.facts[body.body]
+
+    def _try_body(self, body: Function, arguments: Sequence[Fact]) -> Inference:
+        """Each try of a loop tries the loops in it again, so tries are remembered and limited."""
+        tries = self._body_tries.setdefault(body, {})
+        if len(tries) >= MAX_BODY_TRIES:
+            arguments = [NOTHING_KNOWN] * len(arguments)
+        key = tuple([fact.key for fact in arguments])
+        if key not in tries:
+            inner = self._nested()
+            inner.facts.update(zip(body.params, arguments, strict=True))
+            result = inner.type(body.body)
+            inner.add(*body.unused)
+            inner.facts[body] = Fact(FuncType([fact.type for fact in arguments], result))
+            tries[key] = inner
+        return tries[key]
 
     def _decomposition(self, expr: Expr) -> Fact:
         inner = self._nested()
@@ -310,7 +333,8 @@ class Inference:
 
     def _nested(self) -> Inference:
         inner = Inference(self.module)
-        inner._op_results = self._op_results
+        inner._op_results, inner._body_tries = self._op_results, self._body_tries
+        inner._is_nested = True
         return inner
 
     def _function_call(self, call: Call, callee: Expr) -> Fact | None:

@@ -1,7 +1,8 @@
 """Limits on inferred types. A few lines that each double a type would otherwise never be typed."""
 
-from irviz.ir import FuncType, OptionalType, SequenceType, TensorType, TupleType, Type
+from irviz.ir import FuncType, TensorType, Type
 from irviz.ir.errors import TypeRuleError
+from irviz.ir.types import parts_of
 from irviz.text.tensor_bytes import MAX_RANK
 from irviz.text.tokens import MAX_NESTING
 
@@ -19,23 +20,12 @@ def check_size(type_: Type) -> None:
             if type(dim) is int and dim.bit_length() > MAX_DIMENSION_BITS:
                 raise TypeRuleError(f"it has a dimension past the limit of 2**{MAX_DIMENSION_BITS}")
         return
-    level = list(_parts(type_)) if isinstance(type_, FuncType) else [type_]
+    level = list(parts_of(type_)) if isinstance(type_, FuncType) else [type_]
     depth = inner_parts = 0
-    while level := [part for each in level for part in _parts(each)]:
+    while level := [part for each in level for part in parts_of(each)]:
         depth += 1
         if depth > MAX_NESTING:
             raise TypeRuleError(f"its type nests more than {MAX_NESTING} deep, which is the limit")
-        inner_parts += sum(len(_parts(each)) for each in level)
+        inner_parts += sum(len(parts_of(each)) for each in level)
         if inner_parts > MAX_INNER_PARTS:
             raise TypeRuleError(f"its type has over {MAX_INNER_PARTS:,} nested parts, the limit")
-
-
-def _parts(type_: Type) -> tuple[Type, ...]:
-    match type_:
-        case TupleType():
-            return type_.fields
-        case FuncType():
-            return (*type_.arg_types, type_.ret_type)
-        case SequenceType() | OptionalType():
-            return (type_.element,)
-    return ()

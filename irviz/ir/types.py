@@ -170,14 +170,14 @@ def map_tensor_types(type_: Type, change: Callable[[TensorType], Type]) -> Type:
     """`type_` with `change` applied to every tensor type in it."""
     if isinstance(type_, TensorType):
         return change(type_)
-    return _with_parts(type_, [map_tensor_types(part, change) for part in _parts(type_)])
+    return _with_parts(type_, [map_tensor_types(part, change) for part in parts_of(type_)])
 
 
 def tensor_types_in(type_: Type) -> list[TensorType]:
     """Every tensor type in `type_`, in order."""
     if isinstance(type_, TensorType):
         return [type_]
-    return [tensor for part in _parts(type_) for tensor in tensor_types_in(part)]
+    return [tensor for part in parts_of(type_) for tensor in tensor_types_in(part)]
 
 
 def substitute_dims(type_: Type, sizes: typing.Mapping[str, Dim]) -> Type:
@@ -225,7 +225,8 @@ def join_types(left: Type, right: Type) -> Type:
     return left.with_shape(a if a == b else dims.ANY for a, b in pairs)
 
 
-def _parts(type_: Type) -> tuple[Type, ...]:
+def parts_of(type_: Type) -> tuple[Type, ...]:
+    """The types that `type_` is directly made of."""
     match type_:
         case TupleType():
             return type_.fields
@@ -248,6 +249,6 @@ def _with_parts(type_: Type, parts: list[Type]) -> Type:
 
 
 def _paired_parts(left: Type, right: Type) -> Iterable[tuple[Type, Type]]:
-    if type(left) is not type(right) or len(_parts(left)) != len(_parts(right)):
+    if type(left) is not type(right) or len(parts_of(left)) != len(parts_of(right)):
         raise TypeRuleError(f"{left} and {right} differ")
-    return zip(_parts(left), _parts(right), strict=True)
+    return zip(parts_of(left), parts_of(right), strict=True)
