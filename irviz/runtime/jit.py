@@ -2,6 +2,7 @@
 
 from collections import OrderedDict
 from collections.abc import Container, Hashable, Mapping, Sequence
+from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -19,40 +20,61 @@ _segments: OrderedDict[Hashable, Segment] = OrderedDict()
 _weights: WeakKeyDictionary[TensorData, Weight] = WeakKeyDictionary()
 
 
+@dataclass(eq=False)
+class Constants:
+    """The first inputs of a chunk. What is the same about them on every run is worked out once."""
+
+    values: Sequence[Value] = ()
+    weights: Mapping[int, Weight] = field(default_factory=dict)
+    _summaries: dict[int, tuple[str, list[int]]] = field(default_factory=dict)
+
+    def summary(self, start: int, needs: Needs) -> tuple[str, list[int]]:
+        """The signature of those that the steps from `start` on read, and what else they read."""
+        if start not in self._summaries:
+            own = [number for number in needs.inputs if number < len(self.values)]
+            signatures = _signatures(own, self.values, needs, self.weights)
+            others = [number for number in needs.inputs if number >= len(self.values)]
+            # Text, because Python keeps its hash.
+            self._summaries[start] = repr([own, signatures]), others
+        return self._summaries[start]
+
+
 def weight_of(tensor: TensorData) -> Weight:
     """The one Weight for a constant's data."""
     return _weights.get(tensor) or _weights.setdefault(tensor, Weight(tensor.array))
 
 
-def run_steps(
-    structure: Structure, values: Sequence[Value], weights: Mapping[int, Weight]
-) -> list[Value]:
+def run_steps(structure: Structure, values: Sequence[Value], constants: Constants) -> list[Value]:
     """The values of the next steps, as many as one segment can hold.
 
-    `values` are those of the inputs and of the steps so far; `weights` has those of them that never
-    change. Raises NeedsValuesError if the very next step cannot be compiled.
+    `values` are those of the inputs and of the steps so far. Raises NeedsValuesError if the very
+    next step cannot be compiled.
     """
     start = len(values) - structure.input_count
     needs = structure.needs(start)
-    inputs = [values[number] for number in needs.inputs]
-    compiled_in = [_is_compiled_in(n, values[n], needs, weights) for n in needs.inputs]
-    key = structure, start, *map(_signature, inputs, compiled_in)
-    segment = _segments.pop(key, None)
-    if segment is None:
-        segment = _build(
-            structure, start, dict(zip(needs.inputs, inputs, strict=True)), compiled_in
-        )
+    signature, others = constants.summary(start, needs)
+    key = structure, start, signature, *_signatures(others, values, needs, ())
+    if (segment := _segments.pop(key, None)) is None:
+        segment = _build(structure, values, constants.weights)
     _segments[key] = segment
     if len(_segments) > _CACHED_SEGMENTS:
         _segments.popitem(last=False)
-    if not segment.results:
+    if not len(segment):
         raise NeedsValuesError
-    return segment.run(inputs, list(map(weights.get, needs.inputs)))
+    return segment.run(values, constants.weights)
+
+
+def _signatures(
+    numbers: Sequence[int], values: Sequence[Value], needs: Needs, constants: Container[int]
+) -> list[Hashable]:
+    return [_signature(values[n], _is_compiled_in(n, values[n], needs, constants)) for n in numbers]
 
 
 def _is_compiled_in(number: int, value: Value, needs: Needs, constants: Container[int]) -> bool:
     if number in needs.static:
         return True
+    if number not in needs.deciding and number not in constants:
+        return False
     if isinstance(value, tuple):
         return all(_is_compiled_in(number, item, needs, constants) for item in value)
     if not is_tensor(value) or value.size > MAX_KNOWN_ELEMENTS:
@@ -60,7 +82,7 @@ def _is_compiled_in(number: int, value: Value, needs: Needs, constants: Containe
     if number in constants:
         # XLA simplifies much around a known scalar, such as a power of 2.
         return value.size <= 1 or number in needs.deciding
-    return number in needs.deciding and value.dtype.kind in "iub"
+    return value.dtype.kind in "iub"
 
 
 def _signature(value: Value, is_compiled_in: bool) -> Hashable:
@@ -71,17 +93,17 @@ def _signature(value: Value, is_compiled_in: bool) -> Hashable:
     return value.shape, value.dtype, np.asarray(value).tobytes() if is_compiled_in else None
 
 
-def _build(
-    structure: Structure, start: int, inputs: dict[int, Value], compiled_in: list[bool]
-) -> Segment:
-    segment = Segment()
+def _build(structure: Structure, values: Sequence[Value], constants: Container[int]) -> Segment:
+    start = len(values) - structure.input_count
+    needs, segment = structure.needs(start), Segment()
     slots: dict[int, Slot] = {}
-    for (number, value), is_known in zip(inputs.items(), compiled_in, strict=True):
+    for number in needs.inputs:
+        if isinstance(value := values[number], Failure):
+            continue
+        is_known = _is_compiled_in(number, value, needs, constants)
         # The segment outlives this run, and the caller may write to its array afterwards.
         fact = fact_of_value(map_arrays(value, np.array)) if is_known else Fact(type_of(value))
-        slot = segment.add_input(fact)
-        if not isinstance(value, Failure):
-            slots[number] = slot
+        slots[number] = segment.add_input(number, fact)
     for position in range(start, len(structure.steps)):
         step = structure.steps[position]
         if segment.is_full or not all(operand in slots for operand in step.operands):

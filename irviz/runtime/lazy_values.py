@@ -11,14 +11,17 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from irviz import text
-from irviz.ir import Array, Constant, Expr, Function, IRModule, Var, post_order
+from irviz.ir import Constant, Expr, Function, IRModule, Var, post_order
 from irviz.ir.errors import NotFoundError, RunError
 from irviz.runtime.cache import ValueCache
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
-from irviz.runtime.value import Failure, Value, is_lasting, map_arrays
+from irviz.runtime.value import Failure, Value, map_arrays, read_only
 
-_numberings: WeakKeyDictionary[Function, text.Numbering] = WeakKeyDictionary()
+# With each numbering, the nodes that have been asked for by name.
+_numberings: WeakKeyDictionary[Function, tuple[text.Numbering, dict[str, Expr]]] = (
+    WeakKeyDictionary()
+)
 
 
 class Values(Mapping[int | str, Value]):
@@ -40,7 +43,7 @@ class Values(Mapping[int | str, Value]):
         self.module = module
         self.inputs = check_inputs(module, feed, function=function)
         self._given = bind_inputs(module[function], self.inputs)
-        self.numbering = _numbering_of(module[function])
+        self.numbering, self._named = _numbering_of(module[function])
         self._function = function
         self._fallback = fallback
         self._cache = ValueCache(cache_bytes)
@@ -75,15 +78,17 @@ class Values(Mapping[int | str, Value]):
     ) -> Value:
         """The value for `key`. Between chunks it heeds `cancel` and calls `progress(n, of)`."""
         node = self._node(key)
-        if node in self._given and isinstance(node, Constant):
-            return self._given[node]
-        if isinstance(node, Constant):
+        if type(node) is Constant:
+            if node in self._given:
+                return self._given[node]
             return node.array
         with self._lock:
             value = self._cache[node] if node in self._cache else self._run(node, cancel, progress)
+        if type(value) is np.ndarray:
+            return read_only(value)
         if isinstance(value, Failure):
             raise reported(value, self.module)
-        return map_arrays(value, _read_only)
+        return map_arrays(value, read_only)
 
     def engine(self, key: int | str | Expr) -> str:
         """What computed the value for `key`: "jax", or "onnxruntime" for an op with no kernel."""
@@ -112,7 +117,11 @@ class Values(Mapping[int | str, Value]):
 
     def _node(self, key: int | str | Expr) -> Expr:
         """An expression is its own key, since one in a called function has no ID here."""
-        return key if isinstance(key, Expr) else self.numbering.resolve(key)
+        if not isinstance(key, str):
+            return key if isinstance(key, Expr) else self.numbering.resolve(key)
+        if key not in self._named:
+            self._named[key] = self.numbering.resolve(key)
+        return self._named[key]
 
     def _run(
         self,
@@ -131,27 +140,18 @@ class Values(Mapping[int | str, Value]):
         machine.observe = lambda expr, value: seen.update({expr: value}) if expr is node else None
         result = machine.evaluate(block, function.body, self._given, None, progress)
         if node in seen:
-            if is_lasting(seen[node]):
-                self._cache[node] = seen[node]
+            self._cache.add(seen.items())
             return seen[node]
         if isinstance(result, Failure):
             return result
         return Failure(node, RunError("with these inputs, its branch or function does not run"))
 
 
-def _numbering_of(function: Function) -> text.Numbering:
+def _numbering_of(function: Function) -> tuple[text.Numbering, dict[str, Expr]]:
     if function not in _numberings:
         # A numbering of the function itself would keep it, and so this entry, alive.
-        _numberings[function] = text.number(function.replace())
+        _numberings[function] = text.number(function.replace()), {}
     return _numberings[function]
-
-
-def _read_only(array: Array) -> Array:
-    if not array.flags.writeable:
-        return array
-    view = array.view()
-    view.flags.writeable = False
-    return view
 
 
 def _same(old: Value, new: Value) -> bool:

@@ -5,15 +5,7 @@ from __future__ import annotations
 import threading
 import zlib
 from collections import Counter
-from collections.abc import (
-    Callable,
-    Generator,
-    Iterable,
-    Iterator,
-    Mapping,
-    MutableMapping,
-    Sequence,
-)
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 from weakref import WeakKeyDictionary
@@ -39,26 +31,20 @@ from irviz.ir import (
 )
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.runtime import jit
+from irviz.runtime.cache import ValueCache
 from irviz.runtime.errors import CancelledError
 from irviz.runtime.limits import MAX_CALL_DEPTH, checked_bytes, claim_memory
 from irviz.runtime.schedule import Block, Chunk
 from irviz.runtime.segment import NeedsValuesError, decomposition, kernel_of
 from irviz.runtime.structure import Step, shared_structure
-from irviz.runtime.value import (
-    FailedError,
-    Failure,
-    Value,
-    fact_of_value,
-    is_lasting,
-    to_host,
-    type_of,
-)
+from irviz.runtime.value import FailedError, Failure, Value, fact_of_value, to_host, type_of
 from irviz_kernels.device import on_cpu
 
 Progress: TypeAlias = Callable[[int, int], None]
 # A task yields each task whose result it needs, so that deep recursion uses no Python stack.
 _Task: TypeAlias = Generator["_Task", Value, Value]
 
+_chunk_constants: WeakKeyDictionary[Chunk, jit.Constants] = WeakKeyDictionary()
 _function_blocks: WeakKeyDictionary[Function, Block] = WeakKeyDictionary()
 
 
@@ -111,7 +97,7 @@ class Machine:
         block: Block,
         target: Expr,
         given: Mapping[Expr, Value],
-        cache: MutableMapping[Expr, Value] | None = None,
+        cache: ValueCache | None = None,
         progress: Progress | None = None,
     ) -> Value:
         """The value of `target`. What is in `cache` is not computed again; the rest joins it."""
@@ -183,7 +169,9 @@ class Machine:
         """The result of one op. Raises what goes wrong."""
         step = Step("call", tuple(range(len(operands))), op, attrs, declaration=id(op))
         try:
-            return jit.run_steps(shared_structure(len(operands), (step,)), operands, {})[0]
+            return jit.run_steps(
+                shared_structure(len(operands), (step,)), operands, jit.Constants()
+            )[0]
         except NeedsValuesError:
             return to_host(self._apply_to_values(op, operands, attrs))
 
@@ -192,11 +180,11 @@ class Machine:
         block: Block,
         target: Expr,
         given: Mapping[Expr, Value],
-        cache: MutableMapping[Expr, Value] | None = None,
+        cache: ValueCache | None = None,
         progress: Progress | None = None,
     ) -> _Task:
         live = dict(given)
-        chunks = _chunks_needed(block, target, live, {} if cache is None else cache)
+        chunks = _chunks_needed(block, target, live, cache)
         uses = Counter([target, *(expr for chunk in chunks for expr in chunk.inputs)])
         if self.observe is not None:
             for expr, value in given.items():
@@ -205,19 +193,21 @@ class Machine:
             self._heed_cancel()
             if progress is not None:
                 progress(done, len(chunks))
-            results: Iterable[Value]
+            batches: Iterable[dict[Expr, Value]]
             if chunk.jitted:
-                results = self._run_chunk(chunk, live)
+                batches = self._run_chunk(chunk, live)
             else:
                 operands = [_value(expr, live) for expr in chunk.operands[0]]
-                results = [(yield from self.step(block, chunk.nodes[0], operands))]
-            for node, value in zip(chunk.nodes, results, strict=True):
-                if node in uses:
-                    live[node] = value
-                if cache is not None and is_lasting(value):
-                    cache[node] = value
+                batches = [
+                    {chunk.nodes[0]: (yield from self.step(block, chunk.nodes[0], operands))}
+                ]
+            for batch in batches:
+                live.update((node, batch[node]) for node in uses.keys() & batch.keys())
+                if cache is not None:
+                    cache.add(batch.items())
                 if self.observe is not None:
-                    self.observe(node, value)
+                    for node, value in batch.items():
+                        self.observe(node, value)
             for expr in chunk.inputs:
                 uses[expr] -= 1
                 if not uses[expr]:
@@ -230,31 +220,28 @@ class Machine:
         if self.cancel is not None and self.cancel.is_set():
             raise CancelledError("the computation was cancelled")
 
-    def _run_chunk(self, chunk: Chunk, live: Mapping[Expr, Value]) -> Iterator[Value]:
-        """The value of each node. Between segments, those that no later step reads are let go."""
-        structure, values = chunk.structure, [_value(expr, live) for expr in chunk.inputs]
-        weights = {
-            number: jit.weight_of(expr.tensor)
-            for number, expr in enumerate(chunk.inputs)
-            if type(expr) is Constant and expr not in live and type(values[number]) is not Failure
-        }
+    def _run_chunk(self, chunk: Chunk, live: Mapping[Expr, Value]) -> Iterator[dict[Expr, Value]]:
+        """The nodes' values, a segment at a time. Those that no later step reads are let go."""
+        structure, constants = chunk.structure, _constants(chunk, live)
+        values = [*constants.values, *[_value(expr, live) for expr in chunk.inputs]]
         one_by_one = False
-        while (position := len(values) - len(chunk.inputs)) < len(chunk.nodes):
+        while (position := len(values) - structure.input_count) < len(chunk.nodes):
             if position:
                 self._heed_cancel()
                 values = structure.still_needed(values)
             operands = [values[number] for number in structure.steps[position].operands]
             if not one_by_one and _first_failure(operands) is None:
                 try:
-                    values += jit.run_steps(structure, values, weights)
+                    values += jit.run_steps(structure, values, constants)
                 except (NeedsValuesError, UnsupportedError):
                     pass
                 except Exception:
                     # Any node of the segment may be to blame. Running each alone tells which.
                     one_by_one = True
-            if len(values) == len(chunk.inputs) + position:
+            if len(values) == structure.input_count + position:
                 values.append(self._run_alone(chunk.nodes[position], operands, chunk.position))
-            yield from values[len(chunk.inputs) + position :]
+            new = slice(structure.input_count + position, None)
+            yield dict(zip(chunk.nodes[position:], values[new], strict=False))
 
     def _run_alone(self, node: Expr, operands: Sequence[Value], position: int) -> Value:
         if failure := _first_failure(operands):
@@ -319,7 +306,7 @@ class Machine:
 
 
 def _chunks_needed(
-    block: Block, target: Expr, live: dict[Expr, Value], cache: Mapping[Expr, Value]
+    block: Block, target: Expr, live: dict[Expr, Value], cache: ValueCache | None
 ) -> list[Chunk]:
     """The chunks to run, in order. Cached values move to `live`, where no eviction reaches them."""
     needed: set[Chunk] = set()
@@ -329,12 +316,28 @@ def _chunks_needed(
         chunk = block.chunk_of.get(expr)
         if chunk is None or expr in live:
             continue
-        if expr in cache:
+        if cache is not None and expr in cache:
             live[expr] = cache[expr]
         elif chunk not in needed:
             needed.add(chunk)
             pending += chunk.inputs
     return sorted(needed, key=lambda chunk: chunk.position)
+
+
+def _constants(chunk: Chunk, live: Mapping[Expr, Value]) -> jit.Constants:
+    """The constants of a chunk. One that is `live` is a default that this run replaces."""
+    if live.keys().isdisjoint(chunk.constants) and (known := _chunk_constants.get(chunk)):
+        return known
+    values = [_value(constant, live) for constant in chunk.constants]
+    weights = {
+        number: jit.weight_of(constant.tensor)
+        for number, constant in enumerate(chunk.constants)
+        if constant not in live and not isinstance(values[number], Failure)
+    }
+    constants = jit.Constants(values, weights)
+    if len(weights) == len(values):
+        _chunk_constants[chunk] = constants
+    return constants
 
 
 def _value(expr: Expr, live: Mapping[Expr, Value]) -> Value:

@@ -16,9 +16,10 @@ _CONTEXT = 6
 
 @dataclass(eq=False)
 class Chunk:
-    """Nodes that run together. One that is not `jitted` has a single node."""
+    """Nodes that run together, on `constants` and `inputs`. One not `jitted` has a single node."""
 
     nodes: list[Expr]
+    constants: list[Constant]
     inputs: list[Expr]
     jitted: bool
     position: int
@@ -27,7 +28,7 @@ class Chunk:
     @cached_property
     def structure(self) -> Structure:
         """The chunk's shape as a graph, shared with every chunk of the same shape."""
-        return structure_of(self.inputs, self.nodes, self.operands)
+        return structure_of([*self.constants, *self.inputs], self.nodes, self.operands)
 
 
 class Block:
@@ -138,8 +139,10 @@ class Block:
     def _add_chunk(self, nodes: list[Expr], *, jitted: bool) -> None:
         inside = set(nodes)
         operands = [self.operands(node) for node in nodes]
-        inputs = dict.fromkeys(expr for group in operands for expr in group if expr not in inside)
-        chunk = Chunk(nodes, list(inputs), jitted, self._chunk_count, operands)
+        outside = dict.fromkeys(expr for group in operands for expr in group if expr not in inside)
+        constants = [expr for expr in outside if type(expr) is Constant]
+        inputs = [expr for expr in outside if type(expr) is not Constant]
+        chunk = Chunk(nodes, constants, inputs, jitted, self._chunk_count, operands)
         self._chunk_count += 1
         self.chunk_of.update(dict.fromkeys(nodes, chunk))
 

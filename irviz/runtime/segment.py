@@ -6,7 +6,7 @@ before the first step that needs the data of an earlier one to know its own shap
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any
@@ -35,7 +35,7 @@ from irviz.ir.operator import find_op
 from irviz.ir.out_of_scope import why_unknown_op
 from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.structure import Step, step_for
-from irviz.runtime.value import Value, fact_of_value, type_of
+from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only, type_of
 from irviz_kernels.program import KernelCall, Program, Weight
 
 # Every intermediate of a segment is alive at once.
@@ -78,46 +78,55 @@ class Segment:
     """A compiled stretch of steps. Add the inputs, then the steps, then `run` it."""
 
     def __init__(self) -> None:
-        self.results: list[Slot] = []
-        self._inputs: list[Slot] = []
+        self._tensor_inputs: dict[int, int] = {}
+        self._tuple_inputs: dict[int, Slot] = {}
+        self._known: list[Value] = []
+        self._computed: list[tuple[int, Slot]] = []
         self._calls: list[KernelCall] = []
         self._checks: list[_Check] = []
         self._register_count = 0
         self._bytes = 0
         self._program: Program | None = None
 
+    def __len__(self) -> int:
+        return len(self._known)
+
     @property
     def is_full(self) -> bool:
         """Whether the results take enough memory that the next step should start a new segment."""
         return self._bytes > _SEGMENT_BYTES
 
-    def add_input(self, fact: Fact) -> Slot:
-        """A slot for the next input. One whose value is in `fact` is compiled in."""
-        self._inputs.append(self._slot(fact))
-        return self._inputs[-1]
+    def add_input(self, number: int, fact: Fact) -> Slot:
+        """A slot for the input with this number. One whose value is in `fact` is compiled in."""
+        slot = self._slot(fact)
+        if slot.fields is not None:
+            self._tuple_inputs[number] = slot
+        elif slot.register is not None:
+            self._tensor_inputs[number] = slot.register
+        return slot
 
     def add_step(self, step: Step, operands: Sequence[Slot]) -> Slot:
         """Append a step. If it raises, the segment is as it was."""
         calls, checks, size = len(self._calls), len(self._checks), self._bytes
         try:
-            self.results.append(self._lower(step, operands))
+            result = self._lower(step, operands)
         except Exception:
             del self._calls[calls:], self._checks[checks:]
             self._bytes = size
             raise
-        return self.results[-1]
+        if result.registers():
+            self._computed.append((len(self._known), result))
+        self._known.append(None if result.registers() else map_arrays(result.read({}), read_only))
+        return result
 
-    def run(self, inputs: Sequence[Value], weights: Sequence[Weight | None]) -> list[Value]:
+    def run(self, inputs: Sequence[Value], weights: Mapping[int, Weight]) -> list[Value]:
         """The value of every step. `weights` has those of the inputs that never change."""
-        registers: dict[int, Value] = {}
-        placed: dict[int, Weight] = {}
-        for slot, value, weight in zip(self._inputs, inputs, weights, strict=True):
-            if slot.register is None:
-                _write(slot, value, registers)
-                continue
-            registers[slot.register] = value
-            if weight is not None:
-                placed[slot.register] = weight
+        registers = {register: inputs[n] for n, register in self._tensor_inputs.items()}
+        placed = {
+            register: weights[n] for n, register in self._tensor_inputs.items() if n in weights
+        }
+        for number, slot in self._tuple_inputs.items():
+            _write(slot, inputs[number], registers)
         if self._calls:
             claim_memory(self._bytes)
             self._program = self._program or self._compile(registers, placed)
@@ -125,12 +134,16 @@ class Segment:
         for check in self._checks:
             assert check.op.check is not None
             check.op.check(*[slot.read(registers) for slot in check.operands], **check.attrs)
-        return [slot.read(registers) for slot in self.results]
+        results = self._known.copy()
+        for position, slot in self._computed:
+            results[position] = registers[slot.register] if slot.register else slot.read(registers)
+        return results
 
-    def _compile(self, inputs: dict[int, Value], weights: Iterable[int]) -> Program:
+    def _compile(self, inputs: dict[int, Value], weights: Container[int]) -> Program:
         read = {register for call in self._calls for register in call.operands}
         written = {register for call in self._calls for register in call.results}
-        slots = [*self.results, *(slot for check in self._checks for slot in check.operands)]
+        slots = [slot for _, slot in self._computed]
+        slots += [slot for check in self._checks for slot in check.operands]
         wanted = written.intersection(register for slot in slots for register in slot.registers())
         return Program(self._calls, {r: v for r, v in inputs.items() if r in read}, weights, wanted)
 

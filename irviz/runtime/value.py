@@ -10,7 +10,17 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from irviz.ir import UNKNOWN, Expr, Fact, OptionalType, SequenceType, TensorType, TupleType, Type
+from irviz.ir import (
+    UNKNOWN,
+    Array,
+    Expr,
+    Fact,
+    OptionalType,
+    SequenceType,
+    TensorType,
+    TupleType,
+    Type,
+)
 from irviz.ir.types import join_types
 from irviz.runtime.limits import OutOfMemoryError
 
@@ -60,6 +70,15 @@ def map_arrays(value: Value, change: Any) -> Value:
     if isinstance(value, _GROUPS):
         return type(value)(map_arrays(item, change) for item in value)
     return change(np.asarray(value)) if is_tensor(value) else value
+
+
+def read_only(array: Array) -> Array:
+    """`array`, or a view of it, that cannot be written to."""
+    if not array.flags.writeable:
+        return array
+    view = array.view()
+    view.flags.writeable = False
+    return view
 
 
 def size_in_bytes(value: Value) -> int:

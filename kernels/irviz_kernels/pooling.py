@@ -12,6 +12,7 @@ from irviz_kernels.dtypes import extremes, is_float, widened
 from irviz_kernels.elementwise import divide
 from irviz_kernels.geometry import Ints, Pads, dilated, pad_pairs, spatial_letters
 from irviz_kernels.movement import layout_transform
+from irviz_kernels.reduction import largest
 
 _MAX_PADDED_WINDOW = 2**20
 
@@ -126,7 +127,7 @@ def _adaptive(
 
 @_in_layouts
 def adaptive_max_pool(data: Array, *, output_size: Ints | None = (1,)) -> Array:
-    return _adaptive(data, output_size, jnp.max)[0]
+    return _adaptive(data, output_size, largest)[0]
 
 
 @_in_layouts

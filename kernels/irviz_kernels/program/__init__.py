@@ -5,7 +5,7 @@ is a view of it, and costs nothing.
 """
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -59,7 +59,7 @@ class Program:
         self,
         calls: Sequence[KernelCall],
         examples: Mapping[int, Any],
-        weights: Iterable[int],
+        weights: Container[int],
         wanted: Iterable[int],
     ) -> None:
         tensors = {r: Tensor(array.shape, array.dtype) for r, array in examples.items()}
@@ -69,7 +69,8 @@ class Program:
             results = inline(call.traced, [tensors[r] for r in call.operands], equations)
             tensors.update(zip(call.results, results, strict=True))
         orders = {tensor: order_of(examples[register]) for tensor, register in inputs.items()}
-        self._layouts = layouts = Layouts(equations, orders, {tensors.get(r) for r in weights})
+        fixed = {tensor for tensor, register in inputs.items() if register in weights}
+        self._layouts = layouts = Layouts(equations, orders, fixed)
         owners = {register: layouts.owner(tensors[register]) for register in sorted(wanted)}
         self._stored = list(dict.fromkeys(t for t in owners.values() if t not in inputs))
         self._equations = needed_for(self._stored, equations)
@@ -130,7 +131,7 @@ class Program:
                 operands[index] = lax.transpose(operands[index], axes)
         params = equation.params if is_plain else params_in_order(equation, order)
         results = equation.primitive.bind(*operands, **params)
-        return results if equation.primitive.multiple_results else [results]  # type: ignore[no-any-return]
+        return results if equation.primitive.multiple_results else [results]
 
 
 def _bytes(tensors: Iterable[Tensor]) -> int:

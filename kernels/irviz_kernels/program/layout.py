@@ -43,10 +43,8 @@ class Layouts:
         self._orders = dict(inputs)
         self._owners: dict[Tensor, Tensor] = {}
         for equation in reversed(equations):
-            # A matrix product reads a matrix in either order at the same speed.
-            if equation.primitive.name == "transpose" and len(equation.params["permutation"]) > 2:
-                if equation.operands[0] in weights:
-                    self._orders[equation.operands[0]] = tuple(equation.params["permutation"])
+            if equation.primitive.name == "transpose" and equation.operands[0] in weights:
+                self._orders[equation.operands[0]] = tuple(equation.params["permutation"])
         for equation in equations:
             if (order := self._order_as_view(equation)) is not None:
                 self._orders[equation.results[0]] = order
