@@ -4,7 +4,7 @@ UV := $(BIN)/uv
 WHEEL_ENV := build/wheel-env
 FRONT_END := labextension/package.json $(shell find labextension/src labextension/scripts -type f)
 
-.PHONY: demo dist test test-all test-installs lint bench screenshots clean
+.PHONY: demo dist test test-all test-installs lint fuzz bench screenshots clean
 
 demo: .venv/demo
 	$(BIN)/jupyter lab --allow-root notebooks/tour.ipynb
@@ -30,10 +30,14 @@ lint: .venv/test
 	$(BIN)/lint-imports
 	cd labextension && npm run check
 
+# For longer, or one reader: make fuzz OPTIONS="--seconds 600 --reader onnx"
+fuzz: .venv/test
+	$(BIN)/python -m fuzz $(OPTIONS)
+
 bench: .venv/bench
 	$(BIN)/python -m benchmarks $(ONLY)
 
-screenshots: .venv/test
+screenshots: .venv/screenshots
 	$(BIN)/python -m scripts.screenshots
 
 # The wheel is built from the sdist, which proves that the sdist is complete.
@@ -49,7 +53,7 @@ $(UV):
 
 # Installing fetches the npm packages, builds the front end and registers the extension.
 # Each stamp stands for one dependency group.
-.venv/demo .venv/test .venv/bench: pyproject.toml $(FRONT_END) | $(UV)
+.venv/demo .venv/test .venv/bench .venv/screenshots: pyproject.toml $(FRONT_END) | $(UV)
 	$(UV) pip install --quiet --python $(BIN)/python --reinstall-package irviz \
 		--editable . --group $(@F)
 	touch $@

@@ -1,5 +1,6 @@
 """The .relay file: Relay's text format, with the constants in its metadata section."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from irviz import text
@@ -9,20 +10,26 @@ from irviz.formats.files import atomic_write
 from irviz.ir import UNKNOWN, Constant, Expr, Function, IRModule, TensorData, Var, post_order
 from irviz.ir.errors import IRVizError, LoadError, SaveError, TypeInferenceError
 from irviz.ir.rewriting import substitute
+from irviz.passes.inlining import with_own_parameters
+from irviz.runtime.limits import OutOfMemoryError, claim_memory, static_bytes
+from irviz.text.parsing import MAX_PROGRAM_SIZE, program_size
 
 MAX_FILE_SIZE = 2**32
+_LONGEST_MARK = 100
+# The peaks of memory, as measured: for a program's text, and for the constants behind it.
+_BYTES_PER_CHARACTER, _COPIES_OF_METADATA = 45, 5
 
 
 def read(path: Path) -> IRModule:
     """The module in a saved file or a dump, which may be ill-typed or lack its constants."""
-    source = _text_of(path)
-    if not source or source.isspace():
-        raise LoadError(f"cannot open {path}: it is empty")
     try:
+        source = _text_of(path)
         module = text.parse(source, lenient=True)
     except LoadError as error:
         error.args = (f"cannot open {path}: {error}",)
         raise
+    except OutOfMemoryError as error:
+        raise LoadError(f"cannot open {path}: {error}") from None
     if not module.items():
         raise LoadError(f"cannot open {path}: it holds no function")
     module = _with_placeholder_types(module)
@@ -32,27 +39,46 @@ def read(path: Path) -> IRModule:
 def write(module: IRModule, path: Path) -> None:
     """Save `module` so that it reloads equal, bit for bit and with its source names."""
     try:
-        data = text.exact_text(module).encode()
+        in_base64 = _constant_bytes(module) * 4 // 3
+        _check_size(in_base64, SaveError)
+        claim_memory(_COPIES_OF_METADATA * in_base64)
+        data = text.exact_text(_with_each(module, _separated)).encode()
+        _check_size(len(data), SaveError)
     except IRVizError as error:
         raise SaveError(f"cannot write {path}: {error}") from error
-    if len(data) > MAX_FILE_SIZE:
-        raise SaveError(f"cannot write {path}: it would pass the limit of {MAX_FILE_SIZE:,} bytes")
     with atomic_write(path) as file:
         file.write(data)
 
 
+def _check_size(size: int, error: type[IRVizError]) -> None:
+    if size > MAX_FILE_SIZE:
+        raise error(f"at {size:,} bytes, it is past the limit of {MAX_FILE_SIZE >> 30} GiB")
+
+
+def _constant_bytes(module: IRModule) -> int:
+    nodes = post_order(module.functions.values())
+    tensors = [node.tensor for node in nodes if isinstance(node, Constant)]
+    return sum(static_bytes(tensor.type) for tensor in tensors if tensor.missing is None)
+
+
 def _text_of(path: Path) -> str:
     try:
-        if path.stat().st_size > MAX_FILE_SIZE:
-            raise LoadError(f"cannot open {path}: it is past the limit of {MAX_FILE_SIZE:,} bytes")
-        return path.read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
+        _check_size(size := path.stat().st_size, LoadError)
+        with path.open(encoding="utf-8-sig") as file:
+            # A program that is past its limit is refused without reading the rest.
+            source = file.read(MAX_PROGRAM_SIZE + _LONGEST_MARK)
+            program = program_size(source)
+            claim_memory(_BYTES_PER_CHARACTER * program + _COPIES_OF_METADATA * (size - program))
+            source += file.read()
+    except UnicodeDecodeError:
         raise LoadError(
-            f"cannot open {path}: it is not UTF-8 text (see byte {error.start}); "
-            "if it is a Relay program, save it as UTF-8"
+            "it is not UTF-8 text; if it is a Relay program, save it as UTF-8"
         ) from None
     except OSError as error:
-        raise LoadError(f"cannot open {path}: {error.strerror}") from None
+        raise LoadError(str(error.strerror).lower()) from None
+    if not source or source.isspace():
+        raise LoadError("it is empty")
+    return source
 
 
 def _with_placeholder_types(module: IRModule) -> IRModule:
@@ -74,11 +100,20 @@ def _with_placeholder_types(module: IRModule) -> IRModule:
 
 
 def _substituted(module: IRModule, replacements: dict[Expr, Expr]) -> IRModule:
+    return _with_each(module, lambda function: substitute(function, replacements))
+
+
+def _separated(function: Function) -> Function:
+    """The text names a node once, though under a shared parameter it has a value per function."""
+    return with_own_parameters(function, post_order(function))
+
+
+def _with_each(module: IRModule, change: Callable[[Function], Expr]) -> IRModule:
     result = IRModule()
     for variable, function in module.functions.items():
-        replaced = substitute(function, replacements)
-        assert isinstance(replaced, Function)
-        result[variable] = replaced
+        changed = change(function)
+        assert isinstance(changed, Function)
+        result[variable] = changed
     return result
 
 

@@ -20,15 +20,17 @@ from irviz.ir import (
 )
 from irviz.ir.dtypes import STRING, numpy_dtype
 from irviz.ir.types import tensor_types_in
+from irviz.runtime.limits import checked_bytes, claim_memory
 
 
 def constants_in(node: Expr) -> list[Constant] | None:
     """The constants that make up `node`, or None unless it is one or a tuple of nothing else."""
-    found, pending = [], [node]
+    found, pending, opened = [], [node], set()
     while pending:
         part = pending.pop()
         if isinstance(part, Tuple):
-            pending.extend(part.fields)
+            pending.extend(() if part in opened else part.fields)
+            opened.add(part)
         elif isinstance(part, Constant) and is_readable(part):
             found.append(part)
         else:
@@ -78,6 +80,7 @@ def _on_host(call: Call) -> Expr | None:
         return Constant(result.value)
     type_ = result.type
     if call.op.elements is not None and isinstance(type_, TensorType) and type_.is_static:
+        claim_memory(checked_bytes(type_))
         elements = call.op.elements(*facts, **call.attrs)
         if elements is None or np.asarray(elements).dtype == object or type_.dtype == STRING:
             return None

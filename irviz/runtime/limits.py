@@ -2,9 +2,10 @@
 
 import sys
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
 
-from irviz.ir import Type
+from irviz.ir import TensorType, Type
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import RunError
 from irviz.ir.types import tensor_types_in
@@ -30,14 +31,18 @@ class OutOfMemoryError(RunError):
     """The process cannot spare the memory now. The same computation may succeed later."""
 
 
+def static_bytes(type_: Type) -> int:
+    """The bytes that the static tensors of `type_` take."""
+    return sum(map(_bytes_of, tensor_types_in(type_)))
+
+
 def checked_bytes(type_: Type) -> int:
-    """The bytes that the static tensors of `type_` take, if each is within the limit."""
+    """The same, if each tensor is within the limit."""
     total = 0
     for tensor in tensor_types_in(type_):
-        size = int(tensor.size) * numpy_dtype(tensor.dtype).itemsize if tensor.is_static else 0
-        if size > MAX_TENSOR_BYTES:
+        if (size := _bytes_of(tensor)) > MAX_TENSOR_BYTES:
             raise RunError(
-                f"{tensor} would take {size / 2**30:,.1f} GiB, "
+                f"{tensor} would take {Decimal(size) / 2**30:,.1f} GiB, "
                 f"and the limit for one tensor is {MAX_TENSOR_BYTES // 2**30} GiB"
             )
         total += size
@@ -74,6 +79,10 @@ def spare_memory() -> int:
     if (address_space := process.rlimit(psutil.RLIMIT_AS)[0]) != psutil.RLIM_INFINITY:
         allowed.append(address_space - own.vms)
     return max(int(min(allowed)) - _SPARE_BYTES, 0)
+
+
+def _bytes_of(tensor: TensorType) -> int:
+    return int(tensor.size) * numpy_dtype(tensor.dtype).itemsize if tensor.is_static else 0
 
 
 def _left_in_cgroups() -> Iterator[int]:

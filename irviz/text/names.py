@@ -3,7 +3,8 @@
 import json
 import re
 
-VARIABLE = r"\w+(?:[./:\-]+\w+)*"
+# Some systems write an accent as a character of its own, which `\w` leaves out.
+VARIABLE = r"\w[\w\u0300-\u036f]*(?:[./:\-]+\w[\w\u0300-\u036f]*)*"
 WORD = r"[^\W\d]\w*(?:\.\w+)*"
 STRING = r'"(?:[^"\\\n]|\\.)*+"'
 DTYPE = r"(?:u?int|b?float|complex)\d\w*|bool|string"
@@ -30,7 +31,12 @@ def variable_text(name: str) -> str:
 
 def word_text(name: str) -> str:
     """The name of an op or an attribute."""
-    return name if _is_word(name) and name not in KEYWORDS else quote(name)
+    return name if is_plain_word(name) else quote(name)
+
+
+def is_plain_word(text: str) -> bool:
+    """Whether `text` can be a name without quotes: it is no keyword, and no number like `inff`."""
+    return text not in KEYWORDS and _is_word(text) is not None
 
 
 class VariableNames:

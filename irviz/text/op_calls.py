@@ -2,10 +2,10 @@
 
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from irviz.ir import ANY, Op, SymbolicDim
+from irviz.ir import ANY, BodyRef, Expr, Function, Op, SymbolicDim
 from irviz.ir.errors import IRVizError
 from irviz.ir.operator import REQUIRED, Param, find_op, registered_ops
 from irviz.ir.out_of_scope import why_unknown_op
@@ -13,6 +13,8 @@ from irviz.ir.out_of_scope import why_unknown_op
 # TVM prints these ops' operands a second time, as attributes with these names.
 ECHOED_OPERANDS = {"arange": ("start", "stop", "step")}
 
+MAX_OUTPUTS = 100_000
+_ONNX_COUNTS = {"opset": 2**63 - 1, "outputs": MAX_OUTPUTS}
 _SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
     "None": ((type(None),), "None"),
     "bool": ((int,), "True or False"),
@@ -55,6 +57,23 @@ def checked_attrs(op: Op, written: Mapping[str, Any]) -> Mapping[str, Any]:
         elif param.default is REQUIRED and param.kind.endswith("| None"):
             attrs[param.name] = None
     return op.complete(attrs)
+
+
+def check_structure(op: Op, args: Sequence[Expr], attrs: Mapping[str, Any]) -> None:
+    """Check the attributes that say how a call is built, which everything else relies on."""
+    for name, most in _ONNX_COUNTS.items() if op.name.startswith("onnx.") else ():
+        count = attrs.get(name, 0)
+        if type(count) is not int or count > most or (count < 0 and name == "outputs"):
+            raise IRVizError(f"{name} of {op} must be a whole number up to {most:,}, not {count!r}")
+    for name, value in attrs.items():
+        for ref in value if isinstance(value, tuple) else (value,):
+            if isinstance(ref, BodyRef) and not (
+                ref.operand + ref.captures < len(args) and isinstance(args[ref.operand], Function)
+            ):
+                raise IRVizError(
+                    f"{name} of {op} needs operand {ref.operand} to be a function, "
+                    f"with {ref.captures} more operands after it"
+                )
 
 
 def _check(op: Op, param: Param, value: Any) -> None:

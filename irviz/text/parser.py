@@ -26,19 +26,21 @@ from irviz.ir import (
 from irviz.ir.errors import IRVizError
 from irviz.ir.out_of_scope import why_left_out
 from irviz.text import dialects, op_calls
-from irviz.text.names import KEYWORDS, TYPED_VARIABLE, WORD
+from irviz.text.names import TYPED_VARIABLE, is_plain_word
 from irviz.text.scopes import Scopes
 from irviz.text.steps import Step, run
 from irviz.text.tokens import END, Tokens
 from irviz.text.type_reader import read_type
 from irviz.text.value_reader import ValueReader
 
+# A level takes a kilobyte while it is open. No saved file within MAX_PROGRAM_SIZE is this deep.
+MAX_EXPRESSION_DEPTH = 400_000
+
 _INFIX = {
     "*": (3, "multiply"), "/": (3, "divide"), "+": (2, "add"), "-": (2, "subtract"),
     "<": (1, "less"), "<=": (1, "less_equal"), ">": (1, "greater"), ">=": (1, "greater_equal"),
     "==": (0, "equal"), "!=": (0, "not_equal"),
 }  # fmt: skip
-_is_word = re.compile(WORD).fullmatch
 _is_old_header = re.compile(r"v0\.0\.[1-4]").fullmatch
 _is_field_path = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?").fullmatch
 
@@ -60,6 +62,7 @@ class Parser:
         self._globals: dict[str, tuple[GlobalVar, int]] = {}
         self._unused: list[list[Expr]] = []
         self._ops: dict[str, Op] = {}
+        self._depth = 0
 
     def module(self, base: IRModule) -> IRModule:
         """The whole text as a module, on top of `base`. A bare expression becomes its `main`."""
@@ -226,6 +229,9 @@ class Parser:
 
     def _expression(self, tightest: int = 0) -> Step[Expr]:
         tokens = self._tokens
+        self._depth += 1
+        if self._depth > MAX_EXPRESSION_DEPTH:
+            raise tokens.error(f"expressions may nest at most {MAX_EXPRESSION_DEPTH:,} deep")
         expr = yield from self._primary()
         while tokens.peek() in ("(", "."):
             if tokens.take() == "(":
@@ -236,6 +242,7 @@ class Parser:
         while (infix := _INFIX.get(tokens.peek())) and infix[0] >= tightest:
             tokens.take()
             expr = get_op(infix[1])(expr, (yield self._expression(infix[0] + 1)))
+        self._depth -= 1
         return expr
 
     def _primary(self) -> Step[Expr]:
@@ -304,7 +311,7 @@ class Parser:
         return If(condition, then, otherwise, self._values.span())
 
     def _is_op_name(self, text: str) -> bool:
-        return text[:1] == '"' or (text not in KEYWORDS and _is_word(text) is not None)
+        return text[:1] == '"' or is_plain_word(text)
 
     def _op_call(self) -> Step[Expr]:
         tokens = self._tokens
@@ -321,6 +328,7 @@ class Parser:
             op = Op(op.name)
         try:
             complete = op_calls.checked_attrs(op, attrs)
+            op_calls.check_structure(op, args, attrs)
         except IRVizError as error:
             raise tokens.error_at(start, str(error)) from None
         if self._is_old:

@@ -15,6 +15,7 @@ from irviz.text.tokens import ParseError
 MAX_PROGRAM_SIZE = 2**27
 
 _METADATA_MARK = re.compile(r"^[ \t]*+(?:#\[metadata\]|METADATA:)", re.MULTILINE)
+_COLOUR_CODE = re.compile(r"\x1b\[[0-9;]*m")
 # "[12:01:02] transform.cc:679: PrintIR():" from TVM's log, or a title that ends in a colon.
 _LOG_TITLE = re.compile(
     r"\A(\s*+)(?:\[\d\d:\d\d:\d\d\] \S+:(?=\s))?(?:[^\n%#/]{0,200}:(?=[ \t\r]*+\n))?"
@@ -34,7 +35,7 @@ def parse(
     init_meta_table: `{"relay.Constant": [...]}`, for a text without its metadata section.
     init_module: functions that the text may call or replace. They are part of the result.
     lenient: read a missing constant as a placeholder, and keep unknown ops and global functions.
-        Pass over a log's title line and the definitions of data types.
+        Pass over a log's title line and colour codes, and the definitions of data types.
     """
     return _parser(source, init_meta_table, lenient).module(init_module or IRModule())
 
@@ -44,16 +45,23 @@ def parse_expr(source: str, *, init_meta_table: Mapping[str, Sequence[Any]] | No
     return _parser(source, init_meta_table, lenient=False).expression()
 
 
+def program_size(source: str) -> int:
+    """How many characters come before the metadata section, if that is within the limit."""
+    mark = _METADATA_MARK.search(source)
+    size = mark.start() if mark else len(source)
+    if size > MAX_PROGRAM_SIZE:
+        raise LoadError(f"the program is past the limit of {MAX_PROGRAM_SIZE:,} characters")
+    return size
+
+
 def _parser(source: str, given: Mapping[str, Sequence[Any]] | None, lenient: bool) -> Parser:
     if not isinstance(source, str):
         raise LoadError(f"expected text, got {type(source).__name__}: irviz.load opens files")
     source = source.removeprefix("\ufeff")
     if lenient:
-        source = _LOG_TITLE.sub(r"\1", source, count=1)
-    mark = _METADATA_MARK.search(source)
-    size = mark.start() if mark else len(source)
-    if size > MAX_PROGRAM_SIZE:
-        raise LoadError(f"the program has {size:,} characters; the limit is {MAX_PROGRAM_SIZE:,}")
+        source = _LOG_TITLE.sub(r"\1", _COLOUR_CODE.sub("", source), count=1)
+    size = program_size(source)
+    mark = _METADATA_MARK.match(source, size)
     table = {**(given or {}), **(_metadata(source, mark) if mark else {})}
     return Parser(source[:size], table, lenient)
 

@@ -14,7 +14,7 @@ from irviz.text.type_text import is_dtype
 
 _MAGIC = 0xDD5E40F096B4A13F
 _CPU = 1
-_MAX_RANK = 64
+MAX_RANK = 64
 _FAMILIES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _CODES = {"bool": (1, 1), "float8_e4m3fn": (6, 8), "float8_e5m2": (7, 8)} | {
     f"{_FAMILIES[code]}{bits}": (code, bits)
@@ -87,7 +87,7 @@ def write_tensor(array: Array) -> bytes:
 def read_tensor(reader: ByteReader) -> Array:
     """The next tensor. It shares the reader's memory."""
     magic, _, _, _, rank, code, bits, lanes = reader.unpack("QQiiiBBH")
-    if magic != _MAGIC or not 0 <= rank <= _MAX_RANK:
+    if magic != _MAGIC or not 0 <= rank <= MAX_RANK:
         raise LoadError("a tensor does not start as TVM's do")
     shape = reader.unpack(f"{rank}q")
     dtype = reader.text() if (code, bits) == _NAMED_CODE else _DTYPES.get((code, bits), "")
@@ -97,10 +97,16 @@ def read_tensor(reader: ByteReader) -> Array:
     try:
         flat = _strings(data) if dtype == STRING else np.frombuffer(data, numpy_dtype(dtype))
         if min(shape, default=0) >= 0 and flat.size == math.prod(shape):
-            return flat.reshape(shape)
+            return with_plain_booleans(flat).reshape(shape)
     except (ValueError, TypeError, KeyError, RecursionError, UnsupportedError):
         pass
     raise LoadError(f"{len(data)} bytes are not a tensor of {dtype} with the shape {shape}")
+
+
+def with_plain_booleans(array: Array) -> Array:
+    """A file may store true as any byte but 0. Kernels and comparisons count on it being 1."""
+    is_odd = array.dtype == bool and array.view(np.uint8).max(initial=0) > 1
+    return np.asarray(array.view(np.uint8) != 0) if is_odd else array
 
 
 def _string_record(item: object) -> object:

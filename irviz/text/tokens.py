@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import json
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -31,7 +32,7 @@ _KINDS = (
     r"->|[<>=!]=|/\*(?s:.*)|\S|\Z",
 )
 _TOKEN = re.compile(
-    rf"(?:\s++|//.*+|{_COMMENT})*+ ({'|'.join(_KINDS)}) (?:[ \t]*+({_COMMENT}))?", re.VERBOSE
+    rf"(?:\s++|//.*+|{_COMMENT})*+ ({'|'.join(_KINDS)}) (?:[^\S\n]*+({_COMMENT}))?", re.VERBOSE
 )
 
 
@@ -134,6 +135,8 @@ class Tokens:
         if text.startswith("/*"):
             return self.error("this comment is not closed")
         found = "the end of the text" if text == END else repr(text[:40])
+        if len(text) == 1 and not text.isascii():
+            found += f" ({unicodedata.name(text, 'a special character').lower()})"
         return self.error(f"expected {what}, found {found}")
 
     def error(self, reason: str, *, back: int = 0) -> ParseError:

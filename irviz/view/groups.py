@@ -10,6 +10,7 @@ from irviz.ir import BodyRef, Call, Expr, Function, If, post_order
 from irviz.view.subject import Subject
 
 TOP = -1
+_DEEPEST_SCOPE = 32
 
 
 class Groups:
@@ -59,6 +60,7 @@ class Groups:
         return frame
 
     def _scope(self, frame: int, scope: tuple[str, ...]) -> int:
+        scope = scope[:_DEEPEST_SCOPE]
         if (frame, scope) not in self._scopes:
             # Names inside a body repeat the scope of the node that holds it.
             outer = self._scope_of_frame[frame]

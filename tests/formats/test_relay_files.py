@@ -1,5 +1,6 @@
 import json
 import os
+import re
 
 import numpy as np
 import pytest
@@ -124,6 +125,7 @@ def test_files_as_people_save_them(tmp_path, newline):
         ("a.relay", b'#[version = "0.0.5"]\n', "holds no function"),
         ("a.relay", b"Dear reader,", "line 1, column 1: expected an expression"),
         ("a.relay", "abs(1)".encode("utf-16"), "not UTF-8"),
+        ("a.relay", "abs(1\u200b)".encode(), r"column 6: .*\(zero width space\)"),
         ("a.txt", b"abs(1)", "ends in .onnx or .relay"),
     ],
 )
@@ -164,3 +166,30 @@ def test_a_save_that_cannot_be_done_says_why(tmp_path):
     ]:
         with pytest.raises(SaveError, match=message):
             irviz.save(item, tmp_path / name)
+
+
+@pytest.mark.parametrize("suffix", ["relay", "onnx"])
+def test_functions_that_share_a_parameter_keep_their_meaning(suffix, tmp_path):
+    x = relay.var("x", shape=())
+    square = x * x
+    function = relay.Function([x], square + relay.Function([x], square)(relay.const(5.0)))
+    irviz.save(function, tmp_path / f"m.{suffix}")
+    assert irviz.run(irviz.load(tmp_path / f"m.{suffix}"), {"x": np.float32(2)})[0] == 4 + 25
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda source: source.replace(" ", "\N{NO-BREAK SPACE}"),
+        lambda source: re.sub(r"def|%\d+", "\x1b[1;32m\\g<0>\x1b[0m", source),
+    ],
+    ids=["no-break spaces", "colour codes"],
+)
+def test_text_copied_from_a_web_page_or_a_terminal(change, tmp_path):
+    source = (SAMPLES / "tiny_onnx.spans.relay").read_text()
+    assert opened(tmp_path, change(source)).astext() == source
+
+
+def test_an_accent_may_be_a_character_of_its_own(tmp_path):
+    name = "entre\N{COMBINING ACUTE ACCENT}e"
+    assert opened(tmp_path, f"fn (%{name}: int8) {{ %{name} }}")["main"].body.name_hint == name

@@ -83,7 +83,7 @@ def test_other_faults_are_named(source, message):
 
 def test_text_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(parsing, "MAX_PROGRAM_SIZE", 10)
-    with pytest.raises(IRVizError, match="the limit is 10"):
+    with pytest.raises(IRVizError, match="the limit of 10 characters"):
         text.parse("add(1, 2)   ")
 
 

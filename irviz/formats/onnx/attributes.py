@@ -6,8 +6,8 @@ from typing import Any
 from onnx import AttributeProto, SparseTensorProto, TensorProto
 
 from irviz.formats.onnx.external import ExternalFiles
+from irviz.formats.onnx.sparse import SparseTensor
 from irviz.formats.onnx.tensors import (
-    SparseTensor,
     decode_text,
     encode_text,
     tensor_from_onnx,

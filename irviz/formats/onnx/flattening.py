@@ -25,8 +25,10 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.errors import SaveError
+from irviz.passes.inlining import with_own_parameters
 
 _MAX_INLINING_DEPTH = 100
+_MAX_TUPLE_PARTS = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ def flattened(module: IRModule, *, keep_local_functions: bool = True) -> Functio
 
     A model's own functions that have not changed can stay.
     """
+    module = module.copy()
+    for name, function in module.items():
+        module[name] = with_own_parameters(function, post_order(function))
     main = module["main"]
     arguments: dict[Expr, Expr] = {p: _spread(p, p.type_annotation) for p in main.params}
     params = [part for argument in arguments.values() for part in leaves(argument)]
@@ -49,9 +54,15 @@ def flattened(module: IRModule, *, keep_local_functions: bool = True) -> Functio
 
 def leaves(value: Expr) -> list[Expr]:
     """The values in nested tuples, in order."""
-    if isinstance(value, Tuple):
-        return [leaf for field in value.fields for leaf in leaves(field)]
-    return [value]
+    found, pending = [], [value]
+    for _ in range(_MAX_TUPLE_PARTS):
+        if isinstance(part := pending.pop(), Tuple):
+            pending += reversed(part.fields)
+        else:
+            found.append(part)
+        if not pending:
+            return found
+    raise SaveError(f"its nested tuples have over {_MAX_TUPLE_PARTS:,} parts, which is the limit")
 
 
 def projected(node: Expr) -> Expr:

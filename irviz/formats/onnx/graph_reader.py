@@ -28,7 +28,8 @@ from irviz.formats.onnx.names import (
 )
 from irviz.formats.onnx.ordering import dependency_order
 from irviz.formats.onnx.records import ConstantRecord, GraphRecord, NodeRecord
-from irviz.formats.onnx.tensors import SparseTensor, StoredTensor, tensor_from_onnx
+from irviz.formats.onnx.sparse import SparseTensor
+from irviz.formats.onnx.tensors import StoredTensor, tensor_from_onnx
 from irviz.formats.onnx.types import type_from_onnx
 from irviz.ir import (
     UNKNOWN,
@@ -67,6 +68,7 @@ class ReadContext:
     module: IRModule = field(default_factory=IRModule)
     function_names: NameScope = field(default_factory=NameScope)
     ops: dict[tuple[str, str], Op] = field(default_factory=dict)
+    copied_nodes: int = 0
 
 
 class GraphReader:
@@ -228,6 +230,9 @@ class GraphReader:
         opsets = {**self._opsets, **opset_versions(definition.opset_import)}
         reader = GraphReader(self._context, opsets, self._depth + 1)
         graph = local_functions.specialised(definition, node.proto)
+        # A subgraph that is passed on as an attribute multiplies in ways that only copying shows.
+        self._context.copied_nodes += sum(1 for _ in local_functions.all_nodes(graph.node))
+        local_functions.check_node_count(self._context.copied_nodes)
         node.op = self._context.function_names.claim(checked_name(definition.name))
         _name_random_nodes(graph, node.op)
         function, record = reader.read(graph)

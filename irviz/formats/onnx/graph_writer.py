@@ -20,7 +20,8 @@ from irviz.formats.onnx.records import (
     record_of,
     tensor_name,
 )
-from irviz.formats.onnx.tensors import SparseTensor, describe_tensor
+from irviz.formats.onnx.sparse import SparseTensor
+from irviz.formats.onnx.tensors import describe_tensor
 from irviz.formats.onnx.types import type_from_onnx, type_to_onnx
 from irviz.ir import (
     ANY,

@@ -11,11 +11,14 @@ from onnx import AttributeProto, FunctionProto, GraphProto, NodeProto
 
 from irviz.formats.onnx.names import canonical_domain, checked_name, describe_node
 from irviz.ir.errors import LoadError
+from irviz.runtime.limits import claim_memory
 
 FunctionKey: TypeAlias = tuple[str, str, str]
 
 MAX_CALL_DEPTH = 32
 MAX_EXPANDED_NODES = 2_000_000
+# As measured for a node, with its share of the function around it.
+_BYTES_PER_NODE = 4096
 
 
 def function_key(function: FunctionProto) -> FunctionKey:
@@ -39,22 +42,33 @@ def all_nodes(nodes: Iterable[NodeProto]) -> Iterator[NodeProto]:
 
 
 def check_expansion(graph: GraphProto, functions: Mapping[FunctionKey, FunctionProto]) -> None:
-    """Refuse functions that call themselves, or that multiply into too many nodes."""
-    sizes: dict[FunctionKey, int] = {}
+    """Refuse, before any is copied, functions that call themselves or multiply too far."""
+    sizes: dict[FunctionKey, tuple[int, int]] = {}
 
-    def size_of(nodes: Iterable[NodeProto], callers: tuple[FunctionKey, ...]) -> int:
-        total = 0
+    def size_of(nodes: Iterable[NodeProto], callers: tuple[FunctionKey, ...]) -> tuple[int, int]:
+        """The nodes and the bytes in all the copies that `nodes` need."""
+        count = size = 0
         for node in all_nodes(nodes):
             key = callee_key(node)
             if key in callers:
                 raise LoadError(f"the local function {node.op_type!r} calls itself")
             if key in functions and key not in sizes:
                 check_call_depth(len(callers))
-                sizes[key] = size_of(functions[key].node, (*callers, key))
-            total += bool(callers) + sizes.get(key, 0)
-        return total
+                inner_count, inner_size = size_of(functions[key].node, (*callers, key))
+                sizes[key] = inner_count, inner_size + functions[key].ByteSize()
+            inner_count, inner_size = sizes.get(key, (0, 0))
+            count, size = count + bool(callers) + inner_count, size + inner_size
+        return count, size
 
-    if functions and size_of(graph.node, ()) > MAX_EXPANDED_NODES:
+    if functions:
+        count, size = size_of(graph.node, ())
+        check_node_count(count)
+        claim_memory(size + count * _BYTES_PER_NODE)
+
+
+def check_node_count(count: int) -> None:
+    """Refuse copies of functions that have `count` nodes in all, if that is too many."""
+    if count > MAX_EXPANDED_NODES:
         raise LoadError(f"its local functions expand to over {MAX_EXPANDED_NODES:,} nodes")
 
 
@@ -68,6 +82,7 @@ def specialised(function: FunctionProto, call: NodeProto) -> GraphProto:
     """The body of `function` with the attributes of `call`, and only the inputs that it gives."""
     if len(call.input) > len(function.input) or len(call.output) > len(function.output):
         raise LoadError(f"{describe_node(call)} has more inputs or outputs than its function")
+    claim_memory(function.ByteSize() + len(function.node) * _BYTES_PER_NODE)
     graph = GraphProto(node=function.node, value_info=function.value_info)
     given = [name for name, argument in zip(function.input, call.input, strict=False) if argument]
     for name in given:
@@ -88,6 +103,7 @@ def _resolve_references(node: NodeProto, values: Mapping[str, AttributeProto]) -
         attribute = node.attribute[position]
         if attribute.ref_attr_name in values:
             name = checked_name(attribute.name)
+            claim_memory(values[attribute.ref_attr_name].ByteSize())
             attribute.CopyFrom(values[attribute.ref_attr_name])
             attribute.name = name
         elif attribute.ref_attr_name:

@@ -11,6 +11,7 @@ from google.protobuf.message import DecodeError
 from onnx import GraphProto, ModelProto, TensorProto
 
 from irviz.ir.errors import LoadError
+from irviz.runtime.limits import claim_memory
 
 MAX_MESSAGE_BYTES = 2**31 - 1
 LFS_POINTER = b"version https://git-lfs"
@@ -41,8 +42,9 @@ def parse_model_file(path: Path) -> tuple[ModelProto, dict[int, memoryview]]:
 
 def _read_bytes(path: Path) -> bytes:
     try:
-        if path.stat().st_size > MAX_MESSAGE_BYTES:
+        if (size := path.stat().st_size) > MAX_MESSAGE_BYTES:
             raise LoadError("it is over 2 GiB, which ONNX allows only as external data")
+        claim_memory(size)
         data = path.read_bytes()
     except OSError as error:
         raise LoadError(str(error.strerror).lower()) from None

@@ -13,10 +13,12 @@ from irviz.formats.onnx.graph_writer import GraphWriter, WriteContext
 from irviz.formats.onnx.local_functions import FunctionKey, all_nodes, callee_key, function_key
 from irviz.formats.onnx.lowering import lowered
 from irviz.formats.onnx.names import canonical_domain, opset_versions
-from irviz.formats.onnx.opsets import target_opsets
+from irviz.formats.onnx.opsets import is_onnx_call, target_opsets
 from irviz.formats.onnx.records import GraphRecord, record_of
 from irviz.formats.onnx.tensors import tensor_from_onnx
-from irviz.ir import Call, Function, IRModule, post_order
+from irviz.ir import Call, Function, IRModule, Op, post_order
+from irviz.ir.errors import SaveError
+from irviz.text import locate
 
 # Before the first, every initializer had to be an input. The second brought local functions.
 _FREE_INITIALIZERS_IR_VERSION = 4
@@ -39,7 +41,11 @@ def draft_model(module: IRModule) -> tuple[ModelProto, WriteContext]:
         context = WriteContext(None)
         GraphWriter(context, main, model.graph).write()
     else:
-        context = _write_changed(module, model)
+        try:
+            context = _write_changed(module, model)
+        except (ValueError, OverflowError) as error:
+            # Protobuf's refusal of a number past 64 bits, or of a name that is not Unicode text.
+            raise SaveError(f"ONNX cannot hold one of its numbers or names: {error}") from error
         _keep_called_functions(model, [graph.definition for graph in graphs if graph.definition])
         _raise_ir_version(model)
     if graphs:
@@ -51,7 +57,9 @@ def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
     module = module.copy()
     module["main"] = main = flattened(module)
     imported = opset_versions(model.opset_import)
-    opsets = target_opsets((node for node in post_order(main) if isinstance(node, Call)), imported)
+    calls = [node for node in post_order(main) if isinstance(node, Call)]
+    _refuse_unknown_ops(calls, main)
+    opsets = target_opsets(calls, imported)
     inference = _inferred(main, module)
     function, result_types = lowered(main, inference, opsets)
     if function is not main:
@@ -65,6 +73,15 @@ def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
     for domain in sorted((domains | {""}) - imported.keys()):
         model.opset_import.add(domain=domain, version=opsets.get(domain, 1))
     return context
+
+
+def _refuse_unknown_ops(calls: Iterable[Call], main: Function) -> None:
+    for call in calls:
+        if isinstance(call.op, Op) and not (call.op.is_known or is_onnx_call(call)):
+            raise SaveError(
+                f"{locate(call, main)} cannot be saved as ONNX: "
+                "irviz does not know this op, or not with these attributes"
+            )
 
 
 def _is_typed(type_: TypeProto) -> bool:

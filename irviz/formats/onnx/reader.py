@@ -16,6 +16,7 @@ from irviz.formats.onnx.names import checked_name, opset_versions
 from irviz.ir import IRModule
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import LoadError
+from irviz.runtime.limits import OutOfMemoryError
 
 
 def read(source: str | os.PathLike[str] | ModelProto | GraphProto | NodeProto) -> IRModule:
@@ -47,8 +48,8 @@ def _read_file(path: Path) -> IRModule:
     files = ExternalFiles(path)
     try:
         module = read_model(*parse_model_file(path), files)
-    except LoadError as error:
-        raise LoadError(f"cannot load {path}: {error}") from None
+    except (LoadError, OutOfMemoryError) as error:
+        raise LoadError(f"cannot open {path}: {error}") from None
     if files.unavailable:
         others = len(files.unavailable) - 1
         warnings.warn(

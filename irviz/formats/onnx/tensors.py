@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import math
 import re
-from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
-from onnx import SparseTensorProto, TensorProto, helper, numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 from irviz.formats.onnx.dtypes import dtype_from_onnx, dtype_to_onnx, is_known_dtype
 from irviz.formats.onnx.external import DataUnavailableError, ExternalFiles
 from irviz.ir import Array, TensorData, TensorType
 from irviz.ir.dtypes import STRING, numpy_dtype
-from irviz.ir.errors import LoadError, RunError, SaveError
+from irviz.ir.errors import LoadError, SaveError
+from irviz.text.tensor_bytes import MAX_RANK, with_plain_booleans
 
-_MAX_RANK = 64
 _MAX_ELEMENTS = 1 << 58
-MAX_DENSE_BYTES = 1 << 32
 
 
 class StoredTensor(TensorData):
@@ -31,7 +29,7 @@ class StoredTensor(TensorData):
         raw: memoryview | None = None,
         missing: str | None = None,
     ) -> None:
-        decode = None if missing else lambda: _decoded(proto, type_, raw)
+        decode = None if missing else lambda: with_plain_booleans(_decoded(proto, type_, raw))
         super().__init__(type_, decode, missing=missing)
         self.proto = proto
         self.raw = raw
@@ -42,28 +40,13 @@ class StoredTensor(TensorData):
         return self.proto.data_location == TensorProto.EXTERNAL
 
 
-class SparseTensor(TensorData):
-    """A tensor stored as its non-zero `values` and their `indices`. Its array is dense."""
-
-    def __init__(self, proto: SparseTensorProto, files: ExternalFiles) -> None:
-        self.values = values = tensor_from_onnx(proto.values, files)
-        self.indices = indices = tensor_from_onnx(proto.indices, files)
-        self.dims = tuple(proto.dims)
-        type_ = _tensor_type(self.dims, proto.values.data_type)
-        missing = values.missing or indices.missing
-        if missing is None:
-            _check_sparse_indices(values, indices.array, self.dims)
-        decode = None if missing else lambda: _dense(type_, values.array, indices.array)
-        super().__init__(type_, decode, missing=missing)
-
-
 def tensor_from_onnx(
     proto: TensorProto, files: ExternalFiles | None = None, raw: memoryview | None = None
 ) -> StoredTensor:
     """The data of `proto`, checked against its declared size. `raw` stands for its `raw_data`."""
     files = files or ExternalFiles()
     try:
-        type_ = _tensor_type(tuple(proto.dims), proto.data_type)
+        type_ = stored_type(tuple(proto.dims), proto.data_type)
         return _stored_tensor(proto, type_, files, raw)
     except DataUnavailableError as error:
         files.unavailable.append(f"the tensor {proto.name!r} has no data: {error}")
@@ -118,9 +101,10 @@ def encode_text(text: str | bytes) -> bytes:
 
 
 @lru_cache(maxsize=1024)
-def _tensor_type(dims: tuple[int, ...], data_type: int) -> TensorType:
-    if len(dims) > _MAX_RANK:
-        raise LoadError(f"it has {len(dims)} dimensions, and the limit is {_MAX_RANK}")
+def stored_type(dims: tuple[int, ...], data_type: int) -> TensorType:
+    """The type of a tensor that a file stores with this shape and element type."""
+    if len(dims) > MAX_RANK:
+        raise LoadError(f"it has {len(dims)} dimensions, and the limit is {MAX_RANK}")
     if min(dims, default=0) < 0 or math.prod(filter(None, dims)) > _MAX_ELEMENTS:
         raise LoadError(f"no tensor can have the shape {list(dims)}")
     return TensorType(dims, dtype_from_onnx(data_type))
@@ -171,24 +155,3 @@ def _decoded(proto: TensorProto, type_: TensorType, raw: memoryview | None) -> A
     if raw is not None:
         proto = TensorProto(dims=shape, data_type=proto.data_type, raw_data=bytes(raw))
     return numpy_helper.to_array(proto)
-
-
-def _check_sparse_indices(values: StoredTensor, indices: Array, dims: Sequence[int]) -> None:
-    """Indices count either through the flattened tensor, or along each axis."""
-    counts = tuple(values.proto.dims)
-    ends = math.prod(dims) if indices.ndim == 1 else np.array(dims)
-    fits = len(counts) == 1 and indices.shape in (counts, (*counts, len(dims)))
-    if not (fits and indices.dtype.kind == "i" and ((indices >= 0) & (indices < ends)).all()):
-        raise LoadError(
-            f"the indices of the sparse tensor {values.proto.name!r} do not fit "
-            f"its {math.prod(counts)} values and its shape {list(dims)}"
-        )
-
-
-def _dense(type_: TensorType, values: Array, indices: Array) -> Array:
-    if int(type_.size) * values.itemsize > MAX_DENSE_BYTES:
-        raise RunError(f"a sparse {type_} would take over {MAX_DENSE_BYTES >> 30} GiB when dense")
-    dense = np.full(type_.concrete_shape, "" if type_.dtype == STRING else 0, values.dtype)
-    strides = np.array(dense.strides, np.int64) // dense.itemsize
-    dense.reshape(-1)[indices if indices.ndim == 1 else indices @ strides] = values
-    return dense

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, TypeAlias
 
 from google.protobuf.message import EncodeError
 from onnx import ModelProto, TensorProto
@@ -15,6 +15,9 @@ from irviz.formats.onnx.records import GraphRecord, record_of
 from irviz.ir import Expr, IRModule
 from irviz.ir.errors import SaveError
 from irviz.ir.module import as_module
+from irviz.runtime.limits import claim_memory
+
+_Tensor: TypeAlias = tuple[TensorProto, memoryview]
 
 # Smaller tensors stay in the model, where tools look for shapes and axes.
 _SMALLEST_EXTERNAL_BYTES = 1024
@@ -27,8 +30,7 @@ _FRAMING_BYTES = 64
 def to_model(mod: IRModule | Expr) -> ModelProto:
     """The module as a ModelProto that holds all its weights."""
     model, context = draft_model(as_module(mod))
-    for proto, raw in context.raw_data:
-        proto.raw_data = bytes(raw)
+    _embed(context.raw_data)
     return model
 
 
@@ -53,12 +55,11 @@ def write(
         external_data = is_too_big or (was_external and context.inference is None)
     elif is_too_big and not external_data:
         raise SaveError(f"cannot write {path}: a model over 2 GiB needs external_data=True")
-    outside = []
+    inside, outside = list[_Tensor](), list[_Tensor]()
     for proto, raw in context.raw_data:
-        if external_data and raw.nbytes >= _SMALLEST_EXTERNAL_BYTES:
-            outside.append((proto, raw))
-        else:
-            proto.raw_data = bytes(raw)
+        is_outside = external_data and raw.nbytes >= _SMALLEST_EXTERNAL_BYTES
+        (outside if is_outside else inside).append((proto, raw))
+    _embed(inside)
     location = f"{path.name}.data"
     if outside and location in map(os.path.normpath, context.absent_files):
         raise SaveError(
@@ -74,6 +75,13 @@ def write(
             file.write(_serialised(model, path))
 
 
+def _embed(tensors: Sequence[_Tensor]) -> None:
+    # Once in the message, and once more when that is serialised.
+    claim_memory(2 * sum(raw.nbytes for _, raw in tensors))
+    for proto, raw in tensors:
+        proto.raw_data = bytes(raw)
+
+
 def _serialised(model: ModelProto, path: Path) -> bytes:
     try:
         return bytes(model.SerializeToString())
@@ -85,7 +93,7 @@ def _aligned(offset: int) -> int:
     return offset + -offset % _ALIGNMENT
 
 
-def _refer_to_data(tensors: Sequence[tuple[TensorProto, memoryview]], location: str) -> None:
+def _refer_to_data(tensors: Sequence[_Tensor], location: str) -> None:
     offset = 0
     for proto, raw in tensors:
         proto.data_location = TensorProto.EXTERNAL

@@ -1,16 +1,11 @@
-import contextlib
-import random
-
 import numpy as np
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
 import irviz
-from irviz.formats.onnx import read, to_model
-from irviz.ir import Constant, Function, post_order
+from irviz.formats.onnx import read
 from irviz.ir.errors import LoadError
-from tests.support.onnx_cases import node_cases
-from tests.support.onnx_models import CONTROL_FLOW, FUNCTIONS, parse_model
+from tests.support.onnx_models import FUNCTIONS, parse_model
 
 SMALL = "g (float[2] x) => (float[2] y) <float[2] w = {1, 2}> { a = Add(x, w) y = Neg(a) }"
 FUNCTION = '<domain: "l", opset_import: ["" : 18, "l" : 1]>'
@@ -112,27 +107,3 @@ def test_functions_that_multiply_are_refused_without_expanding_them():
     )
     with pytest.raises(LoadError, match="expand to over"):
         read(parse_model(text))
-
-
-@pytest.mark.slow
-@pytest.mark.filterwarnings("ignore:.*cannot run")
-def test_mutated_files_raise_only_our_errors(tmp_path):
-    rng = random.Random(0)
-    seeds = [case.model.SerializeToString() for case in node_cases()]
-    seeds = [data for data in seeds if len(data) < 3000]
-    own = [parse_model(text).SerializeToString() for text in (CONTROL_FLOW, FUNCTIONS)]
-    opened = 0
-    for _ in range(8000):
-        data = bytearray(rng.choice(rng.choice([seeds, own])))
-        for place in rng.sample(range(len(data)), rng.choice([1, 1, 2, 4])):
-            data[place] = rng.choice([rng.randrange(256), rng.randrange(32), data[place] ^ 1])
-        with contextlib.suppress(irviz.IRVizError):
-            mod = load_bytes(data, tmp_path)
-            opened += 1
-            main = mod["main"]
-            assert str(mod)
-            to_model(mod)
-            for node in post_order(main):
-                assert not isinstance(node, Constant) or node.array.shape == node.tensor.type.shape
-            to_model(Function(main.params, main.body))
-    assert opened > 500

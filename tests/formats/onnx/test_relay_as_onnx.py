@@ -95,7 +95,7 @@ def test_an_untyped_weight_gets_its_inferred_type():
 
 def test_an_op_without_a_counterpart_is_named_and_the_old_file_stays(tmp_path):
     (tmp_path / "m.onnx").write_bytes(b"old")
-    with pytest.raises(SaveError, match=r"m\.onnx: my\.op cannot be saved as ONNX"):
+    with pytest.raises(SaveError, match=r"m\.onnx: %0 = my\.op\(%x\) cannot be saved as ONNX"):
         irviz.save(Call(Op("my.op"), [relay.var("x", shape=(3,))]), tmp_path / "m.onnx")
     assert (tmp_path / "m.onnx").read_bytes() == b"old"
 

@@ -1,13 +1,13 @@
 """Computes one node with ONNX Runtime, for the ops that irviz has no kernel for."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import Any
 
 import onnx
 
 from irviz.formats.onnx.attributes import OPSET, OUTPUTS
 from irviz.formats.onnx.names import split_op_name
+from irviz.formats.onnx.onnxruntime_process import run_model
 from irviz.formats.onnx.ops.protos import node_proto
 from irviz.formats.onnx.ops.schemas import has_schema, schema_of
 from irviz.formats.onnx.types import type_to_onnx
@@ -16,7 +16,6 @@ from irviz.ir.errors import RunError, UnsupportedError
 from irviz.ir.types import map_tensor_types
 from irviz.runtime.value import type_of
 
-_FATAL_ONLY = 4
 # Newer versions add nothing that one node needs, and ONNX Runtime refuses those it does not know.
 _IR_VERSION = 10
 
@@ -45,11 +44,7 @@ def run_node(op_name: str, values: Sequence[Any], attrs: Mapping[str, Any]) -> A
     version = schema.since_version if schema else attrs.get(OPSET, 1)
     opsets = [onnx.helper.make_opsetid(split_op_name(op_name)[0], version)]
     model = onnx.helper.make_model(graph, opset_imports=opsets, ir_version=_IR_VERSION)
-    session = _session(model.SerializeToString())
-    try:
-        results = session.run(None, feed)
-    except Exception as error:  # ONNX Runtime's errors share no base class.
-        raise RunError(f"ONNX Runtime failed on it: {error}") from None
+    results = run_model(model.SerializeToString(), feed)
     if any(isinstance(item, dict) for value in results if type(value) is list for item in value):
         raise UnsupportedError("irviz cannot hold the maps that ONNX Runtime gives for it")
     return tuple(results) if OUTPUTS in attrs else results[0]
@@ -58,21 +53,3 @@ def run_node(op_name: str, values: Sequence[Any], attrs: Mapping[str, Any]) -> A
 def _rank_only(type_: TensorType) -> TensorType:
     """One session then serves every size."""
     return TensorType([None] * type_.rank if type_.has_rank else None, type_.dtype)
-
-
-@lru_cache(maxsize=64)
-def _session(model: bytes) -> Any:
-    try:
-        import onnxruntime
-    except ImportError:
-        raise UnsupportedError(
-            "ONNX Runtime, which might, is not installed: pip install onnxruntime"
-        ) from None
-    options = onnxruntime.SessionOptions()
-    options.log_severity_level = _FATAL_ONLY
-    # Each session has a thread pool, and idle ones would spin while JAX computes.
-    options.intra_op_num_threads = 1
-    try:
-        return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    except Exception as error:
-        raise UnsupportedError(f"ONNX Runtime refuses it too: {error}") from None

@@ -1,0 +1,1 @@
+"""A mutation fuzzer for the file readers. `python -m fuzz --help` says how to run it."""

@@ -1,0 +1,86 @@
+"""Runs models in ONNX Runtime in a child process, where a crash cannot take the notebook along.
+
+For an op that irviz cannot type, nothing says beforehand how much memory it will ask for.
+"""
+
+import atexit
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Mapping
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from irviz.ir.errors import RunError, UnsupportedError
+from irviz.runtime.limits import MAX_TENSOR_BYTES, OutOfMemoryError, claim_memory, spare_memory
+from irviz.runtime.value import size_in_bytes
+
+_SCRIPT = Path(__file__).with_name("onnxruntime_child.py")
+
+# By the ID of its parent, since a forked process must not share the pipes.
+_children: dict[int, subprocess.Popen[bytes]] = {}
+_lock = threading.Lock()
+
+
+def run_model(model: bytes, feed: Mapping[str, Any]) -> list[Any]:
+    """The outputs of a serialised model. One process serves all calls, until one ends badly."""
+    if find_spec("onnxruntime") is None:
+        raise UnsupportedError(
+            "ONNX Runtime, which might, is not installed: pip install onnxruntime"
+        )
+    claim_memory(size_in_bytes(list(feed.values())))
+    with _lock:
+        # For a moment, the results are in both processes.
+        spare = min(spare_memory() // 2, MAX_TENSOR_BYTES)
+        outcome, content = _exchange((model, feed, spare))
+    if outcome == "refused":
+        raise UnsupportedError(f"ONNX Runtime refuses it too: {content}")
+    if outcome == "full":
+        raise OutOfMemoryError(
+            f"out of memory: ONNX Runtime needs more than the {spare >> 20:,} MiB that it may use"
+        )
+    if outcome == "failed":
+        raise RunError(f"ONNX Runtime failed on it: {content}")
+    return list(content)
+
+
+def _exchange(request: object) -> Any:
+    child = _child()
+    assert child.stdin is not None and child.stdout is not None
+    try:
+        pickle.dump(request, child.stdin, pickle.HIGHEST_PROTOCOL)
+        child.stdin.flush()
+        return pickle.load(child.stdout)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        _stop()
+        raise RunError(f"ONNX Runtime crashed on it, with status {child.returncode}") from None
+    except BaseException:
+        _stop()  # After an interrupt, its answer would pass for that of the next request.
+        raise
+
+
+def _child() -> subprocess.Popen[bytes]:
+    if (child := _children.get(os.getpid())) is None or child.poll() is not None:
+        _stop()
+        child = _children[os.getpid()] = subprocess.Popen(
+            # Without -P, the script's neighbours would hide modules such as `types`.
+            [sys.executable, "-P", _SCRIPT],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            # Jupyter interrupts the whole group, though the child may be working for a widget.
+            start_new_session=True,
+        )
+    return child
+
+
+@atexit.register
+def _stop() -> None:
+    if child := _children.pop(os.getpid(), None):
+        with suppress(OSError), child:
+            child.kill()
