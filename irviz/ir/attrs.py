@@ -63,6 +63,9 @@ class Attrs(Mapping[str, Any]):
             self._hash = hash(self.key)
         return self._hash
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Attrs, (self._items,)
+
     def __repr__(self) -> str:
         return f"Attrs({self._items})"
 

@@ -34,6 +34,15 @@ class Span:
     declared: Type | None = None
     record: Any = None
 
+    @property
+    def source_name(self) -> Self:
+        """This span, so that TVM's `span.source_name.name` is the node's name."""
+        return self
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # The record holds parts of a file, which may be mapped.
+        return Span, (self.name, self.line, self.column, self.tensor, self.declared)
+
 
 class Expr:
     """A node of a program.
@@ -98,6 +107,13 @@ class Expr:
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+    def __setstate__(self, state: tuple[object, dict[str, Any]]) -> None:
+        for name, value in state[1].items():
+            setattr(self, name, value)
+        # Another process has given these numbers to other nodes.
+        self.serial = self.lineage = next_serial()
+        self.made_for = None
 
     def __call__(self, *args: Expr) -> Call:
         return Call(self, args)
@@ -367,6 +383,21 @@ class Function(Expr):
         """This function with one more attribute, or with all those of a mapping."""
         added = {name: value} if isinstance(name, str) else name
         return self.replace(attrs={**self.attrs, **added})
+
+    def with_attrs(self, attr_map: Mapping[str, Any]) -> Function:
+        """This function with these attributes too."""
+        return self.with_attr(attr_map)
+
+    def without_attr(self, attr_key: str) -> Function:
+        """This function without that attribute."""
+        return self.replace(attrs={k: v for k, v in self.attrs.items() if k != attr_key})
+
+    def __getstate__(self) -> tuple[object, dict[str, Any]]:
+        from irviz.ir.traversal import post_order
+
+        # Pickle recurses, but not into what it has seen, so it gets the operands first.
+        state: Any = super().__getstate__()
+        return post_order(self.children), state[1]
 
     def _fill(self, model: Function, children: Sequence[Expr]) -> None:
         self.params = tuple(map(_variable, children[: len(model.params)]))

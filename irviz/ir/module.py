@@ -8,13 +8,21 @@ from typing import Any, Self
 from irviz.ir import upward
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.ir.expr import Expr, Function, GlobalVar
+from irviz.ir.out_of_scope import why_left_out
 from irviz.ir.traversal import free_vars
 
 
 class IRModule:
     """Functions by name. It is mutable, so passes, traces and widgets work on a `copy`."""
 
-    def __init__(self, functions: Mapping[Any, Function] | None = None) -> None:
+    # Or `for` would ask for the functions 0, 1, 2 and so on.
+    __iter__ = None
+
+    def __init__(
+        self, functions: Mapping[Any, Function] | None = None, type_definitions: object = None
+    ) -> None:
+        if type_definitions:
+            raise IRVizError(f"a module holds only functions: {why_left_out('TypeData')}")
         self._functions: dict[str, Function] = {}
         self._global_vars: dict[str, GlobalVar] = {}
         for name, function in (functions or {}).items():
@@ -58,6 +66,10 @@ class IRModule:
     def items(self) -> list[tuple[str, Function]]:
         """Each function with its name, in the order added."""
         return list(self._functions.items())
+
+    def functions_items(self) -> list[tuple[GlobalVar, Function]]:
+        """Each function with the variable that refers to it, by name."""
+        return sorted(self.functions.items(), key=lambda item: item[0].name_hint)
 
     def get_global_var(self, name: str) -> GlobalVar:
         """The variable that refers to the function `name`."""

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from irviz.ir import upward
 from irviz.ir.attrs import Attrs, as_attrs
-from irviz.ir.errors import IRVizError, NotFoundError
+from irviz.ir.errors import IRVizError, NotFoundError, SaveError
 
 if TYPE_CHECKING:
     from irviz.ir.expr import Call, Expr
@@ -106,6 +106,17 @@ class Op:
 
     def __repr__(self) -> str:
         return f"Op({self.name})"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.name.startswith("onnx."):
+            raise SaveError("an ONNX model cannot be pickled whole: use irviz.save")
+        return get_op if self.is_known else Op, (self.name,)
+
+    def __copy__(self) -> Op:
+        return self
+
+    def __deepcopy__(self, memo: object) -> Op:
+        return self
 
     @property
     def is_known(self) -> bool:

@@ -18,6 +18,7 @@ _LEFT_OUT = {
     ),
     "quantised (qnn) ops": "qnn qnn.* quantize",
     "generic functions": "ShapeVar TypeConstraint TypeKind TypeRelation TypeVar",
+    "the other example networks": "dcgan densenet dqn inception_v3 resnet_3d squeezenet vgg",
     "compiling and scheduling": (
         "PrimFunc build build_config compute create_schedule optimize placeholder reduce_axis vm"
     ),

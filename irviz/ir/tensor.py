@@ -51,6 +51,11 @@ class TensorData:
         data.array = array
         return data
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self.missing is not None:
+            return TensorData, (self.type,), {"missing": self.missing}
+        return TensorData.of, (self.array,), {"is_default": self.is_default}
+
     @cached_property
     def array(self) -> Array:
         """The elements, read-only."""

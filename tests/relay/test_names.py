@@ -128,3 +128,25 @@ def test_tvms_helpers_for_types_and_attributes():
     marked = relay.Function([x, weight], x).with_attr("Primitive", tvm.tir.IntImm("int32", 1))
     changed = relay.function.FunctionWithFields(marked, body=conv)
     assert (changed.params, changed.body, changed.attrs) == ((x, weight), conv, {"Primitive": 1})
+
+
+def test_numbers_and_dimensions_are_instances_of_tirs_classes():
+    shape = relay.TensorType((2, "n", relay.Any())).shape
+    assert [isinstance(dim, tvm.tir.IntImm) for dim in shape] == [True, False, False]
+    assert [isinstance(dim, tvm.tir.Var) for dim in shape] == [False, True, False]
+
+
+def test_a_target_is_the_cpus():
+    from irviz.target import Target
+
+    with Target("llvm -mcpu=core-avx2") as target:
+        assert relay.create_executor(target=target).evaluate(relay.const(2)) == 2
+    with pytest.raises(tvm.IRVizError, match="CPU only"):
+        Target("cuda")
+
+
+def test_attributes_come_and_go_and_functions_are_listed_by_name():
+    marked = relay.Function([], relay.const(1)).with_attrs({"a": 1, "b": 2}).without_attr("a")
+    mod = tvm.IRModule({"main": marked, "first": marked}, {})
+    listed = [(name.name_hint, function.attrs) for name, function in mod.functions_items()]
+    assert listed == [("first", {"b": 2}), ("main", {"b": 2})]

@@ -1,4 +1,4 @@
-"""TVM's helpers for trying passes and networks."""
+"""Seeded weights for a network."""
 
 import math
 from collections.abc import Callable
@@ -7,36 +7,20 @@ from typing import Any
 import numpy as np
 
 from irviz.analysis.typing import typed_module
-from irviz.ir import Array, Expr, Function, IRModule, NDArray, TensorType
+from irviz.ir import Array, Expr, IRModule, NDArray, TensorType
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import IRVizError
-from irviz.ir.out_of_scope import refuse_missing_names
 
-__all__ = ["create_workload", "rand", "run_infer_type", "run_opt_pass"]
-__getattr__ = refuse_missing_names(__name__)
+__all__ = ["create_workload"]
+
+Workload = tuple[IRModule, dict[str, NDArray]]
 
 _FILLED_WITH = {"bias": 0, "beta": 0, "mean": 0, "gamma": 1, "var": 1}
 
 
-def run_opt_pass(expr: Expr, opt_pass: Callable[[IRModule], IRModule]) -> Any:
-    """`expr` after type inference and `opt_pass`."""
-    main = opt_pass(typed_module(IRModule.from_expr(expr)))["main"]
-    return main if isinstance(expr, Function) else main.body
-
-
-def run_infer_type(expr: Expr) -> Any:
-    """A copy of `expr` in which everything has its `checked_type`."""
-    return run_opt_pass(expr, lambda module: module)
-
-
-def rand(dtype: Any, *shape: int) -> NDArray:
-    """An array of random numbers from 0 to 1, drawn from NumPy's global generator."""
-    return np.asarray(np.random.rand(*shape), dtype).view(NDArray)
-
-
 def create_workload(
     net: Expr, initializer: Callable[[str, Array], object] | None = None, seed: int = 0
-) -> tuple[IRModule, dict[str, NDArray]]:
+) -> Workload:
     """The typed module for `net`, and a seeded value for each parameter but the one named `data`.
 
     Names that end in bias, beta or mean get zeros, gamma or var ones, and the rest Xavier's random
