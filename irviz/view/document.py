@@ -7,9 +7,8 @@ from typing import Any
 from comm import get_comm_manager
 from comm.base_comm import BaseComm
 
-from irviz.ir.errors import IRVizError
 from irviz.view.handler import RequestHandler
-from irviz.view.messages import Message, string
+from irviz.view.messages import Message, error_message, string
 from irviz.view.payload import encode_scene
 from irviz.view.scene import make_scene
 
@@ -32,8 +31,7 @@ def _open(comm: BaseComm, opening: dict[str, Any]) -> None:
         handler = RequestHandler(make_scene(Path(path.name)), send)
         payload = encode_scene(handler.scene, handler.evaluation)
     except Exception as error:
-        reason = str(error) if isinstance(error, IRVizError) else f"{type(error).__name__}: {error}"
-        send({"type": "not-opened", "error": reason}, [])
+        send(error_message(None, error) | {"type": "not-opened"}, [])
         return
     comm.on_msg(lambda message: handler.handle(message["content"]["data"]))
     comm.on_close(lambda message: handler.close())

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import itertools
 import threading
-import time
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
@@ -16,12 +15,20 @@ from typing import Any
 from irviz.ir import IRModule
 from irviz.ir.errors import IRVizError
 from irviz.view.evaluation import Evaluation
-from irviz.view.messages import BadRequestError, Message, RefusedError, Reply, Send, integer, string
+from irviz.view.messages import (
+    BadRequestError,
+    Message,
+    Reply,
+    Send,
+    error_message,
+    integer,
+    string,
+)
 from irviz.view.requests import BACKGROUND, IMMEDIATE
 from irviz.view.requests.request import Request
 from irviz.view.scene import Scene
+from irviz.view.throttle import Throttle
 
-_SECONDS_BETWEEN_PROGRESS = 0.1
 #: More than one, so that a weight's preview does not wait behind a long run.
 _WORKERS = 3
 _FIXED_INPUTS = "a comparison keeps the inputs that it was made on: compare again for others"
@@ -53,6 +60,7 @@ class RequestHandler:
         self.on_extracted = on_extracted
         self.on_inputs = on_inputs
         self._send = send
+        self._notices = Throttle(send)
         self._workers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="irviz")
         self._running: dict[str, threading.Event] = {}
         self._pieces: dict[int, RequestHandler] = {}
@@ -64,7 +72,8 @@ class RequestHandler:
             if not isinstance(message, dict):
                 raise BadRequestError(f"a message must be an object, got {message!r:.60}")
             self._dispatch(message)
-        except Exception as error:
+        except (Exception, KeyboardInterrupt) as error:
+            # The kernel would only log an interrupt, and leave the page waiting.
             self._send_error(message.get("id") if isinstance(message, dict) else None, error)
 
     def answer(self, message: Message) -> Reply:
@@ -76,7 +85,7 @@ class RequestHandler:
         if self.scene.comparison is not None:
             raise IRVizError(_FIXED_INPUTS)
         self.evaluation = evaluation
-        self._send({"type": "inputs-changed"}, [])
+        self._notices.send({"type": "inputs-changed"})
 
     def open_piece(self, scene: Scene, evaluation: Evaluation) -> int:
         """Serve another scene. Its messages travel inside this one's, under the number given."""
@@ -125,13 +134,10 @@ class RequestHandler:
 
     def _start(self, id_: str, message: Message) -> None:
         cancelled = self._running[id_] = threading.Event()
-        reported = float("-inf")
+        reports = Throttle(self._send, keeps_last=False)
 
         def progress(done: int, total: int) -> None:
-            nonlocal reported
-            if time.monotonic() - reported >= _SECONDS_BETWEEN_PROGRESS:
-                reported = time.monotonic()
-                self._send({"type": "progress", "id": id_, "done": done, "total": total}, [])
+            reports.send({"type": "progress", "id": id_, "done": done, "total": total})
 
         progress(0, 0)
         request = Request(message, self, self.evaluation, cancelled, progress)
@@ -152,7 +158,5 @@ class RequestHandler:
     def _send_reply(self, id_: str, reply: Reply) -> None:
         self._send({"type": "reply", "id": id_, "content": reply.content}, reply.buffers)
 
-    def _send_error(self, id_: object, error: Exception) -> None:
-        reason = str(error) if isinstance(error, IRVizError) else f"{type(error).__name__}: {error}"
-        code = error.code if isinstance(error, RefusedError) else "failed"
-        self._send({"type": "error", "id": id_, "error": reason, "code": code}, [])
+    def _send_error(self, id_: object, error: BaseException) -> None:
+        self._send(error_message(id_, error), [])

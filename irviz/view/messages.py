@@ -36,6 +36,23 @@ class BadRequestError(RefusedError):
         super().__init__(f"malformed request: {problem}", code="malformed")
 
 
+def error_text(error: BaseException) -> str:
+    """What the page says of an error. One that is not ours needs its class to make sense."""
+    if isinstance(error, KeyboardInterrupt):
+        return "The kernel was interrupted."
+    return str(error) if isinstance(error, IRVizError) else f"{type(error).__name__}: {error}"
+
+
+def error_message(id_: object, error: BaseException) -> Message:
+    """The answer to the request `id_` that failed. Whatever the page sent, Jupyter can carry it."""
+    return {
+        "type": "error",
+        "id": id_ if isinstance(id_, str) and id_.isprintable() else None,
+        "error": error_text(error).encode(errors="backslashreplace").decode(),
+        "code": error.code if isinstance(error, RefusedError) else "failed",
+    }
+
+
 def integer(message: Message, key: str, *, default: int | None = None, below: int = 2**53) -> int:
     """The whole number under `key`."""
     value = message.get(key, default)
@@ -55,6 +72,7 @@ def integers(message: Message, key: str) -> list[int]:
 def string(message: Message, key: str) -> str:
     """The text under `key`."""
     value = message.get(key)
-    if not isinstance(value, str):
+    # JSON can carry half a surrogate pair, which no reply could.
+    if not isinstance(value, str) or value.encode(errors="replace").decode() != value:
         raise BadRequestError(f"{key!r} must be text, got {value!r:.60}")
     return value

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from irviz.analysis.diffing import Diff
-from irviz.debug import Step, Trace
+from irviz.debug import Trace
 from irviz.ir import IRModule
 from irviz.ir.errors import IRVizError
+from irviz.view.messages import error_text
 from irviz.view.subject import Subject
 
 _LONGEST_ERROR = 4000
@@ -33,6 +34,8 @@ class Timeline:
 
     def subject_after(self, step: int | None) -> Subject:
         """The version that a step made, or the input for None."""
+        if step is not None and (type(step) is not int or not 0 <= step < len(self.ends)):
+            raise IRVizError(f"there is no step {step!r:.60}")
         return self.subjects[0 if step is None else self.ends[step][1]]
 
     def opening_step(self, *, has_marks: bool) -> int | None:
@@ -56,7 +59,7 @@ class Timeline:
                     for state in ("added", "removed", "changed", "retyped")
                 },
                 "otherFunctions": step.diff.other_functions,
-                "error": _error_text(step)[:_LONGEST_ERROR],
+                "error": error_text(step.error)[:_LONGEST_ERROR] if step.error else "",
             }
             for step, (before, after) in zip(self.trace.steps, self.ends, strict=True)
         ]
@@ -71,11 +74,3 @@ def stated_pairs(diff: Diff) -> list[tuple[int, int, str]]:
     """The rows that both versions of a diff have, each with its state."""
     states = {"same": diff.same, "retyped": diff.retyped, "changed": diff.changed}
     return [(old, new, state) for state, pairs in states.items() for old, new in pairs]
-
-
-def _error_text(step: Step) -> str:
-    if step.error is None:
-        return ""
-    if isinstance(step.error, IRVizError):
-        return str(step.error)
-    return f"{type(step.error).__name__}: {step.error}"

@@ -13,6 +13,7 @@ from irviz.ir import IRModule
 from irviz.ir.errors import IRVizError
 from irviz.view.handler import RequestHandler
 from irviz.view.inputs import Inputs
+from irviz.view.messages import BadRequestError, error_message
 from irviz.view.payload import encode_scene
 from irviz.view.scene import Scene
 
@@ -65,13 +66,25 @@ class Explorer(anywidget.AnyWidget):
         return self._current_inputs()
 
     @traitlets.validate("selection")
-    def _as_ids(self, proposal: Mapping[str, Any]) -> list[int]:
-        keys = proposal["value"]
+    def _selected_ids(self, proposal: Mapping[str, Any]) -> list[int]:
+        return self._ids(proposal["value"], self.step)
+
+    def _ids(self, keys: Any, step: Any) -> list[int]:
         if isinstance(keys, str) or not isinstance(keys, Iterable):
             raise IRVizError(f"the selection is a list of IDs or names, such as [{keys!r}]")
         scene = self._handler.scene
-        subject = scene.timeline.subject_after(self.step) if scene.timeline else scene.subjects[-1]
+        subject = scene.timeline.subject_after(step) if scene.timeline else scene.subjects[-1]
         return list(dict.fromkeys(map(subject.id_of, keys)))
+
+    def set_state(self, sync_data: Mapping[str, Any]) -> None:
+        """Take a change from the page. A malformed one gets an error, and the true state back."""
+        try:
+            # Checked first: traitlets undoes a change only for its own kind of error.
+            self._ids(sync_data.get("selection", []), sync_data.get("step", self.step))
+            super().set_state(sync_data)
+        except (IRVizError, traitlets.TraitError) as error:
+            self.send(error_message(None, BadRequestError(str(error))))
+            self.send_state(["selection", "step", "height"])
 
     def close(self) -> None:
         """Remove the widget's views, stop its work and free its values."""

@@ -7,6 +7,8 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from irviz.runtime.limits import claim_memory
+
 Array = NDArray[Any]
 ElementKind = Literal["bool", "integer", "float", "complex", "text"]
 
@@ -27,14 +29,15 @@ def element_kind(dtype: np.dtype[Any]) -> ElementKind:
 def plottable(array: Array) -> Array:
     """Return real numbers that NumPy can reduce: magnitudes if complex, lengths if text."""
     kind = element_kind(array.dtype)
-    if kind == "text":
-        return np.array([len(text) for text in array.flat], np.int64).reshape(array.shape)
-    if kind == "complex":
-        return np.asarray(np.abs(array))
     if kind == "bool":
         return array.view(np.uint8)
-    if issubclass(array.dtype.type, np.number):
+    if kind != "complex" and issubclass(array.dtype.type, np.number):
         return array
+    claim_memory(array.size * 8)
+    if kind == "text":
+        return np.fromiter(map(len, array.flat), np.int64, array.size).reshape(array.shape)
+    if kind == "complex":
+        return np.asarray(np.abs(array))
     return array.astype(np.int16 if kind == "integer" else np.float32)
 
 

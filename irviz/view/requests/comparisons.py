@@ -8,6 +8,7 @@ import numpy as np
 
 from irviz.debug import Comparison
 from irviz.ir import Array
+from irviz.runtime.limits import claim_memory
 from irviz.runtime.value import type_of
 from irviz.view.labels import type_label
 from irviz.view.messages import BadRequestError, RefusedError, Reply, integer, string
@@ -18,6 +19,8 @@ from irviz.view.verdict import verdict
 
 #: What the preview of a pair can show.
 TENSORS = ("reference", "own", "difference")
+# Both sides widened, and the steps to their difference.
+_BYTES_PER_DIFFERENCE = 40
 
 
 def check_trace(request: Request) -> Reply:
@@ -85,6 +88,7 @@ def _gap(theirs: Array, ours: Array) -> Array:
     if theirs.shape != ours.shape:
         old, new = (type_label(type_of(each)) for each in (theirs, ours))
         raise RefusedError(f"The shapes differ: {new} against {old}.", code="no-value")
+    claim_memory(ours.size * _BYTES_PER_DIFFERENCE)
     kinds = {theirs.dtype.kind, ours.dtype.kind}
     if kinds & set("OSUT"):
         return np.asarray(theirs.astype(object) != ours.astype(object))
