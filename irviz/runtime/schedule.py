@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import zlib
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import pairwise
 
 from irviz.ir import Call, Constant, Expr, Function, GlobalVar, If, Let, Op, Var, post_order
+from irviz.runtime.cuts import MAX_CHUNK, chunk_ends
 from irviz.runtime.structure import Structure, structure_of
 
-_MIN_CHUNK, _MAX_CHUNK = 32, 128
-_CONTEXT = 6
 
 
 @dataclass(eq=False)
@@ -121,20 +120,25 @@ class Block:
         return block
 
     def _add_run(self, run: list[Expr]) -> None:
-        """Cut where the last few ops hash lowest, so that repeated blocks are cut alike."""
+        run[:] = self._shared_first(run) if len(run) > MAX_CHUNK else run
         names = [getattr(getattr(node, "op", None), "name", "") for node in run]
-        scores = [
-            zlib.crc32(" ".join(names[max(0, end - _CONTEXT) : end]).encode())
-            for end in range(len(run) + 1)
-        ]
-        start = 0
-        while len(run) - start > _MAX_CHUNK:
-            end = min(range(start + _MIN_CHUNK, start + _MAX_CHUNK + 1), key=scores.__getitem__)
+        for start, end in pairwise([0, *chunk_ends(names)]):
             self._add_chunk(run[start:end], jitted=True)
-            start = end
-        if start < len(run):
-            self._add_chunk(run[start:], jitted=True)
         run.clear()
+
+    def _shared_first(self, run: list[Expr]) -> list[Expr]:
+        """Move what many layers use, such as a mask, out of the first layer, so all are alike."""
+        inside = set(run)
+        first_use: dict[Expr, int] = {}
+        shared: set[Expr] = set()
+        for position, node in enumerate(run):
+            for operand in self.operands(node):
+                if position - first_use.setdefault(operand, position) > MAX_CHUNK:
+                    shared.add(operand)
+        return post_order(
+            [*(node for node in run if node in shared), *run],
+            children=lambda node: [each for each in self.operands(node) if each in inside],
+        )
 
     def _add_chunk(self, nodes: list[Expr], *, jitted: bool) -> None:
         inside = set(nodes)
