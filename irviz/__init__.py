@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from irviz import ir as ir
     from irviz import nd as nd
     from irviz import relay as relay
+    from irviz import target as target
     from irviz import te as te
     from irviz import testing as testing
     from irviz import tir as tir
@@ -78,7 +79,9 @@ _HOMES = {
     "values": "irviz.runtime",
     "why_dynamic": "irviz.analysis.why_dynamic",
 }
-_SUBMODULES = ("backend", "instrument", "ir", "nd", "relay", "te", "testing", "tir", "transform")
+_SUBMODULES = (
+    "backend", "instrument", "ir", "nd", "relay", "target", "te", "testing", "tir", "transform",
+)  # fmt: skip
 
 __all__ = sorted(_HOMES)
 

@@ -32,6 +32,21 @@ Dims = Annotated[
 Page = Annotated[Path | None, typer.Option("--html", help="Also write the result as this page.")]
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"irviz {irviz.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    pass
+
+
 @app.command()
 def view(
     model: Model,

@@ -32,7 +32,6 @@ RESULTS = {
         "Divergence",
     ],
 }  # fmt: skip
-TVM_MODULES = ["transform", "instrument", "nd", "testing", "te", "tir"]
 _TERM = re.compile(r"^([a-z_]+(?:, [a-z_]+)*): ", re.MULTILINE)
 
 
@@ -157,11 +156,22 @@ def ir_page() -> str:
     return "\n\n".join(sections) + "\n"
 
 
-def tvm_modules() -> list[ModuleType]:
-    """The modules that mirror TVM's, each once."""
-    inner = [name for name in dir(relay) if inspect.ismodule(getattr(relay, name))]
-    names = ["relay", *(f"relay.{name}" for name in inner), *TVM_MODULES]
-    return [import_module(f"irviz.{name}") for name in names]
+def tvm_modules() -> Iterator[ModuleType]:
+    """The modules that mirror TVM's, `relay` first."""
+    yield from with_submodules(relay)
+    for name in dir(irviz):
+        item = getattr(irviz, name)
+        if inspect.ismodule(item) and item not in (relay, irviz.ir, irviz.backend):
+            yield item
+
+
+def with_submodules(module: ModuleType) -> Iterator[ModuleType]:
+    """`module`, and the modules below it that it offers."""
+    yield module
+    for name in dir(module) if module is relay else module.__all__:
+        item = getattr(module, name)
+        if inspect.ismodule(item) and item.__name__ == f"{module.__name__}.{name}":
+            yield from with_submodules(item)
 
 
 def tvm_page() -> str:

@@ -1,6 +1,7 @@
 import json
 import sys
 import webbrowser
+from importlib.metadata import version
 
 import numpy as np
 import onnx
@@ -33,6 +34,10 @@ def irviz(tmp_path, monkeypatch, capsys):
         return stop.value.code, *capsys.readouterr()
 
     return run
+
+
+def test_the_version_is_the_installed_one(irviz):
+    assert irviz("--version") == (0, f"irviz {version('irviz')}\n", "")
 
 
 def test_print_and_summary(irviz):

@@ -35,7 +35,7 @@ export function captionOf(scene: Scene, node: SceneNode, side: DiffSide): Captio
 }
 
 /** A row's value in a column that a diff has two versions of. */
-export function fieldOf(scene: Scene, row: Row, field: "op" | "type" | "detail", side: DiffSide) {
+function fieldOf(scene: Scene, row: Row, field: "op" | "type" | "detail", side: DiffSide) {
   const { data } = scene.graph;
   const old = showsOld(scene, row, side) ? data.diff?.before[field]?.[row] : undefined;
   return old ?? data[field]?.[row] ?? "";

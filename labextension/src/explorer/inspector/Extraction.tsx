@@ -13,7 +13,7 @@ interface Cut {
 }
 
 /** The Python that makes the same piece. It holds IDs, so no name from the model is in it. */
-export function extractionCode(graph: Pick<Graph, "code" | "function">, cut: Cut): string {
+function extractionCode(graph: Pick<Graph, "code" | "function">, cut: Cut): string {
   const parts = [graph.code, `[${cut.outputs.join(", ")}]`];
   if (cut.inputs.length > 0) parts.push(`inputs=[${cut.inputs.join(", ")}]`);
   if (graph.function !== "main") parts.push(`function=${JSON.stringify(graph.function)}`);

@@ -31,7 +31,7 @@ export const COSTS = {
 } as const;
 
 /** Colours the rows that have a number. */
-export function numberColoring(
+function numberColoring(
   numbers: Map<Row, number>,
   format: (value: number) => string,
   describe: (row: Row, value: number) => string = (_, value) => format(value),

@@ -2,7 +2,7 @@
 import type { DiffState, Family, GraphData, Group, Kind } from "../../graph/types";
 import type { Trace, Verdict } from "../debug/model";
 
-export const SCENE_VERSION = 1;
+const SCENE_VERSION = 1;
 
 export type Attribute = readonly [name: string, value: string];
 
