@@ -7,13 +7,14 @@ from typing import Any
 import numpy as np
 
 from irviz.ir import Expr, Function, IRModule, Op
+from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
 from irviz.runtime.errors import CancelledError, check_types, reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
 from irviz.runtime.lazy_values import Values
-from irviz.runtime.limits import DEFAULT_CACHE_BYTES
+from irviz.runtime.limits import DEFAULT_CACHE_BYTES, claim_memory
 from irviz.runtime.samples import sample_dims, sample_inputs
-from irviz.runtime.value import Failure, Value, map_arrays, to_host
+from irviz.runtime.value import Failure, Value, map_arrays, size_in_bytes, to_host
 
 __all__ = [
     "CancelledError",
@@ -76,18 +77,21 @@ def call_function(
 def _result(
     module: IRModule, function: Function, given: dict[Expr, Value], fallback: bool
 ) -> Value:
-    from irviz.runtime.machine import Machine, block_of
+    with uninterrupted():
+        from irviz.runtime.machine import Machine, block_of
 
     result = Machine(module, fallback).evaluate(block_of(function), function.body, given)
     if isinstance(result, Failure):
         raise reported(result, module, function)
+    claim_memory(size_in_bytes(result))
     return map_arrays(result, partial(np.array, order="C"))
 
 
 def evaluate_op(op: Op, operands: Sequence[Value], attrs: Mapping[str, Any] | None = None) -> Value:
     """The result of one op on NumPy arrays."""
-    from irviz.runtime.machine import Machine
-    from irviz_kernels.device import on_cpu
+    with uninterrupted():
+        from irviz.runtime.machine import Machine
+        from irviz_kernels.device import on_cpu
 
     machine = Machine(IRModule(), fallback=False)
     with on_cpu():

@@ -38,6 +38,8 @@ def _end_by_repetition(text: str, start: int) -> int | None:
 
 def _end_by_context(op_names: Sequence[str], start: int) -> int:
     """Where the last few ops hash lowest. Layers too long for one chunk are then cut alike."""
+    if start == 0:
+        return MIN_CHUNK  # The first nodes are the first that people look at.
     return min(
         range(start + MIN_CHUNK, start + MAX_CHUNK + 1),
         key=lambda end: zlib.crc32(" ".join(op_names[end - _CONTEXT : end]).encode()),

@@ -25,9 +25,8 @@ from irviz.ir.dims import may_equal, substitute
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
 from irviz.ir.errors import InputError
 from irviz.ir.module import as_module
+from irviz.ir.wording import listed
 from irviz.runtime.value import Value, type_of
-
-_LISTED_NAMES = 8
 
 
 def parameter_types(module: IRModule, function: str) -> dict[Var, Type]:
@@ -80,7 +79,7 @@ def check_inputs(
     if not isinstance(feed, Mapping):
         raise InputError(
             f"inputs go in a dict from name to array, not in a {type(feed).__name__}: "
-            f"the names are {_listed(list(map(repr, expected)))}"
+            f"the names are {listed(map(repr, expected))}"
         )
     if feed.keys() - expected.keys():
         for name, default in _defaults(module[function]).items():
@@ -89,7 +88,7 @@ def check_inputs(
     if strangers := [name for name in feed if name not in expected]:
         raise InputError(
             f"there is no input called {strangers[0]!r}: "
-            f"the inputs are {_listed(list(map(repr, expected)))}"
+            f"the inputs are {listed(map(repr, expected))}"
         )
     absent = [
         f"{name!r} of type {type_}"
@@ -97,14 +96,10 @@ def check_inputs(
         if name not in feed and not isinstance(type_, OptionalType)
     ]
     if absent:
-        raise InputError(f"missing input{'s' * (len(absent) > 1)}: {_listed(absent)}")
+        advice = "" if feed else "; irviz.sample_inputs(mod) makes a set"
+        raise InputError(f"missing input{'s' * (len(absent) > 1)}: {listed(absent)}{advice}")
     sizes: dict[str, tuple[int, str]] = {}
     return {name: _fitted(name, feed.get(name), type_, sizes) for name, type_ in expected.items()}
-
-
-def _listed(items: list[str]) -> str:
-    rest = len(items) - _LISTED_NAMES
-    return (", ".join(items[:_LISTED_NAMES]) or "none") + (f" and {rest} more" if rest > 0 else "")
 
 
 def _fitted(name: str, value: Any, type_: Type, sizes: dict[str, tuple[int, str]]) -> Value:

@@ -13,6 +13,7 @@ import numpy as np
 from irviz import text
 from irviz.ir import Constant, Expr, Function, IRModule, Var, post_order
 from irviz.ir.errors import NotFoundError, RunError
+from irviz.ir.interrupts import uninterrupted
 from irviz.runtime.cache import ValueCache
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
@@ -129,7 +130,8 @@ class Values(Mapping[int | str, Value]):
         cancel: threading.Event | None,
         progress: Callable[[int, int], None] | None,
     ) -> Value:
-        from irviz.runtime.machine import Machine, block_of
+        with uninterrupted():
+            from irviz.runtime.machine import Machine, block_of
 
         function = self.module[self._function]
         block = block_of(function)

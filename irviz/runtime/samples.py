@@ -27,7 +27,7 @@ from irviz.ir.errors import InputError
 from irviz.ir.module import as_module
 from irviz.ir.types import tensor_types_in
 from irviz.runtime.inputs import input_names, parameter_types
-from irviz.runtime.limits import checked_bytes
+from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.value import Value
 
 _BATCH, _LENGTH, _IMAGE_SIDE = 1, 16, 224
@@ -139,7 +139,8 @@ def _sample(
         _size(dim, sizes, sizes.get(f"{name}[{axis}]", _usual_size(axis, type_.rank)))
         for axis, dim in enumerate(type_.shape)
     ]
-    checked_bytes(type_.with_shape(shape))
+    # The numbers are drawn in 64 bits, and then cast.
+    claim_memory(checked_bytes(type_.with_shape(shape)) + 8 * math.prod(shape))
     dtype = numpy_dtype(type_.dtype)
     if type_.dtype == STRING:
         return np.full(shape, "sample", dtype)

@@ -36,7 +36,7 @@ from irviz.ir.out_of_scope import why_unknown_op
 from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.structure import Step, step_for
 from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only, type_of
-from irviz_kernels.program import KernelCall, Program, Weight
+from irviz_kernels.program import KernelCall, Program, Weight, abstract
 
 # Every intermediate of a segment is alive at once.
 _SEGMENT_BYTES = 256 * 2**20
@@ -128,8 +128,8 @@ class Segment:
         for number, slot in self._tuple_inputs.items():
             _write(slot, inputs[number], registers)
         if self._calls:
-            claim_memory(self._bytes)
             self._program = self._program or self._compile(registers, placed)
+            claim_memory(self._program.bytes_needed)
             registers |= self._program.run(registers, placed)
         for check in self._checks:
             assert check.op.check is not None
@@ -259,7 +259,7 @@ def _traced(op: Op, attrs: Attrs, operands: Sequence[Slot]) -> tuple[Any, list[i
 def _abstract(type_: Any) -> Value:
     if isinstance(type_, TupleType):
         return tuple(map(_abstract, type_.fields))
-    return jax.ShapeDtypeStruct(type_.concrete_shape, numpy_dtype(type_.dtype))  # type: ignore[no-untyped-call]
+    return abstract(type_.concrete_shape, numpy_dtype(type_.dtype))
 
 
 def _write(slot: Slot, value: Value, registers: dict[int, Value]) -> None:

@@ -26,6 +26,7 @@ from irviz_kernels.program.layout import (
 
 # A program that writes no more than this, and reads no more, runs in about a millisecond.
 _SMALL_BYTES = 2**18
+abstract: Callable[[Sequence[int], Any], Any] = jax.ShapeDtypeStruct
 _barrier: Callable[[Any], Any] = lax.optimization_barrier
 
 
@@ -83,19 +84,26 @@ class Program:
         )
         places = {tensor: place for place, tensor in enumerate([*viewed, *self._stored])}
         self._views = [(r, places[owner], self._viewer(tensors[r])) for r, owner in owners.items()]
-        is_small = max(_bytes(self._arguments), _bytes(self._stored)) <= _SMALL_BYTES
-        self._compiled = jax.jit(self._trace, compiler_options=compiler_options(is_small=is_small))
+        self._compiled = self._compile() if self._stored else None
+        usage = self._compiled and self._compiled.memory_analysis()
+        self.bytes_needed: int = _bytes(self._stored) + (usage.temp_size_in_bytes if usage else 0)
 
     def run(self, inputs: Mapping[int, Any], weights: Mapping[int, Weight]) -> dict[int, Any]:
         """The wanted values. `weights` are those of the inputs that never change."""
         memory = [inputs[register].transpose(order) for register, order in self._viewed]
-        if self._stored:
+        if self._compiled is not None:
             arguments = [
                 weights[r].placed(order) if r in weights else inputs[r].transpose(order)
                 for r, order in self._passed
             ]
             memory += map(np.asarray, self._compiled(*arguments))
         return {r: view(memory[place]) if view else memory[place] for r, place, view in self._views}
+
+    def _compile(self) -> Any:
+        is_small = max(_bytes(self._arguments), _bytes(self._stored)) <= _SMALL_BYTES
+        jitted = jax.jit(self._trace, compiler_options=compiler_options(is_small=is_small))
+        shapes = [abstract(self._layouts.lying_shape(t), t.dtype) for t in self._arguments]
+        return jitted.lower(*shapes).compile()
 
     def _viewer(self, tensor: Tensor) -> Callable[[Any], Any] | None:
         """What shows `tensor` in the memory of its owner, unless that is the tensor already."""
