@@ -49,7 +49,8 @@ def method(declaration: Declaration) -> str:
     if declaration.op_type == "Constant":
         return "the reader"
     if declaration.decompose:
-        return "Relay ops, or a kernel" if declaration.kernel else "Relay ops"
+        may_decline = declaration.kernel and not declaration.always_kernel
+        return "Relay ops, or a kernel" if may_decline else "Relay ops"
     return "a kernel" if declaration.kernel else "function body" if declaration.uses_body else ""
 
 

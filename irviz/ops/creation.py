@@ -95,6 +95,9 @@ def arange(start: Fact, stop: Fact, step: Fact, *, dtype: str) -> Fact:
             require_one_element(name, operand.tensor)
     if step.value is not None and not step.value.all():
         raise TypeRuleError("step cannot be zero")
+    for name, operand in operands.items():
+        if operand.value is not None and not np.isfinite(operand.value).all():
+            raise TypeRuleError(f"{name} must be finite, got {operand.value.item()}")
     known = [fact.elements for fact in operands.values() if fact.elements is not None]
     if len(known) < len(operands):
         return Fact(TensorType([ANY], dtype))

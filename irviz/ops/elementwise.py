@@ -69,6 +69,11 @@ def _check_divisor(lhs: Array, rhs: Array) -> None:
         raise RunError("an integer is divided by zero")
 
 
+def _check_power(lhs: Array, rhs: Array) -> None:
+    if rhs.dtype.kind == "i" and ((lhs == 0) & (rhs < 0)).any():
+        raise RunError("the integer zero is raised to a negative power")
+
+
 def _toward_zero(lhs: Array, rhs: Array) -> Any:
     return (lhs - np.fmod(lhs, rhs)) // rhs
 
@@ -108,9 +113,9 @@ _binary("subtract", "lhs - rhs.", mapped(np.subtract, operator.sub))
 _binary("multiply", "lhs * rhs.", mapped(np.multiply, operator.mul))
 _binary("maximum", "The larger of lhs and rhs.", mapped(np.maximum, dims.maximum))
 _binary("minimum", "The smaller of lhs and rhs.", mapped(np.minimum, dims.minimum))
-_binary("power", "lhs to the power of rhs.")
-_binary("left_shift", "lhs << rhs.")
-_binary("right_shift", "lhs >> rhs, which keeps the sign.")
+_binary("power", "lhs to the power of rhs.", check=_check_power)
+_binary("left_shift", "lhs << rhs. A shift by the width or more, or by less than 0, gives 0.")
+_binary("right_shift", "lhs >> rhs, which keeps the sign. A shift out of range leaves only that.")
 for _name in ("and", "or", "xor"):
     _binary(f"bitwise_{_name}", f"lhs {_name} rhs, bit by bit.")
     _on_dims = getattr(symbolic, f"logical_{_name}", symbolic.unknown)
@@ -169,7 +174,7 @@ def _cast_numbers(data: Array, *, dtype: str) -> Any:
     target = numpy_dtype(dtype)
     if not all(kind in "biuf" for kind in (data.dtype.kind, target.kind)):
         return None
-    # C leaves a float that an integer type cannot hold undefined, so the kernel decides.
+    # NumPy leaves a float that an integer type cannot hold undefined, and the kernel does not.
     if is_float(data.dtype.name) and is_integer(dtype):
         limits = np.iinfo(target)
         if not all(limits.min <= number <= limits.max for number in data.ravel().tolist()):
@@ -182,7 +187,11 @@ cast_elements = mapped(_cast_numbers, symbolic.cast)
 
 @op("cast", fusion=Fusion.ELEMWISE, kernel="elementwise:cast", elements=cast_elements)
 def cast(data: TensorType, *, dtype: str) -> TensorType:
-    """`data` in another dtype. Floats become integers by rounding toward zero."""
+    """`data` in another dtype.
+
+    A float becomes an integer by rounding toward zero. It stops at the integer type's limits, and
+    NaN becomes 0. An integer that does not fit wraps around.
+    """
     return data.with_dtype(dtype)
 
 

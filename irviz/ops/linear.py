@@ -6,7 +6,7 @@ from typing import Any
 
 from irviz.ir import ANY, Dim, Fusion, Shape, TensorType, TupleType, dims, op
 from irviz.ir.errors import TypeRuleError
-from irviz.ops.rules import broadcast_shapes, require_rank, tensor_fields
+from irviz.ops.rules import broadcast_shapes, require_rank, shapes_may_equal, tensor_fields
 
 _PRODUCT = Fusion.OUT_ELEMWISE_FUSABLE
 _TERM = r"[A-Za-z]*(?:\.\.\.[A-Za-z]*)?"
@@ -115,7 +115,10 @@ def einsum(data: TupleType, *, equation: str) -> TensorType:
         raise TypeRuleError(f"{equation!r} takes {len(terms)} tensors, got {len(tensors)}")
     sizes: dict[str, Shape] = {}
     for term, tensor in zip(terms, tensors, strict=True):
+        own: dict[str, Shape] = {}
         for label, shape in _labelled(term, tensor):
+            if not shapes_may_equal(own.setdefault(label, shape), shape):
+                raise TypeRuleError(f"the axes {label!r} of {tensor} must have one size")
             sizes[label] = broadcast_shapes(sizes.get(label, ()), shape)
     if not arrow:
         counts = Counter(inputs.replace(",", "").replace(".", ""))

@@ -12,6 +12,7 @@ from irviz.ops.elements import ElementsRule, moved, partly_known
 from irviz.ops.layouts import converted
 from irviz.ops.rules import (
     Ints,
+    broadcasts_to,
     distinct_axes,
     new_axis,
     require_at_least,
@@ -69,10 +70,7 @@ def repeat(data: TensorType, *, repeats: int, axis: int | None = None) -> Tensor
 
 
 def _broadcast(data: TensorType, shape: Shape) -> TensorType:
-    pairs = zip(reversed(data.shape), reversed(shape), strict=False)
-    if data.rank > len(shape) or not all(
-        dims.may_equal(size, 1) or dims.may_equal(size, wanted) for size, wanted in pairs
-    ):
+    if not broadcasts_to(data.shape, shape):
         raise TypeRuleError(f"{data} does not broadcast to {show(shape)}")
     return data.with_shape(shape)
 

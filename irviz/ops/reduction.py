@@ -13,7 +13,7 @@ from irviz.ir.dtypes import is_float
 from irviz.ir.errors import TypeRuleError
 from irviz.ops import symbolic
 from irviz.ops.elements import SIZE_DTYPES, ElementsRule, is_number
-from irviz.ops.rules import Ints, broadcast_shapes, common_dtype, distinct_axes, shapes_may_equal
+from irviz.ops.rules import Ints, broadcasts_to, common_dtype, distinct_axes
 from irviz_kernels.geometry import reduced_axes
 
 
@@ -21,6 +21,12 @@ def _reduced(data: TensorType, axis: Ints | None, keepdims: bool, exclude: bool)
     axes = reduced_axes(data.rank, distinct_axes(data, axis or ()), exclude)
     sizes = enumerate(data.shape)
     return data.with_shape(1 if i in axes else n for i, n in sizes if keepdims or i not in axes)
+
+
+def _require_elements(data: TensorType, axis: Ints | None, exclude: bool, result: str) -> None:
+    for index in reduced_axes(data.rank, distinct_axes(data, axis or ()), exclude):
+        if data.shape[index] == 0:
+            raise TypeRuleError(f"axis {index} of {data} is empty, so it has no {result}")
 
 
 def _folded(numeric: np.ufunc, on_dims: Callable[[Any, Any], Any]) -> ElementsRule:
@@ -53,6 +59,8 @@ def _reduction(name: str, doc: str, elements: ElementsRule | None = None) -> Non
     def rule(
         data: TensorType, *, axis: Ints | None = None, keepdims: bool = False, exclude: bool = False
     ) -> TensorType:
+        if name == "mean" and not is_float(data.dtype):
+            _require_elements(data, axis, exclude, "integer mean")
         return _reduced(data, axis, keepdims, exclude)
 
 
@@ -77,6 +85,7 @@ def _position(name: str, doc: str) -> None:
         select_last_index: bool = False,
         exclude: bool = False,
     ) -> TensorType:
+        _require_elements(data, axis, exclude, name)
         return _reduced(data, axis, keepdims, exclude).with_dtype("int32")
 
 
@@ -95,8 +104,9 @@ def variance(
     unbiased: bool = False,
 ) -> TensorType:
     """The mean square distance of `data` from `mean`, over `axis`."""
-    common_dtype(data, mean)
-    if not shapes_may_equal(broadcast_shapes(data.shape, mean.shape), data.shape):
+    if not is_float(common_dtype(data, mean)):
+        _require_elements(data, axis, exclude, "integer variance")
+    if not broadcasts_to(mean.shape, data.shape):
         raise TypeRuleError(f"mean must broadcast to {data}, got {mean}")
     return _reduced(data, axis, keepdims, exclude)
 

@@ -29,6 +29,13 @@ def broadcast_shapes(*shapes: Shape) -> Shape:
         raise TypeRuleError(f"the shapes {listed} do not broadcast: {error}") from None
 
 
+def broadcasts_to(shape: Shape, target: Shape) -> bool:
+    """False only if `shape` certainly does not broadcast to `target`."""
+    pairs = zip(reversed(shape), reversed(target), strict=False)
+    fits = (dims.may_equal(size, 1) or dims.may_equal(size, wanted) for size, wanted in pairs)
+    return len(shape) <= len(target) and all(fits)
+
+
 def common_dtype(*tensors: TensorType) -> str:
     """The dtype of operands that must all have the same."""
     for other in tensors[1:]:
@@ -75,7 +82,7 @@ def shapes_may_equal(left: Shape, right: Shape) -> bool:
     return len(left) == len(right) and all(map(dims.may_equal, left, right))
 
 
-def window_count(size: Dim, reach: Dim, stride: int, *, ceil_mode: bool = False) -> Dim:
+def window_count(size: Dim, reach: Dim, stride: Dim, *, ceil_mode: bool = False) -> Dim:
     """How many windows that span `reach` fit in `size`, which includes any padding."""
     count = (size - reach + (stride - 1 if ceil_mode else 0)) // stride + 1
     if isinstance(count, int) and count < (1 if size else 0):

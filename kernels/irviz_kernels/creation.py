@@ -6,7 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from irviz_kernels.dtypes import wide_dtype
+from irviz_kernels.dtypes import converted, wide_dtype, widened
 from irviz_kernels.geometry import Ints, range_length
 
 
@@ -19,14 +19,14 @@ def ones(*, shape: Ints, dtype: str) -> Array:
 
 
 def full(fill_value: Array, *, shape: Ints, dtype: str) -> Array:
-    return jnp.broadcast_to(fill_value.astype(dtype or fill_value.dtype), shape)
+    return jnp.broadcast_to(converted(fill_value, dtype or fill_value.dtype), shape)
 
 
 zeros_like, ones_like = jnp.zeros_like, jnp.ones_like
 
 
 def full_like(data: Array, fill_value: Array) -> Array:
-    return jnp.broadcast_to(fill_value.astype(data.dtype), data.shape)
+    return jnp.broadcast_to(converted(fill_value, data.dtype), data.shape)
 
 
 def arange(start: Any, stop: Any, step: Any, *, dtype: str) -> Array:
@@ -46,9 +46,9 @@ def ndarray_size(data: Array, *, dtype: str) -> Array:
 
 def one_hot(indices: Array, on: Array, off: Array, *, depth: int, axis: int, dtype: str) -> Array:
     """An index outside the depth lights nothing."""
-    is_on = jnp.moveaxis(indices[..., None] == jnp.arange(depth), -1, axis)
+    is_on = jnp.moveaxis(widened(indices)[..., None] == jnp.arange(depth), -1, axis)
     dtype = dtype or on.dtype.name
-    return jnp.where(is_on, on.astype(dtype).reshape(()), off.astype(dtype).reshape(()))
+    return jnp.where(is_on, *(converted(value, dtype).reshape(()) for value in (on, off)))
 
 
 def trilu(data: Array, k: Array, *, upper: bool) -> Array:

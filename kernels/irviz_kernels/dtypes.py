@@ -27,6 +27,18 @@ def as_float(array: Array) -> Array:
     return widened(array) if is_float(array) else array.astype(jnp.float64)
 
 
+def converted(array: Array, dtype: Any) -> Array:
+    """`array` in `dtype`. A float stops at an integer type's limits, and NaN becomes 0."""
+    if not (is_float(array) and jnp.issubdtype(dtype, jnp.integer)):
+        return array.astype(dtype)
+    # XLA does so by itself, but JAX hands a constant to NumPy, which leaves it to the processor.
+    wide, (lowest, highest) = widened(array), extremes(dtype)
+    is_low, is_high = wide <= float(lowest), wide >= float(highest)
+    inside = jnp.where(is_low | is_high | jnp.isnan(wide), 0, wide).astype(dtype)
+    low, high = jnp.asarray(lowest, dtype), jnp.asarray(highest, dtype)
+    return jnp.where(is_low, low, jnp.where(is_high, high, inside))
+
+
 def extremes(dtype: Any) -> tuple[Any, Any]:
     """The lowest and the highest value of `dtype`."""
     if jnp.issubdtype(dtype, jnp.integer):

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import jax.numpy as jnp
 from jax import Array, lax
 
-from irviz_kernels.dtypes import as_float, extremes, is_float
+from irviz_kernels.dtypes import as_float, converted, extremes, is_float
 
 
 def _real(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -34,7 +34,7 @@ bitwise_and, bitwise_or, bitwise_xor = jnp.bitwise_and, jnp.bitwise_or, jnp.bitw
 bitwise_not, left_shift, right_shift = jnp.bitwise_not, jnp.left_shift, jnp.right_shift
 logical_and, logical_or, logical_xor = jnp.logical_and, jnp.logical_or, jnp.logical_xor
 logical_not = jnp.logical_not
-mod, trunc_mod, floor_mod = jnp.fmod, jnp.fmod, jnp.mod
+mod, trunc_mod = jnp.fmod, jnp.fmod
 where = jnp.where
 
 
@@ -66,20 +66,33 @@ def floor_divide(lhs: Array, rhs: Array) -> Array:
     return jnp.floor(divide(lhs, rhs)) if is_float(lhs) else jnp.floor_divide(lhs, rhs)
 
 
+def floor_mod(lhs: Array, rhs: Array) -> Array:
+    """The remainder has the sign of `rhs`, even if it is zero."""
+    rest = jnp.mod(lhs, rhs)
+    return jnp.copysign(rest, rhs) if is_float(lhs) else rest
+
+
 def power(lhs: Array, rhs: Array) -> Array:
+    lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
     if is_float(lhs):
-        return lax.pow(*jnp.broadcast_arrays(lhs, rhs))
+        return lax.pow(lhs, rhs)
+
+    # `jnp.power` reads only the lowest six bits of an integer exponent.
+    def next_bit(_: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        product, square, bits = state
+        return jnp.where(bits & 1, product * square, product), square * square, bits >> 1
+
+    whole, *_ = lax.fori_loop(0, 8 * rhs.dtype.itemsize, next_bit, (jnp.ones_like(lhs), lhs, rhs))
     # A negative power of an integer is a fraction, which rounds to zero unless the base is 1 or -1.
-    whole = jnp.power(lhs, jnp.abs(rhs))
     return jnp.where((rhs < 0) & (jnp.abs(lhs) != 1), 0, whole)
 
 
 def cast(data: Array, *, dtype: str) -> Array:
-    return data.astype(dtype)
+    return converted(data, dtype)
 
 
 def cast_like(data: Array, like: Array) -> Array:
-    return data.astype(like.dtype)
+    return converted(data, like.dtype)
 
 
 def clip(data: Array, *, a_min: float, a_max: float) -> Array:

@@ -112,7 +112,15 @@ def gather(data: AnyArray, indices: AnyArray, *, axis: int) -> AnyArray:
 
 def gather_nd(data: AnyArray, indices: AnyArray, *, batch_dims: int, **_: Any) -> AnyArray:
     batch = np.indices(indices.shape[1:], sparse=True)[:batch_dims]
-    return data[(*batch, *indices.astype("int64"), ...)]
+    data, coordinates = with_coordinates(data, indices, batch_dims)
+    return data[(*batch, *coordinates, ...)]
+
+
+def with_coordinates(data: AnyArray, indices: AnyArray, axis: int) -> tuple[AnyArray, AnyArray]:
+    """`data` and int64 `indices`. No coordinates at all become one, on a new `axis` of size 1."""
+    if len(indices):
+        return data, indices.astype("int64")
+    return _namespace(data).expand_dims(data, axis), np.zeros((1, *indices.shape[1:]), "int64")
 
 
 def element_index(data: AnyArray, indices: AnyArray, axis: int) -> tuple[AnyArray, ...]:
@@ -123,8 +131,8 @@ def element_index(data: AnyArray, indices: AnyArray, axis: int) -> tuple[AnyArra
 
 
 def _within(indices: AnyArray, size: int, mode: str) -> AnyArray:
-    indices = indices.astype("int64")
-    return indices.clip(0, size - 1) if mode == "clip" else indices % size
+    wide = indices.astype("uint64" if indices.dtype.kind == "u" else "int64")
+    return (wide.clip(0, size - 1) if mode == "clip" else wide % size).astype("int64")
 
 
 def pad(

@@ -9,6 +9,7 @@ from jax import Array
 
 from irviz_kernels.dtypes import as_float
 from irviz_kernels.geometry import Ints, scaled_size, spatial_letters
+from irviz_kernels.interpolation import cubic_weight, linear_weight, weighted
 from irviz_kernels.movement import layout_transform
 
 _Host: TypeAlias = np.ndarray[Any, np.dtype[Any]]
@@ -103,14 +104,12 @@ def _nearest(positions: _Host, rounding: str) -> _Host:
 
 def _linear_taps(positions: _Host) -> tuple[_Host, _Host]:
     taps = np.floor(positions) + np.arange(2)[:, None]
-    return taps, 1 - np.abs(taps - positions)
+    return taps, linear_weight(taps - positions)
 
 
 def _cubic_taps(positions: _Host, size: int, alpha: float, exclude: int) -> tuple[_Host, _Host]:
     taps = np.floor(positions) + np.arange(-1, 3)[:, None]
-    distance = np.abs(taps - positions)
-    near = np.polyval([alpha + 2, -alpha - 3, 0, 1], distance)
-    weights = np.where(distance <= 1, near, alpha * np.polyval([1, -5, 8, -4], distance))
+    weights = cubic_weight(taps - positions, alpha)
     if exclude:
         weights *= (taps >= 0) & (taps < size)
         weights /= np.where(weights.any(0), weights.sum(0), 1)
@@ -123,5 +122,5 @@ def _blend(data: Array, axis: int, taps: _Host, weights: _Host) -> Array:
     weights = weights.astype(data.dtype).reshape(*weights.shape, *[1] * (data.ndim - 1 - axis))
     base, *others = (jnp.take(data, tap.astype(int), axis, mode="clip") for tap in taps)
     anchor = jnp.where(jnp.isfinite(base), base, 0)
-    offsets = (w * (value - anchor) for w, value in zip(weights, [base, *others], strict=True))
-    return sum(offsets, anchor)
+    pairs = zip(weights, [base, *others], strict=True)
+    return sum((weighted(value - anchor, weight) for weight, value in pairs), anchor)

@@ -5,9 +5,10 @@ from jax import Array, lax
 
 from irviz_kernels.elementwise import divide
 from irviz_kernels.geometry import Ints
-from irviz_kernels.movement import element_index
+from irviz_kernels.movement import element_index, with_coordinates
 
 _METHODS = {"update": "set", "add": "add", "mul": "multiply", "min": "min", "max": "max"}
+_ON_TRUTH_VALUES = {"add": "max", "mul": "min"}
 
 
 def scatter_elements(
@@ -17,7 +18,8 @@ def scatter_elements(
 
 
 def scatter_nd(data: Array, indices: Array, updates: Array, *, mode: str) -> Array:
-    return _scatter(data, tuple(indices.astype(jnp.int64)), updates, mode)
+    target, coordinates = with_coordinates(data, indices, 0)
+    return _scatter(target, tuple(coordinates), updates, mode).reshape(data.shape)
 
 
 def sparse_to_dense(indices: Array, values: Array, default: Array, *, output_shape: Ints) -> Array:
@@ -29,6 +31,8 @@ def sparse_to_dense(indices: Array, values: Array, default: Array, *, output_sha
 def _scatter(data: Array, index: tuple[Array, ...], updates: Array, reduction: str) -> Array:
     if not updates.size:
         return data
+    if data.dtype == bool:
+        reduction = _ON_TRUTH_VALUES.get(reduction, reduction)
     if reduction != "mean":
         result: Array = getattr(data.at[index], _METHODS[reduction])(updates)
         return result

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 from irviz import relay
-from irviz.ir.errors import RunError
+from irviz.ir import Constant
+from irviz.ir.errors import RunError, TypeInferenceError
 from tests.ops.running import assert_close, run, sample
 
 assert_same = partial(np.testing.assert_array_equal, strict=True)
@@ -98,6 +99,62 @@ def test_division_by_a_scalar_is_not_a_product_with_its_reciprocal():
 def test_negative_power_of_an_integer_rounds_toward_zero():
     result = run(relay.power, np.array([2, 2, -1, 1]), np.array([3, -1, -3, -2]))
     assert result.tolist() == [8, 0, -1, 1]
+
+
+def test_an_integer_power_wraps_around_like_a_product():
+    bases, exponents = np.array([2, 3, -5, 0]), np.array([64, 65, 1000, 128])
+    assert_same(run(relay.power, bases, exponents), bases**exponents)
+
+
+def fed_and_stored(builder, *arrays):
+    """The result from the kernel, then from the rule for known elements or XLA's own folding."""
+    return run(builder, *arrays), run(lambda: builder(*map(Constant, arrays)))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int32", "int64"])
+def test_the_lowest_integer_divided_by_minus_one_wraps_around(dtype):
+    lowest, minus_one = np.array([np.iinfo(dtype).min], dtype), np.array([-1], dtype)
+    for name in ("divide", "floor_divide", "mod", "floor_mod"):
+        for result in fed_and_stored(getattr(relay, name), lowest, minus_one):
+            assert_same(result, lowest * ("divide" in name))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int64", "uint32"])
+def test_a_shift_out_of_range_leaves_only_the_sign(dtype):
+    width = np.iinfo(dtype).bits
+    data, bits = (
+        np.array([-5, 5, -5, 5]).astype(dtype),
+        np.array([width, 100, -1, -1]).astype(dtype),
+    )
+    for name in ("left_shift", "right_shift"):
+        for result in fed_and_stored(getattr(relay, name), data, bits):
+            assert_same(result, getattr(np, name)(data, bits))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64"])
+def test_a_float_out_of_range_is_cast_to_the_nearest_limit(dtype):
+    limits = np.iinfo(dtype)
+    for number, expected in ((np.inf, limits.max), (-1e30, limits.min), (np.nan, 0), (2.9, 2)):
+        for result in fed_and_stored(partial(relay.cast, dtype=dtype), np.array(number, "f")):
+            assert_same(result, np.array(expected, dtype))
+
+
+def test_the_mean_of_no_integers_is_an_error():
+    with pytest.raises(TypeInferenceError, match=r"axis 0 of .* is empty"):
+        run(relay.mean, np.zeros((0, 2), "int32"))
+
+
+@pytest.mark.parametrize("mode", ["clip", "wrap"])
+def test_take_with_a_huge_unsigned_index(mode):
+    for index in (2**64 - 2, 2**63):
+        expected = 2 if mode == "clip" else index % 3
+        assert run(relay.take, np.arange(3), np.array(index, "uint64"), mode=mode) == expected
+
+
+def test_the_last_write_wins_in_a_large_scatter():
+    updates = np.arange(200_000, dtype="float32")
+    indices = np.arange(200_000) % 4
+    assert_same(run(relay.scatter_elements, updates[:4], indices, updates), updates[-4:])
 
 
 INDEXING = {

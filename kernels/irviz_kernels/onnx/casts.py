@@ -44,7 +44,10 @@ def _as_text(number: Any) -> str:
 def _parsed(x: HostArray, dtype: np.dtype[Any]) -> HostArray:
     def whole(text: str) -> int:
         # By way of float, a 64-bit integer would lose digits.
-        return int(text) if text.strip().lstrip("+-").isdigit() else int(float(text))
+        number = int(text) if text.strip().lstrip("+-").isdigit() else float(text)
+        if not np.iinfo(dtype).min - 1 < number < np.iinfo(dtype).max + 1:
+            raise ValueError(f"{dtype} cannot hold {text!r}")
+        return int(number)
 
     if dtype.kind in "iu":
         return np.array([whole(text) for text in x.flat], dtype).reshape(x.shape)

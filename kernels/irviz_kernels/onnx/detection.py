@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from irviz_kernels.dtypes import wide_dtype
 from irviz_kernels.onnx.arrays import HostArray
 
 _MAX_SAMPLES_PER_AXIS = 2**13
@@ -19,6 +20,8 @@ def non_max_suppression(
     center_point_box: int,
 ) -> HostArray:
     """Rows of batch, class and box: the best boxes that no better one overlaps too much."""
+    if scores.ndim != 3 or boxes.shape != (len(scores), scores.shape[2], 4):
+        raise ValueError(f"the boxes {boxes.shape} do not fit the scores {scores.shape}")
     first, second = boxes[..., :2], boxes[..., 2:]
     if center_point_box:
         first, second = first - second / 2, first + second / 2
@@ -64,7 +67,7 @@ def roi_align(
     def taps(start: float, end: float, cells: int, size: int) -> tuple[HostArray, HostArray]:
         """The two pixels around each point and their weights, by cell, point and side."""
         length = end - start if is_centred else max(end - start, 1)
-        count = sampling_ratio or max(math.ceil(length / cells), 1)
+        count = sampling_ratio or max(math.ceil(length / cells), 0)
         if cells * count > _MAX_SAMPLES_PER_AXIS:
             raise ValueError(f"a region needs more than {_MAX_SAMPLES_PER_AXIS} samples a side")
         points = (
@@ -76,9 +79,14 @@ def roi_align(
         return np.stack([below, below + 1], -1).clip(max=size - 1).astype(int), weights
 
     result = np.zeros((len(rois), x.shape[1], output_height, output_width), x.dtype)
-    for n, (left, top, right, bottom) in enumerate(rois * spatial_scale - 0.5 * is_centred):
+    corners = rois.astype(wide_dtype(rois.dtype)) * spatial_scale - 0.5 * is_centred
+    if not np.isfinite(corners).all():
+        raise ValueError("a region has a corner that is not finite")
+    for n, (left, top, right, bottom) in enumerate(corners):
         rows, row_weights = taps(top, bottom, output_height, x.shape[2])
         columns, column_weights = taps(left, right, output_width, x.shape[3])
+        if not (rows.size and columns.size):
+            continue
         pixels = x[batch_indices[n]][:, rows][..., columns]
         weighted = pixels * np.multiply.outer(row_weights, column_weights)
         if mode == "max":

@@ -59,6 +59,8 @@ def max_unpool(
     padding = np.reshape(pads or (0,) * 2 * rank, (2, rank)).sum(0)
     sizes = (np.array(x.shape[2:]) - 1) * (strides or 1) + kernel_shape - padding
     shape = (*x.shape[:2], *sizes.tolist()) if output_shape is None else output_shape.tolist()
+    if indices.shape != x.shape:
+        raise ValueError(f"the indices must have the shape {x.shape}, got {indices.shape}")
     if indices.size and not 0 <= indices.min() <= indices.max() < prod(shape):
         raise ValueError(f"an index is out of range for the shape {list(shape)}")
     result = np.zeros(shape, x.dtype)

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from irviz_kernels.dtypes import widened
 from irviz_kernels.elementwise import relu
 
 _Activation: TypeAlias = Callable[[Array], Array]
@@ -29,6 +30,7 @@ _ACTIVATIONS: dict[str, tuple[Callable[..., Array], tuple[float, ...]]] = {
     "scaledtanh": (lambda alpha, beta, x: alpha * jnp.tanh(beta * x), (1.0, 1.0)),
     "hardsigmoid": (lambda alpha, beta, x: jnp.clip(alpha * x + beta, 0, 1), (0.2, 0.5)),
 }
+_BACKWARDS = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}
 
 
 def rnn(
@@ -132,7 +134,9 @@ def _run(
     hidden_size: int | None,
     layout: int = 0,
 ) -> tuple[Array, ...]:
-    backwards = {"forward": [False], "reverse": [True], "bidirectional": [False, True]}[direction]
+    if direction not in _BACKWARDS:
+        raise NotImplementedError(f"direction={direction!r}")
+    backwards = _BACKWARDS[direction]
     if len(backwards) != len(w) or hidden_size not in (None, r.shape[2]):
         raise ValueError(f"weights of {r.shape} do not fit {direction}, hidden_size={hidden_size}")
     functions = _activations(activations or usual * 2, activation_alpha, activation_beta)
@@ -149,15 +153,16 @@ def _run(
 
     histories, finals = [], []
     for d, reverse in enumerate(backwards):
-        start = tuple(
-            jnp.zeros((batch, r.shape[2]), x.dtype) if s is None else s[d] for s in initial
-        )
-        projected = x @ w[d].T + bias[d]
+        # Widening the input and the state widens each step, so that 16-bit floats round once.
+        zeros = jnp.zeros((batch, r.shape[2]), x.dtype)
+        start = tuple(widened(zeros if s is None else s[d]) for s in initial)
+        projected = widened(x) @ w[d].T + bias[d]
         final, history = lax.scan(partial(step, d), start, (projected, is_live), reverse=reverse)
         histories.append(history)
-        finals.append(final)
-    outputs = jnp.stack(histories, 1)
-    states = [jnp.stack(state, layout) for state in zip(*finals, strict=True)]
+        # An empty sequence ends in zeros, as in ONNX Runtime, whatever it started from.
+        finals.append([jnp.where(is_live.any(0), state, 0) for state in final])
+    outputs = jnp.stack(histories, 1).astype(x.dtype)
+    states = [jnp.stack(state, layout).astype(x.dtype) for state in zip(*finals, strict=True)]
     return outputs.transpose(2, 0, 1, 3) if layout else outputs, *states
 
 
@@ -177,7 +182,7 @@ def _activations(
 
 def _biases(bias: Array | None, w: Array) -> list[Array]:
     """The input's and the state's, which are stored end to end."""
-    return [jnp.zeros(w.shape[:2], w.dtype)] * 2 if bias is None else jnp.split(bias, 2, axis=1)
+    return [jnp.zeros(w.shape[:2], w.dtype)] * 2 if bias is None else jnp.split(widened(bias), 2, 1)
 
 
 def _clipped(x: Array, limit: float | None) -> Array:

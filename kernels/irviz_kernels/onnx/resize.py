@@ -7,8 +7,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from irviz_kernels.interpolation import cubic_weight, linear_weight, weighted
 from irviz_kernels.onnx.arrays import HostArray
-from irviz_kernels.onnx.interpolation import cubic_weight, linear_weight
 
 _ROUNDINGS: dict[str, Callable[[HostArray], HostArray]] = {
     "round_prefer_floor": lambda x: np.ceil(x - 0.5),
@@ -38,6 +38,8 @@ def resize(
         raise NotImplementedError(f"mode={mode!r} on {x.dtype}, for which no rounding is specified")
     crops = coordinate_transformation_mode == "tf_crop_and_resize"
     ends = roi if crops and roi is not None else np.repeat([0.0, 1.0], len(target))
+    if ends.size != 2 * len(target):
+        raise ValueError(f"roi must hold {2 * len(target)} numbers, got {ends.tolist()}")
     regions = ends.reshape(2, -1).T.tolist()
     result = x if mode == "nearest" else x.astype(jnp.promote_types(x.dtype, jnp.float32))
     is_outside = np.zeros((), bool)
@@ -65,7 +67,8 @@ def resize(
             weights = weights * ((taps >= 0) & (taps < old))
         weights = (weights / np.where(weights.any(0), weights.sum(0), 1)).astype(result.dtype)
         samples = jnp.take(result, taps.clip(0, old - 1), axis)
-        result = (jnp.moveaxis(samples, axis, 0) * weights.reshape(len(taps), *upright)).sum(0)
+        result = weighted(jnp.moveaxis(samples, axis, 0), weights.reshape(len(taps), *upright))
+        result = result.sum(0)
     if is_outside.any():
         result = jnp.where(is_outside, extrapolation_value, result)
     return result.astype(x.dtype)

@@ -7,10 +7,11 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from irviz_kernels.onnx.interpolation import cubic_weight, linear_weight
+from irviz_kernels.interpolation import cubic_weight, linear_weight, weighted
 
 _OLD_MODE_NAMES = {"bilinear": "linear", "bicubic": "cubic"}
 _TAPS = {"nearest": (0,), "linear": (0, 1), "cubic": (-1, 0, 1, 2)}
+_REACH = 3
 
 
 def grid_sample(
@@ -42,6 +43,9 @@ def sample(
     """Every channel of `image` at `points`, which holds one array of pixel coordinates per axis."""
     choices = []
     for point, size in zip(points, image.shape[1:], strict=True):
+        if padding != "reflection":
+            # Further out the result is the same, and a float could not tell the taps apart.
+            point = point.clip(-_REACH, size + _REACH)
         base = jnp.rint(point) if mode == "nearest" else jnp.floor(point)
         taps = []
         for tap in _TAPS[mode]:
@@ -61,7 +65,7 @@ def sample(
     )
     stacked = [jnp.stack(along) for along in zip(*indices, strict=True)]
     shares = jnp.stack([jnp.stack(parts).prod(0) for parts in weights])
-    return jnp.where(shares != 0, image[:, *stacked] * shares, 0).sum(1)
+    return weighted(image[:, *stacked], shares).sum(1)
 
 
 def _reflected(place: Array, size: int, align_corners: bool) -> Array:

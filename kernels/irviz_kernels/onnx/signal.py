@@ -13,6 +13,8 @@ def dft(
     """The transform along `axis`, of the signal cut or filled with zeros to `length`."""
     along = (-2 if axis is None else int(axis.item())) % x.ndim
     size = None if length is None else int(length.item())
+    if size is not None and size < 1:
+        raise ValueError(f"dft_length must be positive, got {size}")
     if inverse and onesided:
         return jnp.fft.irfft(_numbers(x), size, along)[..., None].astype(x.dtype)
     transform = jnp.fft.ifft if inverse else jnp.fft.rfft if onesided else jnp.fft.fft
@@ -31,7 +33,9 @@ def stft(
     frames = samples[:, starts[:, None] + jnp.arange(size)]
     if window is not None:
         frames = frames * window
-    return _pairs((jnp.fft.rfft if onesided else jnp.fft.fft)(frames)).astype(signal.dtype)
+    transform = jnp.fft.rfft if onesided and jnp.isrealobj(frames) else jnp.fft.fft
+    bins = size // 2 + 1 if onesided else size
+    return _pairs(transform(frames)[..., :bins]).astype(signal.dtype)
 
 
 def mel_weight_matrix(
@@ -49,6 +53,8 @@ def mel_weight_matrix(
 
 
 def _numbers(x: Array) -> Array:
+    if x.shape[-1] not in (1, 2):
+        raise ValueError(f"the last axis must be 1 for real numbers or 2 for complex: {x.shape}")
     # In float32, a bin that should be zero is left with a millionth of the signal.
     x = x.astype(jnp.float64)
     return lax.complex(x[..., 0], x[..., 1]) if x.shape[-1] == 2 else x[..., 0]

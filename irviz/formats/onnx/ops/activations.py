@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from irviz import ops
-from irviz.formats.onnx.ops.building import cast, like, onnx_call, positions, type_of, widened
+from irviz.formats.onnx.ops.building import cast, like, onnx_call, positions, real, type_of, widened
 from irviz.formats.onnx.ops.declaration import decomposition
 from irviz.ir import Expr, Fact, Operand, TensorType
 
@@ -24,6 +24,23 @@ def softplus(x: Operand) -> Expr:
     wide = widened(x)
     small, two = ops.exp(-ops.abs(wide)), like(wide, 2)
     return cast(ops.relu(wide) + two * ops.atanh(small / (two + small)), x.type.dtype)
+
+
+@decomposition("Celu")
+def celu(x: Operand, *, alpha: float) -> Expr:
+    # The function body turns a scalar into a vector, and takes alpha for positive.
+    wide = widened(x)
+    scale = like(wide, alpha)
+    below = scale * (ops.exp(wide / scale) - like(wide, 1))
+    return cast(ops.where(wide > like(wide, 0), wide, below), x.type.dtype)
+
+
+@decomposition("Shrink")
+def shrink(x: Operand, *, bias: float, lambd: float) -> Expr:
+    # The function body rounds bias and lambd if x is of integers.
+    wide = real(x)
+    above = ops.where(wide > like(wide, lambd), wide - like(wide, bias), like(wide, 0))
+    return cast(ops.where(wide < like(wide, -lambd), wide + like(wide, bias), above), x.type.dtype)
 
 
 def _same_type(x: Fact, *, axis: int) -> TensorType:
@@ -47,7 +64,7 @@ def hardmax(x: Operand, *, axis: int, opset: int) -> Expr:
         first = cast(ops.argmax(rows, axis=(axis,), keepdims=True), "int64")
         return cast(ops.equal(first, positions(rows, axis)), type_of(rows).dtype)
 
-    return _over_axis(mark_first_maximum, x, axis, opset)
+    return x if x.type.size == 0 else _over_axis(mark_first_maximum, x, axis, opset)
 
 
 def _over_axis(function: Callable[..., Expr], x: Operand, axis: int, opset: int) -> Expr:

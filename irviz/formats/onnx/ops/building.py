@@ -9,8 +9,9 @@ from irviz import ops
 from irviz.analysis.inference import fact_of
 from irviz.formats.onnx.dtypes import dtype_to_onnx
 from irviz.ir import Constant, Expr, Operand, TensorType, Tuple, get_op
-from irviz.ir.dtypes import numpy_dtype
+from irviz.ir.dtypes import is_float, numpy_dtype
 from irviz.ir.errors import TypeRuleError
+from irviz.ops.rules import broadcasts_to
 
 TO_THE_END = 2**63 - 1
 # The dtypes that Relay's ops compute in. The narrower ones are only stored, and cast on the host.
@@ -53,6 +54,11 @@ def cast(x: Expr, dtype: str) -> Expr:
     return onnx_call("Cast", x, to=dtype_to_onnx(dtype))
 
 
+def real(x: Expr) -> Expr:
+    """`x` in a floating-point dtype that is wide enough to compute in."""
+    return widened(x) if is_float(type_of(x).dtype) else cast(x, "float64")
+
+
 def widened(x: Expr) -> Expr:
     """`x` in float32 if it is a 16-bit float, so that a formula of many steps rounds once."""
     return cast(x, "float32") if type_of(x).dtype in ("float16", "bfloat16") else x
@@ -63,6 +69,13 @@ def scalar(x: Operand) -> Expr:
     if x.type.is_static and x.type.size != 1:
         raise TypeRuleError(f"expected a single number, got {x.type}")
     return ops.reshape(x, newshape=()) if x.type.rank else x
+
+
+def require_broadcast_into(name: str, part: Expr, whole: Expr) -> None:
+    """The input `name` must broadcast to the shape of `whole`, which does not grow for it."""
+    own, target = type_of(part), type_of(whole)
+    if not broadcasts_to(own.shape, target.shape):
+        raise TypeRuleError(f"{name} must broadcast to {target}, got {own}")
 
 
 def integers(operand: Operand, role: str) -> tuple[int, ...]:

@@ -2,15 +2,18 @@
 
 from irviz import ops
 from irviz.formats.onnx.dtypes import dtype_from_onnx
-from irviz.formats.onnx.ops.building import cast, constant, positions, scalar, type_of, widened
+from irviz.formats.onnx.ops.building import cast, constant, positions, scalar
 from irviz.formats.onnx.ops.declaration import decomposition
 from irviz.ir import Constant, Expr, Fact, Operand, TensorType
+from irviz.ir.dtypes import is_float
 from irviz.ir.errors import TypeRuleError
 
 
 def _filled_type(shape: Fact, *, value: Constant | None) -> TensorType:
     if any(isinstance(size, int) and size < 0 for size in shape.dims or ()):
         raise TypeRuleError(f"no tensor has the shape {shape.dims}")
+    if value is not None and value.array.size != 1:
+        raise TypeRuleError(f"value must be a single number, got {value.array.size}")
     return TensorType(shape.dims, "float32" if value is None else value.array.dtype)
 
 
@@ -23,10 +26,13 @@ def constant_of_shape(shape: Operand, *, value: Constant | None) -> Expr:
     return ops.dyn_full(fill, shape, shape=None, dtype=result.dtype)
 
 
-@decomposition("Range", static=(0, 1, 2), limits="a stash_type other than float")
+@decomposition("Range", static=(0, 1, 2), ignored=("stash_type",))
 def range_(start: Operand, limit: Operand, delta: Operand) -> Expr:
-    bounds = [widened(scalar(operand)) for operand in (start, limit, delta)]
-    return cast(ops.arange(*bounds, dtype=type_of(bounds[0]).dtype), start.type.dtype)
+    dtype, bounds = start.type.dtype, map(scalar, (start, limit, delta))
+    if not is_float(dtype):
+        return ops.arange(*bounds, dtype=dtype)
+    # ONNX counts the steps in float64, and Relay in the bounds' own dtype.
+    return ops.arange(*(cast(bound, "float64") for bound in bounds), dtype=dtype)
 
 
 @decomposition("EyeLike", shape_only=(0,))

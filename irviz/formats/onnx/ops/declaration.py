@@ -56,6 +56,7 @@ class Declaration:
 
     decompose: from Operands to expressions. It returns None to leave the node to `kernel`.
     kernel: from values to values; "signal:dft" names `irviz_kernels.onnx.signal.dft`.
+    always_kernel: the kernel computes every node, and the decomposition is only its form in Relay.
     rule: from Facts to types or Facts. Without it, or if it returns None, the decomposition types
         the node, and failing that onnx's own inference.
     reads_unknown: the rule also takes inputs of unknown type or rank.
@@ -68,6 +69,7 @@ class Declaration:
     op_type: str
     decompose: Hook | None = None
     kernel: str | Hook | None = None
+    always_kernel: bool = False
     rule: Hook | None = None
     reads_unknown: bool = False
     ignored: tuple[str, ...] = ()
@@ -88,7 +90,7 @@ class Declaration:
 
     def as_op(self) -> Op:
         """The op that the rest of irviz sees."""
-        has_kernel = self.kernel is not None and self.decompose is None
+        has_kernel = self.kernel is not None and (self.decompose is None or self.always_kernel)
         return Op(
             f"onnx.{self.op_type}",
             rule=self._result,

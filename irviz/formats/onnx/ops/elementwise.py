@@ -2,8 +2,11 @@
 
 from functools import reduce
 
+import ml_dtypes
+import numpy as np
+
 from irviz import ops
-from irviz.formats.onnx.ops.building import cast, like, scalar, widened
+from irviz.formats.onnx.ops.building import cast, like, real, scalar, widened
 from irviz.formats.onnx.ops.declaration import decomposition, kernel
 from irviz.ir import Expr, Fact, Op, Operand, TensorType, get_op
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
@@ -22,7 +25,7 @@ _BINARY = {
     "GreaterOrEqual": "greater_equal", "Less": "less", "LessOrEqual": "less_equal",
     "Mul": "multiply", "Or": "logical_or", "Sub": "subtract", "Xor": "logical_xor",
 }  # fmt: skip
-_VARIADIC = {"Max": "maximum", "Min": "minimum", "Sum": "add"}
+_VARIADIC = {"Max": "maximum", "Min": "minimum"}
 
 
 def _declare_unary(op_type: str, relay: Op) -> None:
@@ -49,9 +52,17 @@ kernel("Expm1", "elementwise:expm1")
 kernel("Log1p", "elementwise:log1p")
 
 
+@decomposition("Sum")
+def sum_(*terms: Operand) -> Expr:
+    if len(terms) <= 2:
+        return reduce(ops.add, terms)
+    return cast(reduce(ops.add, map(widened, terms)), terms[0].type.dtype)
+
+
 @decomposition("Mean")
-def mean(*terms: Expr) -> Expr:
-    return reduce(ops.add, terms) / like(terms[0], len(terms))
+def mean(*terms: Operand) -> Expr:
+    total = reduce(ops.add, map(widened, terms))
+    return cast(total / like(total, len(terms)), terms[0].type.dtype)
 
 
 @decomposition("Reciprocal")
@@ -61,8 +72,7 @@ def reciprocal(x: Operand) -> Expr:
 
 @decomposition("Erf")
 def erf(x: Operand) -> Expr:
-    dtype = x.type.dtype
-    return ops.erf(x) if is_float(dtype) else cast(ops.erf(cast(x, "float64")), dtype)
+    return ops.erf(x) if is_float(x.type.dtype) else cast(ops.erf(real(x)), x.type.dtype)
 
 
 def round_half_to_even(x: Expr) -> Expr:
@@ -89,11 +99,22 @@ def equal(a: Operand, b: Operand) -> Expr | None:
 @decomposition("Pow")
 def power(base: Operand, exponent: Operand) -> Expr:
     dtype, other = base.type.dtype, exponent.type.dtype
-    if dtype == other or not (is_float(dtype) or is_float(other)):
-        return ops.power(base, cast(exponent, dtype))
-    fits = is_float(dtype) and numpy_dtype(dtype).itemsize <= 4 and other != "float64"
-    working = "float32" if fits else "float64"
+    if dtype == other:
+        working = dtype
+    elif not (is_float(dtype) or is_float(other)):
+        working = "int64"
+    elif is_float(dtype) and dtype != "float64" and _fits_float32(exponent):
+        working = "float32"
+    else:
+        working = "float64"
     return cast(ops.power(cast(base, working), cast(exponent, working)), dtype)
+
+
+def _fits_float32(exponent: Operand) -> bool:
+    """A large integer would be rounded, and an odd one made even."""
+    if exponent.value is not None and not is_float(exponent.type.dtype):
+        return bool((np.abs(exponent.value.astype(np.float64)) <= 2**24).all())
+    return bool(np.can_cast(numpy_dtype(exponent.type.dtype), np.float32))
 
 
 @decomposition("Mod")
@@ -131,12 +152,23 @@ def where(condition: Operand, x: Operand, y: Operand) -> Expr:
 
 @decomposition("Clip")
 def clip(x: Operand, min: Operand | None, max: Operand | None) -> Expr:
-    if min and max and min.value is not None and max.value is not None and is_float(x.type.dtype):
-        low, high = float(min.value.item()), float(max.value.item())
-        if low <= high:
+    dtype = x.type.dtype
+    if is_float(dtype):
+        # A bound that is left out is the largest finite number, so it clips an infinity too.
+        largest = float(ml_dtypes.finfo(numpy_dtype(dtype)).max)  # type: ignore[no-untyped-call]
+        low, high = _known_bound(min, -largest), _known_bound(max, largest)
+        if low is not None and high is not None and low <= high:
             return ops.clip(x, a_min=low, a_max=high)
-    raised = ops.maximum(x, cast(scalar(min), x.type.dtype)) if min else x
-    return ops.minimum(raised, cast(scalar(max), x.type.dtype)) if max else raised
+        raised = ops.maximum(x, cast(scalar(min), dtype) if min else like(x, -largest))
+        return ops.minimum(raised, cast(scalar(max), dtype) if max else like(x, largest))
+    raised = ops.maximum(x, cast(scalar(min), dtype)) if min else x
+    return ops.minimum(raised, cast(scalar(max), dtype)) if max else raised
+
+
+def _known_bound(bound: Operand | None, default: float) -> float | None:
+    if bound is None:
+        return default
+    return float(bound.value.item()) if bound.value is not None and bound.value.size == 1 else None
 
 
 def _comparable(x: Operand) -> Expr:

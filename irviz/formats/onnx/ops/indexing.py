@@ -21,6 +21,7 @@ from irviz.formats.onnx.ops.declaration import decomposition, function_body, ker
 from irviz.ir import ANY, Array, Dim, Expr, Fact, Operand, TensorType, TupleGetItem, dims
 from irviz.ir.dtypes import is_float
 from irviz.ir.errors import RunError, TypeRuleError
+from irviz.ops.rules import require_one_element
 
 kernel("Compress", "selection:compress", eager=True)
 kernel("Unique", "selection:unique", eager=True)
@@ -115,7 +116,9 @@ def tensor_scatter(
     return ops.scatter_elements(cache, indices, update, axis=axis)
 
 
-def _check_lengths(x: Array, lengths: Array, *, time_axis: int) -> None:
+def _check_lengths(x: Array, lengths: Array, *, batch_axis: int, time_axis: int) -> None:
+    if lengths.shape != (x.shape[batch_axis],):
+        raise RunError(f"{x.shape[batch_axis]} sequences need as many lengths, got {lengths.shape}")
     if lengths.size and not 0 <= lengths.min() <= lengths.max() <= x.shape[time_axis]:
         raise RunError(f"the lengths {lengths.tolist()} must be from 0 to {x.shape[time_axis]}")
 
@@ -134,18 +137,21 @@ def reverse_sequence(x: Operand, lengths: Operand, *, batch_axis: int, time_axis
     )
 
 
-def _count(operand: Fact) -> Dim:
+def _count(name: str, operand: Fact) -> Dim:
     """The size that a tensor of one element gives."""
+    require_one_element(name, operand.tensor)
     count = ANY if operand.dims is None else operand.dims[0]
     count = int(count) if isinstance(count, float | np.floating) else count
     if isinstance(count, int) and count < 0:
-        raise TypeRuleError(f"a count must not be negative, got {count}")
+        raise TypeRuleError(f"{name} must not be negative, got {count}")
     return count
 
 
 def _one_hot_type(indices: Fact, depth: Fact, values: Fact, *, axis: int) -> TensorType:
+    if not dims.may_equal(values.tensor.size, 2):
+        raise TypeRuleError(f"values must hold the off value and the on value, got {values.type}")
     sizes = list(indices.tensor.shape)
-    sizes.insert(indices.tensor.with_shape([*sizes, 1]).axis(axis), _count(depth))
+    sizes.insert(indices.tensor.with_shape([*sizes, 1]).axis(axis), _count("depth", depth))
     return values.tensor.with_shape(sizes)
 
 
@@ -158,11 +164,11 @@ def one_hot(indices: Operand, depth: Operand, values: Operand, *, axis: int, ops
     attrs = {"axis": axis % (indices.type.rank + 1), "dtype": values.type.dtype}
     if depth.value is None:
         return ops.dyn_one_hot(places, on, off, count, **attrs)
-    return ops.one_hot(places, on, off, depth=_count(depth.fact), **attrs)
+    return ops.one_hot(places, on, off, depth=_count("depth", depth.fact), **attrs)
 
 
 def _top_types(x: Fact, k: Fact, *, axis: int) -> tuple[TensorType, TensorType]:
-    sizes, axis, count = list(x.tensor.shape), x.tensor.axis(axis), _count(k)
+    sizes, axis, count = list(x.tensor.shape), x.tensor.axis(axis), _count("k", k)
     if dims.is_at_most(sizes[axis] + 1, count) and isinstance(sizes[axis], int):
         raise TypeRuleError(f"k is {count}, but axis {axis} of {x.type} has only {sizes[axis]}")
     sizes[axis] = count
@@ -175,15 +181,21 @@ def top_k(x: Operand, k: Operand, *, axis: int, largest: int = 1) -> tuple[Expr,
     attrs = {"axis": axis, "is_ascend": not largest, "dtype": "int64"}
     if k.value is None:
         both = ops.dyn_topk(x, k, k=None, **attrs)
-    elif _count(k.fact) == 0:
+    elif _count("k", k.fact) == 0:
         nothing = sliced(x, [axis], [0], [0])
         return nothing, cast(nothing, "int64")
     else:
-        both = ops.topk(x, k=_count(k.fact), **attrs)
+        both = ops.topk(x, k=_count("k", k.fact), **attrs)
     return TupleGetItem(both, 0), TupleGetItem(both, 1)
 
 
-@decomposition("NonZero")
+@decomposition(
+    "NonZero",
+    rule=lambda x: TensorType((x.tensor.rank, ANY), "int64"),
+    kernel="selection:non_zero",
+    always_kernel=True,
+    eager=True,
+)
 def non_zero(x: Operand) -> Expr:
     return cast(ops.transpose(ops.argwhere(x), axes=None), "int64")
 

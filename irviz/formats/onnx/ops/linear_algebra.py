@@ -1,7 +1,7 @@
 """Products of matrices."""
 
 from irviz import ops
-from irviz.formats.onnx.ops.building import like
+from irviz.formats.onnx.ops.building import like, require_broadcast_into
 from irviz.formats.onnx.ops.declaration import decomposition, kernel
 from irviz.ir import Expr, Operand, Tuple
 from irviz.ir.dtypes import is_float
@@ -40,6 +40,7 @@ def gemm(
         product = product * like(a, alpha)
     if c is None or beta == 0:
         return product
+    require_broadcast_into("C", c, product)
     return product + (c if beta == 1 else c * like(c, beta))
 
 

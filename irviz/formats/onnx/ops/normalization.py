@@ -2,7 +2,14 @@
 
 from irviz import ops
 from irviz.formats.onnx.dtypes import dtype_from_onnx
-from irviz.formats.onnx.ops.building import along, cast, like, type_of, widened
+from irviz.formats.onnx.ops.building import (
+    along,
+    cast,
+    like,
+    require_broadcast_into,
+    type_of,
+    widened,
+)
 from irviz.formats.onnx.ops.declaration import decomposition, function_body
 from irviz.ir import Expr, Operand, TupleGetItem
 
@@ -25,7 +32,8 @@ def batch_normalization(
     spatial: int = 1,
     training_mode: int = 0,
 ) -> tuple[Expr, ...]:
-    data = widened(x)
+    # A vector is a batch of one channel.
+    data = widened(ops.expand_dims(x, axis=1) if x.type.rank == 1 else x)
     gamma, beta, old_mean, old_variance = (
         cast(operand, type_of(data).dtype) for operand in (scale, bias, mean, variance)
     )
@@ -37,7 +45,7 @@ def batch_normalization(
         else:
             parts = ops.batch_norm(data, gamma, beta, centre, spread, epsilon=epsilon)
             result = TupleGetItem(parts, 0)
-        return cast(result, x.type.dtype)
+        return cast(ops.squeeze(result, axis=(1,)) if x.type.rank == 1 else result, x.type.dtype)
 
     def moved(old: Expr, new: Expr) -> Expr:
         return cast(old * like(data, momentum) + new * like(data, 1 - momentum), mean.type.dtype)
@@ -45,7 +53,7 @@ def batch_normalization(
     if not training_mode:
         return (normalised(old_mean, old_variance),)
     new_mean = ops.mean(data, axis=(1,), exclude=True)
-    centred = data - along(new_mean, x.type, 1)
+    centred = data - along(new_mean, type_of(data), 1)
     new_variance = ops.mean(centred * centred, axis=(1,), exclude=True)
     running = moved(old_mean, new_mean), moved(old_variance, new_variance)
     return normalised(new_mean, new_variance), *running
@@ -71,6 +79,8 @@ def layer_normalization(
     is_plain = outputs == 1 and len(axes) == 1 and x.type.dtype in ("float32", "float64")
     if is_plain and bias and scale.type.shape == bias.type.shape == x.type.shape[-1:]:
         return ops.layer_norm(x, scale, bias, epsilon=epsilon)
+    require_broadcast_into("Scale", scale, x)
+    require_broadcast_into("B", bias or scale, x)
     data = widened(x)
     mean = ops.mean(data, axis=axes, keepdims=True)
     centred = data - mean
@@ -79,11 +89,24 @@ def layer_normalization(
     return scaled + bias if bias else scaled, cast(mean, stash), cast(inverse, stash)
 
 
-@decomposition("LRN", limits="an even size")
+@decomposition("MeanVarianceNormalization")
+def mean_variance_normalization(
+    x: Operand, *, axes: tuple[int, ...], epsilon: float = 1e-9
+) -> Expr:
+    # Before opset 29 the function body takes only float32, and can find a negative variance.
+    data = widened(x)
+    centred = data - ops.mean(data, axis=axes, keepdims=True)
+    deviation = ops.sqrt(ops.mean(centred * centred, axis=axes, keepdims=True))
+    return cast(centred / (deviation + like(data, epsilon)), x.type.dtype)
+
+
+@decomposition("LRN")
 def lrn(x: Operand, *, alpha: float, beta: float, bias: float, size: int) -> Expr:
-    if size % 2 == 0:
-        raise NotImplementedError(f"the even size {size}")
-    return ops.lrn(x, size=size, alpha=alpha, beta=beta, bias=bias)
+    attrs = {"size": size, "alpha": alpha, "beta": beta, "bias": bias}
+    if size % 2:
+        return ops.lrn(x, **attrs)
+    # A window of even size leans the other way in Relay.
+    return ops.reverse(ops.lrn(ops.reverse(x, axis=1), **attrs), axis=1)
 
 
 @decomposition("LpNormalization")

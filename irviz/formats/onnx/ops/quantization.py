@@ -11,8 +11,10 @@ from irviz.formats.onnx.ops.convolution import conv
 from irviz.formats.onnx.ops.declaration import decomposition
 from irviz.formats.onnx.ops.elementwise import round_half_to_even
 from irviz.formats.onnx.ops.linear_algebra import matmul
-from irviz.ir import Expr, Operand
+from irviz.ir import Expr, Operand, dims
 from irviz.ir.dtypes import is_float, numpy_dtype
+from irviz.ir.errors import TypeRuleError
+from irviz.ops.rules import with_dims
 
 
 def _spread(parameter: Operand, dtype: str, x: Operand, axis: int, block_size: int = 0) -> Expr:
@@ -24,6 +26,21 @@ def _spread(parameter: Operand, dtype: str, x: Operand, axis: int, block_size: i
         return along(values, x.type, axis) if parameter.type.rank == 1 else values
     axis = x.type.axis(axis)
     return ops.slice_like(ops.repeat(values, repeats=block_size, axis=axis), x, axes=(axis,))
+
+
+def _require_fit(x: Operand, scale: Operand, zero: Operand | None, axis: int, block: int) -> None:
+    """A scale or zero point is one number, one for each place on `axis`, or one for each block."""
+    for name, parameter in (("the scale", scale), ("the zero point", zero)):
+        if parameter is None or dims.may_equal(parameter.type.size, 1):
+            continue
+        expected = parameter.type.with_shape([x.type.dim(axis)])
+        if block:
+            blocks = with_dims(x.type, axis, dims.ceil_divide(x.type.dim(axis), block))
+            expected = expected.with_shape(blocks.shape)
+        if not parameter.type.is_compatible(expected):
+            raise TypeRuleError(
+                f"{name} must be {expected} to fit axis {axis} of {x.type}, got {parameter.type}"
+            )
 
 
 def _stored(scaled: Expr, zero: Expr | None, dtype: str, saturate: int = 1) -> Expr:
@@ -49,6 +66,7 @@ def quantize(
     precision: int = 0,
     saturate: int = 1,
 ) -> Expr:
+    _require_fit(x, scale, zero, axis, block_size)
     dtype = dtype_from_onnx(output_dtype) if output_dtype else zero.type.dtype if zero else "uint8"
     working = dtype_from_onnx(precision) if precision else scale.type.dtype
     if working not in ("float16", "bfloat16", "float64"):
@@ -67,6 +85,7 @@ def dequantize(
     block_size: int = 0,
     output_dtype: int = 0,
 ) -> Expr:
+    _require_fit(x, scale, zero, axis, block_size)
     values = cast(x, "float32")
     if zero is not None:
         values = values - _spread(zero, "float32", x, axis, block_size)

@@ -9,6 +9,7 @@ from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kerne
 from irviz.formats.onnx.ops.windows import Ints
 from irviz.ir import Array, Expr, Fact, Operand, TensorType
 from irviz.ir.dtypes import numpy_dtype
+from irviz.ir.errors import RunError
 
 
 def _declare(op_type: str, distribution: str) -> None:
@@ -32,7 +33,19 @@ def _dropout_facts(x: Fact, *, opset: int) -> tuple[TensorType, TensorType]:
     return x.tensor, x.tensor.with_dtype("bool") if opset >= 10 else x.tensor
 
 
-@decomposition("Dropout", rule=_dropout_facts, static=(2,), ignored=("is_test",), random_switch=2)
+def _check_ratio(x: Array, ratio: Array | None, training: Array | None) -> None:
+    if ratio is not None and training is not None and training.item() and not 0 <= ratio.item() < 1:
+        raise RunError(f"the ratio must be at least 0 and less than 1, got {ratio.item()}")
+
+
+@decomposition(
+    "Dropout",
+    rule=_dropout_facts,
+    check=_check_ratio,
+    static=(2,),
+    ignored=("is_test",),
+    random_switch=2,
+)
 def dropout(
     x: Operand, ratio: Operand | None, training: Operand | None, *, seed: int | None, opset: int
 ) -> tuple[Expr, Expr]:

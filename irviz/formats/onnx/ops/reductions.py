@@ -11,12 +11,14 @@ from irviz.formats.onnx.ops.building import (
     distinct_axes,
     integers,
     like,
+    real,
     type_of,
     widened,
 )
 from irviz.formats.onnx.ops.declaration import decomposition
 from irviz.ir import ANY, Expr, Fact, Op, Operand, TensorType
 from irviz.ir.dtypes import is_float
+from irviz.ops.rules import require_one_element
 
 _Formula: TypeAlias = Callable[[Expr, "_Axes"], Expr]
 
@@ -66,7 +68,7 @@ def _reduction(op_type: str) -> Callable[[_Formula], _Formula]:
 _reduction("ReduceSum")(lambda x, axes: axes.reduce(ops.sum, x))
 _reduction("ReduceProd")(lambda x, axes: axes.reduce(ops.prod, x))
 _reduction("ReduceL1")(lambda x, axes: axes.reduce(ops.sum, ops.abs(x)))
-_reduction("ReduceLogSum")(lambda x, axes: ops.log(axes.reduce(ops.sum, _real(x))))
+_reduction("ReduceLogSum")(lambda x, axes: ops.log(axes.reduce(ops.sum, real(x))))
 _reduction("ReduceMax")(lambda x, axes: _extreme(x, axes, largest=True))
 _reduction("ReduceMin")(lambda x, axes: _extreme(x, axes, largest=False))
 
@@ -82,12 +84,12 @@ def _sum_of_squares(x: Expr, axes: _Axes) -> Expr:
     return axes.reduce(ops.sum, wide * wide)
 
 
-_reduction("ReduceL2")(lambda x, axes: ops.sqrt(_sum_of_squares(_real(x), axes)))
+_reduction("ReduceL2")(lambda x, axes: ops.sqrt(_sum_of_squares(real(x), axes)))
 
 
 @_reduction("ReduceLogSumExp")
 def _log_sum_exp(x: Expr, axes: _Axes) -> Expr:
-    x = _real(x)
+    x = real(x)
     if axes.are_empty(x):
         return ops.log(axes.reduce(ops.sum, x))
     peak = axes.reduce(ops.max, x, keepdims=True)
@@ -105,10 +107,6 @@ def _extreme(x: Expr, axes: _Axes, *, largest: bool) -> Expr:
     return ops.full_like(axes.reduce(ops.sum, x), like(x, low if largest else high))
 
 
-def _real(x: Expr) -> Expr:
-    return widened(x) if is_float(type_of(x).dtype) else cast(x, "float64")
-
-
 def _declare_position(op_type: str, relay: Op) -> None:
     @decomposition(op_type)
     def position(x: Operand, *, axis: int, keepdims: int, select_last_index: int = 0) -> Expr:
@@ -119,6 +117,7 @@ def _declare_position(op_type: str, relay: Op) -> None:
 def _declare_running(op_type: str, relay: Op) -> None:
     @decomposition(op_type, rule=lambda x: x.type, static=(1,))
     def running(x: Operand, axis: Operand, *, exclusive: int, reverse: int) -> Expr:
+        require_one_element("axis", axis.type)
         along = x.type.axis(*integers(axis, "an axis"))
         source = ops.reverse(x, axis=along) if reverse else x
         totals = relay(source, axis=along, dtype=x.type.dtype, exclusive=bool(exclusive))

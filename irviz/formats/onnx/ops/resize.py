@@ -10,7 +10,7 @@ import numpy as np
 from irviz import ops
 from irviz.formats.onnx.ops.building import distinct_axes
 from irviz.formats.onnx.ops.declaration import decomposition, find_kernel
-from irviz.ir import ANY, Array, Dim, Expr, Fact, Operand, TensorType
+from irviz.ir import ANY, Array, Dim, Expr, Fact, Operand, TensorType, dims
 from irviz.ir.errors import TypeRuleError
 
 # Where the input and the output line up in the same way for Relay.
@@ -50,12 +50,15 @@ def _target(
     pairs = list(zip(axes, numbers, strict=True))
     if given[0] is scales:
         return {axis: (_scaled(shape[axis], scale), scale) for axis, scale in pairs}
+    for axis, size in pairs:
+        if dims.is_at_most(size, -1) or (shape[axis] == 0 and dims.is_at_most(1, size)):
+            raise TypeRuleError(f"axis {axis} cannot be resized from {shape[axis]} to {size}")
     if policy in (None, "stretch"):
         return {axis: (size, None) for axis, size in pairs}
     if not all(isinstance(n, int) for axis, size in pairs for n in (size, shape[axis])):
         return dict.fromkeys(axes, (ANY, None))
     pick = min if policy == "not_larger" else max
-    scale = pick(size / int(shape[axis]) for axis, size in pairs)
+    scale = pick(size / max(int(shape[axis]), 1) for axis, size in pairs)
     return {axis: (math.floor(scale * int(shape[axis]) + 0.5), scale) for axis in axes}
 
 

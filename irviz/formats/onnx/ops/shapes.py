@@ -4,6 +4,7 @@ import numpy as np
 
 from irviz import ops
 from irviz.formats.onnx.ops.building import (
+    constant,
     distinct_axes,
     extent,
     integers,
@@ -13,6 +14,7 @@ from irviz.formats.onnx.ops.building import (
     vector,
 )
 from irviz.formats.onnx.ops.declaration import decomposition
+from irviz.formats.onnx.ops.string_codes import holds_strings
 from irviz.ir import ANY, Dim, Expr, Fact, Operand, Shape, TensorType, Tuple, dims
 from irviz.ir.errors import TypeRuleError
 from irviz.ops.rules import broadcast_shapes
@@ -32,12 +34,16 @@ def _shape_fact(x: Fact, *, start: int = 0, end: int | None) -> Fact:
 
 @decomposition("Shape", rule=_shape_fact, reads_unknown=True, shape_only=(0,))
 def shape(x: Operand, *, start: int = 0, end: int | None) -> Expr:
+    if holds_strings(x.fact) and x.type.is_static:
+        return constant(x.type.shape[start:end])
     whole, kept = ops.shape_of(x, dtype="int64"), range(x.type.rank)[start:end]
     return whole if len(kept) == x.type.rank else sliced(whole, [0], [kept.start], [kept.stop])
 
 
 @decomposition("Size", shape_only=(0,))
 def size(x: Operand) -> Expr:
+    if holds_strings(x.fact) and x.type.is_static:
+        return constant(x.type.size)
     return ops.ndarray_size(x, dtype="int64")
 
 
@@ -66,7 +72,7 @@ def _reshaped(source: TensorType, asked: Shape, allowzero: int) -> Shape:
     if -1 in asked:
         if rest == 0:
             raise misfit
-        sizes[asked.index(-1)] = 0 if source.size == 0 else total // rest
+        sizes[asked.index(-1)] = total // rest
     new_size = dims.product(sizes)
     if isinstance(new_size, int) and isinstance(source.size, int) and new_size != source.size:
         raise misfit

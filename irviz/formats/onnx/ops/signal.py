@@ -2,8 +2,10 @@
 
 from irviz.formats.onnx.dtypes import dtype_from_onnx
 from irviz.formats.onnx.ops.declaration import find_kernel, function_body, kernel
-from irviz.ir import ANY, Array, Dim, Fact, TensorType
+from irviz.ir import ANY, Array, Dim, Fact, TensorType, dims
 from irviz.ir.dtypes import numpy_dtype
+from irviz.ir.errors import TypeRuleError
+from irviz.ops.rules import window_count
 
 for _op_type in ("BlackmanWindow", "HammingWindow", "HannWindow"):
     function_body(_op_type, static=(0,))
@@ -16,7 +18,9 @@ def _stft_type(
         return fact.dims[0] if fact.dims else ANY
 
     size = number(length) if length else (window or signal).tensor.dim(0 if window else 1)
-    frames = (signal.tensor.dim(1) - size) // number(step) + 1
+    if dims.is_at_most(number(step), 0):
+        raise TypeRuleError(f"frame_step must be positive, got {number(step)}")
+    frames = window_count(signal.tensor.dim(1), size, number(step))
     bins = size // 2 + 1 if onesided else size
     return signal.tensor.with_shape((signal.tensor.dim(0), frames, bins, 2))
 

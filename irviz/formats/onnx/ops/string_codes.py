@@ -7,13 +7,16 @@ import numpy as np
 from irviz import runtime
 from irviz.ir import Array, Fact, Op, TensorType, Type, get_op
 from irviz.ir.dtypes import STRING
+from irviz.ir.errors import UnsupportedError
 from irviz.ir.types import map_tensor_types
 from irviz.runtime.value import is_tensor, map_arrays
 
 MOVES_ELEMENTS = frozenset(
     [
-        "Concat", "Expand", "Flatten", "Gather", "GatherElements", "GatherND", "Pad", "Reshape",
-        "Slice", "Split", "Squeeze", "Tile", "Transpose", "Unsqueeze", "Where",
+        "CenterCropPad", "Concat", "DepthToSpace", "Expand", "Flatten", "Gather", "GatherElements",
+        "GatherND", "OneHot", "Pad", "Reshape", "ReverseSequence", "Scatter", "ScatterElements",
+        "ScatterND", "Slice", "SpaceToDepth", "Split", "Squeeze", "TensorScatter", "Tile",
+        "Transpose", "Trilu", "Unsqueeze", "Where",
     ]
 )  # fmt: skip
 
@@ -35,7 +38,9 @@ def on_strings(name: str) -> Op:
         return map_tensor_types(type_, lambda tensor: tensor.with_dtype(STRING))
 
     def kernel(*values: Any, **attrs: Any) -> Any:
-        codes = {"": 0}  # What Pad adds by default.
+        if attrs.get("reduction", "none") != "none":
+            raise UnsupportedError(f"irviz cannot compute {name} with a reduction on strings")
+        codes = {"": 0}  # What Pad and Trilu fill in.
 
         def encoded(texts: Array) -> Array:
             numbers = [codes.setdefault(text, len(codes)) for text in texts.reshape(-1).tolist()]
