@@ -48,7 +48,7 @@ class Campaign:
 
     @property
     def _mutant(self) -> Path:
-        return self.folder / f"mutant.{self.reader}"
+        return self.folder / f"mutant.{TARGETS[self.reader].suffix}"
 
     @property
     def _log(self) -> Path:
@@ -90,7 +90,7 @@ class Campaign:
 
     def _keep(self, kind: str, report: str) -> None:
         """Keep the shortest input of each kind."""
-        kept = self.folder / f"{self.reader}-{zlib.crc32(kind.encode()):08x}.{self.reader}"
+        kept = self.folder / f"{self.reader}-{zlib.crc32(kind.encode()):08x}{self._mutant.suffix}"
         if not kept.exists() or self._mutant.stat().st_size < kept.stat().st_size:
             self._mutant.replace(kept)
             kept.with_suffix(".txt").write_text(report, errors="backslashreplace")

@@ -4,6 +4,7 @@ import json
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -13,9 +14,12 @@ from onnx import ModelProto
 import irviz
 from fuzz.mutations import mutate_bytes, mutate_model, mutate_text
 from irviz import text
+from irviz.formats.dot import to_dot
 from irviz.formats.onnx import to_model
 from irviz.formats.params import load_param_dict, save_param_dict
 from irviz.ir import IRModule, structural_equal
+from irviz.runtime.limits import static_bytes
+from irviz.view.diagram import make_diagram
 from irviz.view.payload import encode_scene
 from irviz.view.scene import make_scene
 from tests.formats.onnx import test_round_trip as trips
@@ -25,12 +29,14 @@ from tests.support.onnx_models import CONTROL_FLOW, FUNCTIONS, parse_model
 
 _DATA = Path(__file__).parents[1] / "tests" / "data" / "relay"
 _LARGEST_SAMPLE = 20_000
+_LARGEST_COMPUTED = 2**22
 
 
 @dataclass(frozen=True)
 class Target:
     """`samples` come in groups, each drawn from as often. `read` may raise only IRVizError."""
 
+    suffix: str
     samples: Callable[[], list[list[bytes]]]
     mutate: Callable[[Random, bytes, bytes], bytes]
     read: Callable[[Path], None]
@@ -82,7 +88,8 @@ def _read_params(path: Path) -> None:
 def _read_module(path: Path) -> None:
     module = irviz.load(path)
     _show(module)
-    for use in (_list_types, _summarise, _fold, irviz.make_static, to_model, _reload_as_text):
+    reload = partial(_reload_as_text, path.with_name("again.relay"))
+    for use in (_list_types, _summarise, _fold, irviz.make_static, to_model, reload):
         with suppress(irviz.IRVizError):
             use(module)
 
@@ -95,6 +102,7 @@ def _show(module: IRModule) -> None:
             scene = make_scene(module, function=variable.name_hint)
             encode_scene(scene)
             scene.plain_text().encode()
+            to_dot(make_diagram(module, function=variable.name_hint)).encode()
     except irviz.IRVizError as error:
         raise AssertionError(f"it opens but does not show: {error}") from error
 
@@ -111,17 +119,29 @@ def _fold(module: IRModule) -> None:
     irviz.relay.transform.FoldConstant()(module)
 
 
-def _reload_as_text(module: IRModule) -> None:
-    saved = text.exact_text(module)
+def _reload_as_text(path: Path, module: IRModule) -> None:
+    irviz.save(module, path)
     try:
-        again = text.parse(saved.encode().decode(), lenient=True)
+        again = text.parse(path.read_text(encoding="utf-8"), lenient=True)
     except irviz.IRVizError as error:
         raise AssertionError(f"it saves but does not open again: {error}") from error
+    finally:
+        path.unlink()
     assert structural_equal(again, module, map_free_vars=True), "it reloads as another module"
 
 
+def _compute_module(path: Path) -> None:
+    """A kernel that is given nonsense must raise, and not abort the process."""
+    module = irviz.load(path)
+    # The limits allow gigabytes, and `tests/limits` has what lies beyond them.
+    if all(static_bytes(type_) < _LARGEST_COMPUTED for type_ in irviz.types(module).values()):
+        irviz.run(module, irviz.sample_inputs(module))
+
+
 TARGETS = {
-    "relay": Target(_relay_samples, mutate_text, _read_module),
-    "params": Target(_params_samples, mutate_bytes, _read_params),
-    "onnx": Target(_onnx_samples, mutate_model, _read_module),
+    "relay": Target("relay", _relay_samples, mutate_text, _read_module),
+    "params": Target("params", _params_samples, mutate_bytes, _read_params),
+    "onnx": Target("onnx", _onnx_samples, mutate_model, _read_module),
+    "relay-run": Target("relay", _relay_samples, mutate_text, _compute_module),
+    "onnx-run": Target("onnx", _onnx_samples, mutate_model, _compute_module),
 }

@@ -7,12 +7,13 @@ from irviz import text
 from irviz.analysis.inference import infer
 from irviz.analysis.typing import typed_module
 from irviz.formats.files import atomic_write
-from irviz.ir import UNKNOWN, Constant, Expr, Function, IRModule, TensorData, Var, post_order
+from irviz.ir import UNKNOWN, Call, Constant, Expr, Function, IRModule, TensorData, Var, post_order
 from irviz.ir.errors import IRVizError, LoadError, SaveError, TypeInferenceError
 from irviz.ir.rewriting import substitute
 from irviz.passes.inlining import with_own_parameters
 from irviz.runtime.limits import OutOfMemoryError, claim_memory, static_bytes
 from irviz.text.parsing import MAX_PROGRAM_SIZE, program_size
+from irviz.text.spelling import constants_among
 
 MAX_FILE_SIZE = 2**32
 _LONGEST_MARK = 100
@@ -57,7 +58,8 @@ def _check_size(size: int, error: type[IRVizError]) -> None:
 
 def _constant_bytes(module: IRModule) -> int:
     nodes = post_order(module.functions.values())
-    tensors = [node.tensor for node in nodes if isinstance(node, Constant)]
+    attributes = [tuple(node.attrs.values()) for node in nodes if isinstance(node, Call)]
+    tensors = [constant.tensor for constant in constants_among((*nodes, *attributes))]
     return sum(static_bytes(tensor.type) for tensor in tensors if tensor.missing is None)
 
 

@@ -88,7 +88,7 @@ class Speller:
                 self._literals[expr] = literal if literal and is_inline else self._meta(expr)
             elif isinstance(expr, Call) and expr.attrs:
                 self._echoed_operands(expr)
-                for constant in _constants_in(tuple(expr.attrs.values())):
+                for constant in constants_among(tuple(expr.attrs.values())):
                     self._meta(constant)
 
     def reference(self, expr: Expr) -> str:
@@ -221,9 +221,10 @@ class Speller:
         return quote(repr(value))
 
 
-def _constants_in(values: tuple[Any, ...]) -> Iterator[Constant]:
+def constants_among(values: tuple[Any, ...]) -> Iterator[Constant]:
+    """The constants in `values` and in the tuples among them, as attributes have."""
     for value in values:
         if isinstance(value, Constant):
             yield value
         elif isinstance(value, tuple):
-            yield from _constants_in(value)
+            yield from constants_among(value)

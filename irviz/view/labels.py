@@ -104,7 +104,7 @@ def attribute_labels(op: str, attrs: Attrs) -> tuple[tuple[str, str], ...]:
     """Each attribute's name and value as text."""
     labels = {name: _value_label(value, op) for name, value in attrs.items()}
     for name in ("to", "dtype") if op.startswith("onnx.") else ():
-        if attrs.get(name) in range(1, len(_ONNX_DTYPES) + 1):
+        if type(attrs.get(name)) is int and 1 <= attrs[name] <= len(_ONNX_DTYPES):
             labels[name] = _ONNX_DTYPES[attrs[name] - 1]
     return tuple(
         (name, label if len(label) <= _LONGEST_VALUE else label[:_LONGEST_VALUE] + "…")

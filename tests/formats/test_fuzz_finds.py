@@ -89,15 +89,19 @@ def test_any_byte_but_zero_is_true(tmp_path):
     assert weight.tobytes() == relay.load_param_dict(params)["w"].tobytes() == b"\x00\x01\x01"
 
 
-def test_a_vast_sparse_attribute_shows(tmp_path):
+def test_a_vast_sparse_attribute_shows_but_is_not_saved_as_text(tmp_path):
     model = parse_model("g (float x) => (y) { y = Mystery(x) }")
     parts = numpy_helper.from_array(np.float32([1]), "s"), numpy_helper.from_array(np.int64([4]))
     vast = helper.make_sparse_tensor(*parts, [10**12])
     model.graph.node[0].attribute.append(helper.make_attribute("vast", vast))
     assert "1000000000000" in repr(irviz.show(onnx_file(tmp_path, model)))
+    with pytest.raises(SaveError, match="past the limit of 4 GiB"):
+        irviz.save(irviz.load(model), tmp_path / "m.relay")
 
 
-@pytest.mark.parametrize("node", ["AveragePool()", "Attention()", 'Einsum <other = "i"> (x)'])
+@pytest.mark.parametrize(
+    "node", ["AveragePool()", "Attention()", 'Einsum <other = "i"> (x)', "Cast <to = 2.0> (x)"]
+)
 def test_a_malformed_node_with_a_declared_type_shows(node):
     model = parse_model(f"g (float[3] x) => (float[3] y) {{ y = {node} }}", opset=23)
-    assert f"onnx.{node[:6]}" in repr(irviz.show(model))
+    assert f"onnx.{node[:4]}" in repr(irviz.show(model))

@@ -4,6 +4,7 @@ ONNX's functions are generic in types, attributes and omitted inputs, and the IR
 call gets a copy of its own.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TypeAlias
 
@@ -19,6 +20,8 @@ MAX_CALL_DEPTH = 32
 MAX_EXPANDED_NODES = 2_000_000
 # As measured for a node, with its share of the function around it.
 _BYTES_PER_NODE = 4096
+# Many small messages take this much more in memory than in a file.
+_SWELLING_OF_GRAPHS = 32
 
 
 def function_key(function: FunctionProto) -> FunctionKey:
@@ -91,11 +94,19 @@ def specialised(function: FunctionProto, call: NodeProto) -> GraphProto:
         graph.output.add(name=checked_name(name))
     omitted = set(function.input) - set(given)
     values = {checked_name(a.name): a for a in (*function.attribute_proto, *call.attribute)}
-    for node in list(all_nodes(graph.node)):
+    nodes = list(all_nodes(graph.node))
+    uses = Counter(attribute.ref_attr_name for node in nodes for attribute in node.attribute)
+    claim_memory(sum(uses[name] * _memory_of(values[name]) for name in uses.keys() & values.keys()))
+    for node in nodes:
         if omitted:
             node.input[:] = ["" if name in omitted else checked_name(name) for name in node.input]
         _resolve_references(node, values)
     return graph
+
+
+def _memory_of(attribute: AttributeProto) -> int:
+    has_graphs = attribute.HasField("g") or attribute.graphs
+    return int(attribute.ByteSize() * (_SWELLING_OF_GRAPHS if has_graphs else 1))
 
 
 def _resolve_references(node: NodeProto, values: Mapping[str, AttributeProto]) -> None:
@@ -103,7 +114,6 @@ def _resolve_references(node: NodeProto, values: Mapping[str, AttributeProto]) -
         attribute = node.attribute[position]
         if attribute.ref_attr_name in values:
             name = checked_name(attribute.name)
-            claim_memory(values[attribute.ref_attr_name].ByteSize())
             attribute.CopyFrom(values[attribute.ref_attr_name])
             attribute.name = name
         elif attribute.ref_attr_name:

@@ -33,22 +33,19 @@ class SparseTensor(TensorData):
     @cached_property
     def digest(self) -> bytes:
         """That of the dense tensor, unless that is too large to be made."""
-        if self.missing is not None or self._dense_bytes() <= MAX_DENSE_BYTES:
+        try:
             return super().digest
-        return hashlib.sha256(
-            f"{self.type}".encode() + self.values.digest + self.indices.digest
-        ).digest()
-
-    def _dense_bytes(self) -> int:
-        return math.prod(self.dims) * self.values.array.itemsize
+        except RunError:
+            parts = str(self.type).encode(), self.values.digest, self.indices.digest
+            return hashlib.sha256(b"".join(parts)).digest()
 
     def _dense(self) -> Array:
-        if self._dense_bytes() > MAX_DENSE_BYTES:
+        values, indices = self.values.array, self.indices.array
+        if (size := math.prod(self.dims) * values.itemsize) > MAX_DENSE_BYTES:
             raise RunError(
                 f"a sparse {self.type} would take over {MAX_DENSE_BYTES >> 30} GiB when dense"
             )
-        claim_memory(self._dense_bytes())
-        values, indices = self.values.array, self.indices.array
+        claim_memory(size)
         # Zeros that nothing writes to take no memory.
         dense = (
             np.full(self.dims, "", object)
