@@ -40,6 +40,7 @@ def test_convolution(data, weight, attrs):
         ((2, 4, 5), (4, 3, 4), {"group": 2, "strides": [2], "pads": [1, 2]}),
         ((1, 3, 7), (3, 2, 16), {"strides": [8], "pads": [4, 4]}),
         ((1, 3, 4), (3, 2, 2), {"strides": [3], "output_padding": [2]}),
+        ((2, 4, 3, 4), (4, 3, 5, 2), {"group": 2, "strides": [2, 3], "pads": [2, 0, 1, 1]}),
         ((1, 3, 4), (3, 1, 3), {"group": 3, "strides": [2], "pads": [1, 1], "output_padding": [1]}),
         (
             (1, 2, 3, 4),
