@@ -1,75 +1,108 @@
-"""Long chains: every step at 100,000 calls beside the same step at 10,000."""
+"""Long chains: every step at 100,000 calls beside the same step at 10,000.
+
+The time at 10,000 is the mean over ten separate chains, whose results are all kept until the last
+is done. So both sizes go through the same amount of memory. One small chain, run again and again,
+would stay in the processor's cache and reuse its pages, which the large one cannot.
+"""
 
 import gc
-import time
+import tracemalloc
 from collections.abc import Callable
 from functools import partial
 
 from benchmarks.harness import Row, seconds
 from irviz import ops, passes, text
-from irviz.ir import Expr, IRModule, TensorType, Var, structural_equal
+from irviz.ir import Expr, Function, IRModule, TensorType, Tuple, Var, structural_equal
 from irviz.relay.dataflow_pattern import is_op, wildcard
 
 SMALL, LARGE = 10_000, 100_000
+GOAL = 13
 RESHAPES = 300
 TURNS, SECONDS_PER_STEP = 5, 7
 
+# From a length to the job, with its input ready.
+Step = Callable[[int], Callable[[], object]]
+
 
 def measure() -> list[Row]:
-    """How time grows with ten times the size, and DynamicToStatic beside printing."""
-    small, large = _steps(SMALL), _steps(LARGE)
-    gc.freeze()  # Or each collection between two runs would walk all these chains.
-    rows = []
-    for step in small:
-        # The machine's speed drifts, so the two sizes take turns, and each keeps its best.
-        turns: list[tuple[float, float]] = []
-        while len(turns) < TURNS and sum(map(sum, turns)) < SECONDS_PER_STEP:
-            turns.append((small[step](), large[step]()))
-        short, long = map(min, zip(*turns, strict=True))
-        rows.append(Row(f"{step}, chain of {LARGE:,}", long, f"the same at {SMALL:,}", short, 13))
+    """How time and memory grow with ten times the size, and DynamicToStatic beside printing."""
+    steps = _steps()
+    times = [time_row(name, step) for name, step in steps.items()]
     reshapes = _reshape_chain(RESHAPES)
     static = seconds(partial(passes.DynamicToStatic(), reshapes))
     task = f"DynamicToStatic, {RESHAPES} reshapes"
-    return [*rows, Row(task, static, "printing them", seconds(partial(str, reshapes)), 10)]
+    beside_printing = Row(task, static, "printing them", seconds(partial(str, reshapes)), 10)
+    peaks = [memory_row(name, step) for name, step in steps.items()]
+    largest = max(peaks, key=lambda row: row.ours)
+    steepest = max(peaks, key=lambda row: row.ours / row.theirs)
+    return [*times, beside_printing, *dict.fromkeys([largest, steepest])]
 
 
-def _steps(length: int) -> dict[str, Callable[[], float]]:
-    """For each step, the function that times it once."""
-    chain = _chain(length)
-    source, twin = str(chain), _chain(length)
-    lets, fused = passes.ToANormalForm()(chain), passes.FuseOps()(chain)
-    relu_of_sum = is_op("nn.relu")(is_op("add")(wildcard(), wildcard()))
-    jobs: dict[str, Callable[[], object]] = {
-        "print": partial(str, chain),
-        "parse": partial(text.parse, source),
-        "compare": partial(structural_equal, chain, twin),
-    }
-    for step, subject in [
-        (passes.InferType(), chain),
-        (passes.DynamicToStatic(), _reshape_chain(length // 2)),
-        (passes.FoldConstant(), chain),
-        (passes.DeadCodeElimination(inline_once=True), lets),
-        (passes.EliminateCommonSubexpr(), chain),
-        (passes.SimplifyInference(), chain),
-        (passes.SimplifyExpr(), chain),
-        (passes.FuseOps(), chain),
-        (passes.DefuseOps(), fused),
-        (passes.ToANormalForm(), chain),
-        (passes.ToGraphNormalForm(), lets),
-        (passes.RemoveUnusedFunctions(), chain),
-        (passes.MergeComposite([("add_relu", relu_of_sum)]), chain),
-    ]:
-        jobs[step.info.name] = partial(step, subject)
-    timers = {name: partial(seconds, job, repeats=1) for name, job in jobs.items()}
-    return {**timers, "free": partial(_seconds_to_free, length)}
+def time_row(name: str, step: Step) -> Row:
+    """The machine's speed drifts, so the two sizes take turns, and each keeps its best."""
+    turns: list[tuple[float, float]] = []
+    while len(turns) < TURNS and sum(long for _, long in turns) < SECONDS_PER_STEP / 2:
+        turns.append((_seconds_each(step, SMALL), _seconds_each(step, LARGE)))
+    short, long = map(min, zip(*turns, strict=True))
+    return Row(f"{name}, chain of {LARGE:,}", long, f"the same at {SMALL:,}", short, GOAL)
 
 
-def _seconds_to_free(length: int) -> float:
-    chain = _chain(length)
+def memory_row(name: str, step: Step) -> Row:
+    """The most that Python holds during the step, its input included."""
+    small, large = _peak_megabytes(step, SMALL), _peak_megabytes(step, LARGE)
+    task = f"Peak memory, {name}, chain of {LARGE:,}"
+    return Row(task, large, f"the same at {SMALL:,}", small, GOAL, unit="MB")
+
+
+def _seconds_each(step: Step, length: int) -> float:
+    jobs = [step(length) for _ in range(LARGE // length)]
+    return seconds(lambda: [job() for job in jobs], repeats=1) / len(jobs)
+
+
+def _peak_megabytes(step: Step, length: int) -> float:
+    tracemalloc.start()
+    job = step(length)
     gc.collect()
-    start = time.perf_counter()
-    del chain
-    return time.perf_counter() - start
+    tracemalloc.reset_peak()
+    job()
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    return peak / 1e6
+
+
+def _steps() -> dict[str, Step]:
+    def on(job: Callable[..., object], *inputs: Callable[[int], object]) -> Step:
+        return lambda length: partial(job, *[make(length) for make in inputs])
+
+    def lets(length: int) -> IRModule:
+        return passes.ToANormalForm()(_chain(length))
+
+    def with_unused_function(length: int) -> IRModule:
+        return IRModule({"main": _chain(length)["main"], "unused": Function([], Tuple([]))})
+
+    relu_of_sum = is_op("nn.relu")(is_op("add")(wildcard(), wildcard()))
+    inputs: dict[passes.Pass, Callable[[int], IRModule]] = {
+        passes.InferType(): _chain,
+        passes.DynamicToStatic(): lambda length: _reshape_chain(length // 2),
+        passes.FoldConstant(): _chain,
+        passes.DeadCodeElimination(inline_once=True): lets,
+        passes.EliminateCommonSubexpr(): _chain,
+        passes.SimplifyInference(): _chain,
+        passes.SimplifyExpr(): _chain,
+        passes.FuseOps(): _chain,
+        passes.DefuseOps(): lambda length: passes.FuseOps()(_chain(length)),
+        passes.ToANormalForm(): _chain,
+        passes.ToGraphNormalForm(): lets,
+        passes.RemoveUnusedFunctions(): with_unused_function,
+        passes.MergeComposite([("add_relu", relu_of_sum)]): _chain,
+    }
+    return {
+        "print": on(str, _chain),
+        "parse": on(text.parse, lambda length: str(_chain(length))),
+        "compare": on(structural_equal, _chain, _chain),
+        **{step.info.name: on(step, make) for step, make in inputs.items()},
+        "free": on(list.clear, lambda length: [_chain(length)]),
+    }
 
 
 def _chain(length: int) -> IRModule:
