@@ -18,8 +18,8 @@ def save_param_dict(params: Mapping[str, Any]) -> bytes:
     if not isinstance(params, Mapping) or not all(isinstance(name, str) for name in params):
         raise SaveError("parameters are saved from a dict of arrays whose keys are strings")
     count = struct.pack("<Q", len(params))
-    names = [sized(name.encode()) for name in params]
-    tensors = [_tensor_bytes(name, value) for name, value in params.items()]
+    entries = [_entry(name, value) for name, value in params.items()]
+    names, tensors = [name for name, _ in entries], [tensor for _, tensor in entries]
     return b"".join([struct.pack("<QQ", _MAGIC, 0), count, *names, count, *tensors])
 
 
@@ -33,9 +33,10 @@ def load_param_dict(param_bytes: bytes | bytearray | memoryview) -> dict[str, ND
         raise LoadError(f"cannot read the parameters: {error}") from None
 
 
-def _tensor_bytes(name: str, value: Any) -> bytes:
+def _entry(name: str, value: Any) -> tuple[bytes, bytes]:
     try:
-        return write_tensor(value.array if isinstance(value, Constant) else np.asarray(value))
+        array = value.array if isinstance(value, Constant) else np.asarray(value)
+        return sized(name.encode()), write_tensor(array)
     except (SaveError, ValueError) as error:
         raise SaveError(f"cannot save the parameter {name!r}: {error}") from None
 

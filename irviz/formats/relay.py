@@ -1,16 +1,13 @@
 """The .relay file: Relay's text format, with the constants in its metadata section."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from irviz import text
-from irviz.analysis.inference import infer
-from irviz.analysis.typing import typed_module
+from irviz.formats.dump_types import typed_as_written, with_placeholder_types
 from irviz.formats.files import atomic_write
-from irviz.ir import UNKNOWN, Call, Constant, Expr, Function, IRModule, TensorData, Var, post_order
-from irviz.ir.errors import IRVizError, LoadError, SaveError, TypeInferenceError
-from irviz.ir.rewriting import substitute
-from irviz.passes.inlining import with_own_parameters
+from irviz.formats.scoping import with_separate_parameters
+from irviz.ir import Call, IRModule, post_order
+from irviz.ir.errors import IRVizError, LoadError, SaveError
 from irviz.runtime.limits import OutOfMemoryError, claim_memory, static_bytes
 from irviz.text.parsing import MAX_PROGRAM_SIZE, program_size
 from irviz.text.spelling import constants_among
@@ -33,8 +30,8 @@ def read(path: Path) -> IRModule:
         raise LoadError(f"cannot open {path}: {error}") from None
     if not module.items():
         raise LoadError(f"cannot open {path}: it holds no function")
-    module = _with_placeholder_types(module)
-    return _typed_as_written(module) if "/* ty=" in source else module
+    module = with_placeholder_types(module)
+    return typed_as_written(module) if "/* ty=" in source else module
 
 
 def write(module: IRModule, path: Path) -> None:
@@ -43,7 +40,7 @@ def write(module: IRModule, path: Path) -> None:
         in_base64 = _constant_bytes(module) * 4 // 3
         _check_size(in_base64, SaveError)
         claim_memory(_COPIES_OF_METADATA * in_base64)
-        data = text.exact_text(_with_each(module, _separated)).encode()
+        data = text.exact_text(with_separate_parameters(module)).encode()
         _check_size(len(data), SaveError)
     except IRVizError as error:
         raise SaveError(f"cannot write {path}: {error}") from error
@@ -81,57 +78,3 @@ def _text_of(path: Path) -> str:
     if not source or source.isspace():
         raise LoadError("it is empty")
     return source
-
-
-def _with_placeholder_types(module: IRModule) -> IRModule:
-    """An untyped dump gives no type for a missing constant, but its user may: a weight's, say."""
-    functions = [function for _, function in module.items()]
-    stand_ins = {
-        node: Var("constant")
-        for node in post_order(functions)
-        if isinstance(node, Constant) and node.tensor.type == UNKNOWN
-    }
-    if not stand_ins:
-        return module
-    inference = infer(_substituted(module, dict(stand_ins.items())))
-    typed: dict[Expr, Expr] = {
-        node: Constant(TensorData(inference.type(var), missing=node.tensor.missing), node.span)
-        for node, var in stand_ins.items()
-    }
-    return _substituted(module, typed)
-
-
-def _substituted(module: IRModule, replacements: dict[Expr, Expr]) -> IRModule:
-    return _with_each(module, lambda function: substitute(function, replacements))
-
-
-def _separated(function: Function) -> Function:
-    """The text names a node once, though under a shared parameter it has a value per function."""
-    return with_own_parameters(function, post_order(function))
-
-
-def _with_each(module: IRModule, change: Callable[[Function], Expr]) -> IRModule:
-    result = IRModule()
-    for variable, function in module.functions.items():
-        changed = change(function)
-        assert isinstance(changed, Function)
-        result[variable] = changed
-    return result
-
-
-def _typed_as_written(module: IRModule) -> IRModule:
-    """`module` with its types, if it is well typed and they add nothing to its declarations."""
-    try:
-        typed = typed_module(module)
-    except TypeInferenceError:
-        return module
-    return typed if _declarations(typed) == _declarations(module) else module
-
-
-def _declarations(module: IRModule) -> list[object]:
-    return [
-        node.type_annotation if isinstance(node, Var) else node.ret_type
-        for _, function in module.items()
-        for node in post_order(function)
-        if isinstance(node, Var | Function)
-    ]

@@ -5,18 +5,20 @@ from __future__ import annotations
 import difflib
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from functools import cached_property
 from typing import SupportsIndex
 
 import numpy as np
 
-from irviz.ir import Constant, Expr, Function, GlobalVar, IRModule, TupleGetItem, Var
+from irviz.ir import Constant, Expr, Function, GlobalVar, IRModule, Tuple, TupleGetItem, Var
 from irviz.ir.errors import IRVizError, NotFoundError
+from irviz.ir.wording import listed
 from irviz.text.layout import ATOMS, Layout
 from irviz.text.names import VariableNames
 
 _PRINTED_ID = re.compile(r"%([0-9]{1,18})")
-_MOST_IDS_LISTED = 8
+_MOST_SUGGESTED = 3
 
 
 class Numbering:
@@ -65,7 +67,9 @@ class Numbering:
                 return self._only(found, kind, name)
         names = [known for table in self._tables.values() for known in table if known[:1] != "%"]
         advice = f"the IDs run from 0 to {len(self.exprs) - 1}"
-        if close := difflib.get_close_matches(name, list(dict.fromkeys(names))):
+        if outputs := [repr(e.span.tensor) for e in self.outputs if e.span and e.span.tensor]:
+            advice += f", and the outputs are {listed(outputs)}"
+        if close := _closest(name, list(dict.fromkeys(names))):
             advice = f"did you mean {' or '.join(map(repr, close))}?"
         raise NotFoundError(f"no tensor, parameter or node is called {name!r}: {advice}")
 
@@ -79,9 +83,14 @@ class Numbering:
             found = [e for e in found if not isinstance(e, Var) or e in self._parameters] or found
         if len(found) == 1:
             return found[0]
-        listed = ", ".join(f"%{self.ids[expr]}" for expr in found[:_MOST_IDS_LISTED])
-        more = ", ..." if len(found) > _MOST_IDS_LISTED else ""
-        raise NotFoundError(f"the {kind} name {name!r} is ambiguous: use an ID ({listed}{more})")
+        ids = listed(f"%{self.ids[expr]}" for expr in found)
+        raise NotFoundError(f"the {kind} name {name!r} is ambiguous: use an ID ({ids})")
+
+    @property
+    def outputs(self) -> Sequence[Expr]:
+        """The result, or its fields if it is a tuple."""
+        result = self.root.body if isinstance(self.root, Function) else self.root
+        return result.fields if isinstance(result, Tuple) else (result,)
 
     @cached_property
     def _parameters(self) -> set[Expr]:
@@ -103,6 +112,12 @@ class Numbering:
                 variables[expr.name_hint].append(expr)
                 variables[f"%{printed.allot(expr.name_hint)}"].append(expr)
         return {"tensor": tensors, "parameter": variables, "node": nodes}
+
+
+def _closest(name: str, names: list[str]) -> list[str]:
+    """Names that `name` is a slip for, or else a part of, as of a long path."""
+    containing = [each for each in names if name and name.casefold() in each.casefold()]
+    return difflib.get_close_matches(name, names, _MOST_SUGGESTED) or containing[:_MOST_SUGGESTED]
 
 
 def number(program: IRModule | Expr, function: str = "main") -> Numbering:

@@ -63,8 +63,10 @@ def check_structure(op: Op, args: Sequence[Expr], attrs: Mapping[str, Any]) -> N
     """Check the attributes that say how a call is built, which everything else relies on."""
     for name, most in _ONNX_COUNTS.items() if op.name.startswith("onnx.") else ():
         count = attrs.get(name, 0)
-        if type(count) is not int or count > most or (count < 0 and name == "outputs"):
-            raise IRVizError(f"{name} of {op} must be a whole number up to {most:,}, not {count!r}")
+        if type(count) is not int or not 0 <= count <= most:
+            raise IRVizError(
+                f"{name} of {op} must be a whole number from 0 to {most:,}, not {count!r}"
+            )
     for name, value in attrs.items():
         for ref in value if isinstance(value, tuple) else (value,):
             if isinstance(ref, BodyRef) and not (

@@ -57,8 +57,7 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
     for expr in exprs:
         operands += [subject.rows.get(each, -1) for each in _operands(subject, expr, let_values)]
         starts.append(len(operands))
-    body = subject.root.body
-    outputs = body.fields if isinstance(body, Tuple) else (body,)
+    outputs = subject.numbering.outputs
     return {
         "function": subject.function,
         "code": subject.code,

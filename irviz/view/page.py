@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from irviz.formats.files import atomic_write
-from irviz.ir import Constant, Tuple
+from irviz.ir import Constant
 from irviz.ir.errors import IRVizError, SaveError
 from irviz.view.handler import RequestHandler
 from irviz.view.messages import Message
@@ -84,9 +84,7 @@ def write(
 def _previewed(scene: Scene, keys: Iterable[int | str] | None, *, has_inputs: bool) -> list[int]:
     subject = scene.subjects[-1]
     if keys is None:
-        body = subject.root.body
-        outputs = body.fields if isinstance(body, Tuple) else (body,)
-        keys = [subject.rows[output] for output in outputs] if has_inputs else []
+        keys = [subject.rows[output] for output in subject.numbering.outputs] if has_inputs else []
     if isinstance(keys, str) or not isinstance(keys, Iterable):
         raise SaveError(f"previews takes a list of IDs or names, such as [{keys!r}]")
     return list(dict.fromkeys(map(subject.id_of, keys)))

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from irviz import formats, patterns
+from irviz import formats
 from irviz.analysis.diffing import Diff
 from irviz.debug import Comparison, Trace
 from irviz.ir import Expr, IRModule
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
+from irviz.view import marks
 from irviz.view.subject import Subject
 from irviz.view.timeline import Timeline, stated_pairs
 
@@ -84,9 +85,9 @@ def make_scene(
             title, argument = type(source).__name__, _variable_name(source) or "proto"
         scene = Scene(title, [Subject(module, function, code=f"irviz.load({argument})")])
     if highlight is not None:
-        scene.highlight = _matches(scene.subjects[-1], highlight)
+        scene.highlight = marks.matches(scene.subjects[-1], highlight)
     if overlay is not None:
-        scene.overlays = _overlays(scene.subjects[-1], overlay)
+        scene.overlays = marks.overlays(scene.subjects[-1], overlay)
     return scene
 
 
@@ -120,37 +121,3 @@ def _variable_name(item: object) -> str | None:
     """What the user's notebook calls `item`, so that a copied line of code runs as it is."""
     variables = getattr(get_ipython(), "user_ns", {})
     return next((k for k, v in variables.items() if v is item and not k.startswith("_")), None)
-
-
-def _matches(subject: Subject, highlight: Any) -> dict[str, Any]:
-    if isinstance(highlight, patterns.DFPattern):
-        found = patterns.find(subject.module, highlight, function=subject.function)
-        matches = [{"root": match.id, "ids": list(match.ids)} for match in found]
-        return {"label": str(highlight)[:_LONGEST_LINE], "matches": matches}
-    if isinstance(highlight, str) or not isinstance(highlight, Iterable):
-        raise IRVizError(f"highlight takes a pattern or a list of IDs or names, not {highlight!r}")
-    ids = dict.fromkeys(subject.id_of(key) for key in highlight)
-    return {"label": "the list given", "matches": [{"root": id_, "ids": [id_]} for id_ in ids]}
-
-
-def _overlays(subject: Subject, overlay: Mapping[Any, Any]) -> list[dict[str, Any]]:
-    if not isinstance(overlay, Mapping):
-        kind = type(overlay).__name__
-        raise IRVizError(f"overlay takes a dict from ID or name to a number, not a {kind}")
-    is_several = bool(overlay) and all(isinstance(each, Mapping) for each in overlay.values())
-    return [
-        {
-            "label": str(label),
-            "ids": [subject.id_of(key) for key in numbers],
-            "values": [_number_text(key, value) for key, value in numbers.items()],
-        }
-        for label, numbers in (overlay if is_several else {"Your overlay": overlay}).items()
-    ]
-
-
-def _number_text(key: object, value: Any) -> str:
-    """`value` as JavaScript's `Number` reads it. JSON has no NaN or infinity."""
-    try:
-        return repr(float(value)).replace("inf", "Infinity").replace("nan", "NaN")
-    except (TypeError, ValueError):
-        raise IRVizError(f"the overlay needs a number for {key!r}, got {value!r:.60}") from None

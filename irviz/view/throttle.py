@@ -25,17 +25,18 @@ class Throttle:
         """Send `message` now, later or, if a newer one overtakes it, never."""
         with self._lock:
             wait = self._next_time - time.monotonic()
-            if wait <= 0:
+            if self._waiting is not None:
+                self._waiting = message
+            elif wait <= 0:
                 self._deliver(message)
             elif self._keeps_last:
-                if self._waiting is None:
-                    threading.Timer(wait, self._send_waiting).start()
                 self._waiting = message
+                threading.Timer(wait, self._send_waiting).start()
 
     def _send_waiting(self) -> None:
         with self._lock:
-            if self._waiting is not None:
-                self._deliver(self._waiting)
+            assert self._waiting is not None
+            self._deliver(self._waiting)
 
     def _deliver(self, message: Message) -> None:
         self._next_time, self._waiting = time.monotonic() + _SECONDS_BETWEEN, None

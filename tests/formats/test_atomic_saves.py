@@ -38,7 +38,11 @@ def save_piece(weight, folder):
     handler.answer({"type": "save", "outputs": [0], "path": path, "overwrite": True})
 
 
-SEVERAL_FILES = [saving("m.onnx", external_data=True), save_piece]
+def save_reproducer(weight, folder):
+    irviz.compare(module(0), module(weight), FEED).first.save(folder)
+
+
+SEVERAL_FILES = [saving("m.onnx", external_data=True), save_piece, save_reproducer]
 ONE_FILE = [
     *map(saving, ("m.onnx", "m.relay", "m.html", "m.dot")),
     pytest.param(saving("m.svg"), marks=needs_graphviz),

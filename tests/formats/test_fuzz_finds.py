@@ -51,8 +51,9 @@ def test_mutants_open_or_raise_our_errors(reader, count, tmp_path):
 @pytest.mark.parametrize(
     ("body", "message"),
     [
-        ("onnx.TopK(%x, k=2, opset=7, outputs=2147483647)", "outputs .* up to 100,000"),
+        ("onnx.TopK(%x, k=2, opset=7, outputs=2147483647)", "outputs .* from 0 to 100,000"),
         ("onnx.Split(%x, outputs=-1)", "outputs of onnx.Split must be a whole number"),
+        (f"onnx.Relu(%x, opset={-(2**63)})", "opset of onnx.Relu must be a whole number"),
         ("onnx.Relu(%x, opset=[18])", "opset of onnx.Relu must be a whole number"),
         (f"onnx.If(%x, {BRANCH}, then_branch=body(7, 0))", "operand 7 to be a function"),
         (f"onnx.If(%x, {BRANCH}, then_branch=body(0, 0))", "operand 0 to be a function"),
@@ -75,6 +76,11 @@ def test_a_call_that_is_built_wrongly_is_refused_at_its_line(body, message, tmp_
 def test_what_onnx_cannot_hold_is_refused(body, message, tmp_path):
     with pytest.raises(SaveError, match=message):
         irviz.save(irviz.load(relay_file(tmp_path, body)), tmp_path / "m.onnx")
+
+
+def test_a_negative_opset_is_refused():
+    with pytest.raises(LoadError, match=r"imports version -3 of the opset 'ai\.onnx'"):
+        irviz.load(parse_model("g (float x) => (float y) { y = Neg(x) }", opset=-3))
 
 
 def test_a_called_infinity_is_not_taken_for_an_op():

@@ -139,7 +139,8 @@ def test_what_is_not_a_file_is_named(tmp_path):
     for source, message in [
         (tmp_path / "gone.onnx", "no such file"),
         (tmp_path, "is a folder"),
-        (b"bytes", "cannot open a bytes"),
+        (b"bytes", "got bytes"),
+        ("https://example.invalid/m.onnx", "downloads nothing"),
         ("def @main() {\n 1 }", "relay.parse"),
     ]:
         with pytest.raises(LoadError, match=message):
@@ -193,3 +194,8 @@ def test_text_copied_from_a_web_page_or_a_terminal(change, tmp_path):
 def test_an_accent_may_be_a_character_of_its_own(tmp_path):
     name = "entre\N{COMBINING ACUTE ACCENT}e"
     assert opened(tmp_path, f"fn (%{name}: int8) {{ %{name} }}")["main"].body.name_hint == name
+
+
+def test_an_option_of_another_format_is_named(tmp_path):
+    with pytest.raises(TypeError, match=r"\.dot has no option 'external_data': it has function"):
+        irviz.save(relay.const(1), tmp_path / "m.dot", external_data=True)

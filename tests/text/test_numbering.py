@@ -4,11 +4,13 @@ import numpy as np
 import pytest
 from hypothesis import given
 
+import irviz
 from irviz import text
 from irviz.analysis.typing import typed_module
 from irviz.ir import Call, Function, Op, Span, TupleGetItem, Var, post_order
 from irviz.ir.errors import NotFoundError
 from tests.support.programs import programs
+from tests.support.reference import DATA
 
 SOURCE = """
 def @main(%x: float32, %c: bool) {
@@ -91,3 +93,11 @@ def test_resolve_prefers_tensors_to_parameters_to_nodes(named, key, id_):
 def test_resolve_says_what_there_is(named, key, message):
     with pytest.raises(NotFoundError, match=message):
         named.resolve(key)
+
+
+@pytest.mark.parametrize(
+    ("name", "advice"), [("conv", "did you mean '/stem/Conv'"), ("zzz", "the outputs are 'scores'")]
+)
+def test_an_unknown_name_gets_advice(name, advice):
+    with pytest.raises(NotFoundError, match=advice):
+        text.number(irviz.load(DATA / "relay" / "networks" / "tiny.onnx")).resolve(name)

@@ -9,6 +9,7 @@ from typing import Any
 
 from irviz.formats.onnx.as_read import calls_function_as_read, graph_operands
 from irviz.formats.onnx.local_functions import MAX_EXPANDED_NODES
+from irviz.formats.scoping import with_separate_parameters
 from irviz.ir import (
     Call,
     Expr,
@@ -25,7 +26,6 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.errors import SaveError
-from irviz.passes.inlining import with_own_parameters
 
 _MAX_INLINING_DEPTH = 100
 _MAX_TUPLE_PARTS = 1_000_000
@@ -42,9 +42,7 @@ def flattened(module: IRModule, *, keep_local_functions: bool = True) -> Functio
 
     A model's own functions that have not changed can stay.
     """
-    module = module.copy()
-    for name, function in module.items():
-        module[name] = with_own_parameters(function, post_order(function))
+    module = with_separate_parameters(module)
     main = module["main"]
     arguments: dict[Expr, Expr] = {p: _spread(p, p.type_annotation) for p in main.params}
     params = [part for argument in arguments.values() for part in leaves(argument)]

@@ -26,7 +26,11 @@ def canonical_domain(domain: str) -> str:
 
 def opset_versions(imports: Iterable[OperatorSetIdProto]) -> dict[str, int]:
     """The version of each imported domain."""
-    return {canonical_domain(entry.domain): entry.version for entry in imports}
+    versions = {canonical_domain(entry.domain): entry.version for entry in imports}
+    for domain, version in versions.items():
+        if version < 0:
+            raise LoadError(f"it imports version {version} of the opset {domain or 'ai.onnx'!r}")
+    return versions
 
 
 def op_name(domain: str, op_type: str) -> str:
