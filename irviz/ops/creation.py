@@ -12,11 +12,11 @@ from irviz.ops.elements import SIZE_DTYPES, is_number
 from irviz.ops.elementwise import cast_elements
 from irviz.ops.rules import (
     Ints,
-    new_axis,
     require_at_least,
     require_integers,
     require_one_element,
     require_rank,
+    with_new_axis,
 )
 from irviz_kernels.geometry import range_length
 
@@ -149,8 +149,7 @@ def one_hot_type(
     """The result of a one_hot whose depth may be unknown."""
     require_one_element("on_value", on)
     require_one_element("off_value", off)
-    axis = new_axis(indices, axis)
-    return TensorType((*indices.shape[:axis], depth, *indices.shape[axis:]), dtype or on.dtype)
+    return with_new_axis(indices, axis, depth).with_dtype(dtype or on.dtype)
 
 
 @op(

@@ -33,6 +33,7 @@ from irviz.ops.rules import (
     distinct_axes,
     require_one_element,
     require_rank,
+    require_rank_within_limit,
     shapes_may_equal,
 )
 from irviz.ops.sorting import topk_type
@@ -113,6 +114,7 @@ def _length(name: str, vector: TensorType) -> int:
 
 
 def _unknown(rank: int, dtype: str) -> TensorType:
+    require_rank_within_limit(rank)
     return TensorType([ANY] * rank, dtype)
 
 

@@ -14,13 +14,13 @@ from irviz.ops.rules import (
     Ints,
     broadcasts_to,
     distinct_axes,
-    new_axis,
     require_at_least,
     require_choice,
     shapes_may_equal,
     show,
     tensor_fields,
     with_dims,
+    with_new_axis,
 )
 from irviz_kernels import movement
 
@@ -129,8 +129,7 @@ def stack(data: TupleType, *, axis: int = 0) -> TensorType:
     for other in others:
         if not shapes_may_equal(first.shape, other.shape):
             raise TypeRuleError(f"the tensors must have one shape, got {first} and {other}")
-    axis = new_axis(first, axis)
-    return first.with_shape((*first.shape[:axis], len(data.fields), *first.shape[axis:]))
+    return with_new_axis(first, axis, len(data.fields))
 
 
 @moving_op("layout_transform")

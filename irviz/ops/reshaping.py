@@ -5,7 +5,15 @@ from typing import Any
 
 from irviz.ir import Dim, Fusion, Op, TensorType, dims, op
 from irviz.ir.errors import TypeRuleError
-from irviz.ops.rules import Ints, distinct_axes, new_axis, require_at_least, require_rank, show
+from irviz.ops.rules import (
+    Ints,
+    distinct_axes,
+    require_at_least,
+    require_rank,
+    require_rank_within_limit,
+    show,
+    with_new_axis,
+)
 
 _Rule = Callable[..., TensorType]
 _COPY, _INFER, _COPY_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
@@ -129,8 +137,8 @@ def squeeze(data: TensorType, *, axis: Ints | None = None) -> TensorType:
 def expand_dims(data: TensorType, *, axis: int, num_newaxis: int = 1) -> TensorType:
     """`data` with axes of size 1 inserted at `axis`."""
     require_at_least("num_newaxis", num_newaxis, 0)
-    axis = new_axis(data, axis)
-    return data.with_shape((*data.shape[:axis], *[1] * num_newaxis, *data.shape[axis:]))
+    require_rank_within_limit(data.rank + num_newaxis)
+    return with_new_axis(data, axis, *[1] * num_newaxis)
 
 
 @_reshaping("nn.batch_flatten")

@@ -9,6 +9,8 @@ from irviz.ir.dtypes import is_integer
 from irviz.ir.errors import TypeRuleError
 
 Ints: TypeAlias = tuple[int, ...]
+# NumPy's limit.
+MAX_RANK = 64
 
 
 def show(value: Any) -> str:
@@ -71,6 +73,12 @@ def new_axis(data: TensorType, axis: int) -> int:
     return axis % (data.rank + 1)
 
 
+def with_new_axis(data: TensorType, axis: int, *sizes: Dim) -> TensorType:
+    """`data` with `sizes` inserted at `axis`, which counts the places between its dimensions."""
+    axis = new_axis(data, axis)
+    return data.with_shape((*data.shape[:axis], *sizes, *data.shape[axis:]))
+
+
 def with_dims(data: TensorType, axis: int, *sizes: Dim) -> TensorType:
     """`data` with the dimension at `axis` replaced by `sizes`."""
     axis = data.axis(axis)
@@ -94,6 +102,12 @@ def require_rank(name: str, tensor: TensorType, rank: int, *, or_more: bool = Fa
     """The operand `name` must have this many dimensions."""
     if tensor.rank < rank or (tensor.rank > rank and not or_more):
         raise TypeRuleError(f"{name} must have rank {rank}{' or more' * or_more}, got {tensor}")
+
+
+def require_rank_within_limit(rank: int) -> None:
+    """Call before building a shape whose length comes from a number in the program."""
+    if rank > MAX_RANK:
+        raise TypeRuleError(f"it has {rank:,} dimensions, and the limit is {MAX_RANK}")
 
 
 def require_one_element(name: str, tensor: TensorType) -> None:

@@ -17,6 +17,8 @@ from irviz.ops.rules import (
 from irviz_kernels import movement
 from irviz_kernels.geometry import axis_slices
 
+MAX_SECTIONS = 100_000
+
 
 def slice_length(size: Dim, begin: int | None, end: int | None, step: int) -> Dim:
     """The length of Python's `[begin:end:step]` on an axis of `size`."""
@@ -89,6 +91,8 @@ def _section_lengths(data: TensorType, cuts: int | Ints, axis: int) -> list[Dim]
     size = data.dim(axis)
     if isinstance(cuts, int):
         require_at_least("the number of sections", cuts, 1)
+        if cuts > MAX_SECTIONS:
+            raise TypeRuleError(f"it has {cuts:,} sections, and the limit is {MAX_SECTIONS:,}")
         if not dims.may_equal(size % cuts, 0):
             raise TypeRuleError(f"axis {axis} of {data} does not divide into {cuts} sections")
         return [size // cuts] * cuts

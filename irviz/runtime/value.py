@@ -4,6 +4,7 @@ A tensor is a NumPy array, a tuple a tuple, ONNX's sequence a list, its empty op
 function a callable. A node that could not be computed has a Failure in its value's place.
 """
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from typing import Any, TypeAlias
@@ -43,6 +44,37 @@ class FailedError(Exception):
         self.failure = failure
 
 
+class Items(list[Value]):
+    """A sequence that knows its type and bytes, so that a loop can grow it without a walk.
+
+    It is not changed once it is made.
+    """
+
+    def __init__(self, items: Iterable[Value], element: Type, nbytes: int) -> None:
+        super().__init__(items)
+        self.element, self.nbytes = element, nbytes
+
+    @classmethod
+    def of(cls, items: Sequence[Value]) -> "Items":
+        """`items` as one of these."""
+        if isinstance(items, Items):
+            return items
+        return cls(items, _common_type(items), sum(map(size_in_bytes, items)))
+
+    def inserted(self, index: int, item: Value) -> "Items":
+        """A copy with `item` at `index`."""
+        element = join_types(self.element, type_of(item)) if self else type_of(item)
+        longer = Items(self, element, self.nbytes + size_in_bytes(item))
+        longer.insert(index, item)
+        return longer
+
+    def erased(self, index: int) -> "Items":
+        """A copy without the item at `index`. Its type may say less than it could."""
+        shorter = Items(self, self.element, self.nbytes - size_in_bytes(self[index]))
+        del shorter[index]
+        return shorter
+
+
 def is_tensor(value: Value) -> bool:
     """Whether `value` is an array, or stands for one."""
     return hasattr(value, "dtype")
@@ -60,7 +92,7 @@ def is_lasting(value: Value) -> bool:
 
 def to_host(value: Value) -> Value:
     """`value` with NumPy arrays for its tensors. They share memory with it."""
-    if isinstance(value, _GROUPS):
+    if type(value) in _GROUPS:
         return type(value)(map(to_host, value))
     return np.asarray(value) if is_tensor(value) else value
 
@@ -68,7 +100,8 @@ def to_host(value: Value) -> Value:
 def map_arrays(value: Value, change: Any) -> Value:
     """`value` with `change` applied to each tensor, as a NumPy array."""
     if isinstance(value, _GROUPS):
-        return type(value)(map_arrays(item, change) for item in value)
+        group = tuple if isinstance(value, tuple) else list
+        return group(map_arrays(item, change) for item in value)
     return change(np.asarray(value)) if is_tensor(value) else value
 
 
@@ -83,7 +116,7 @@ def read_only(array: Array) -> Array:
 
 def size_in_bytes(value: Value) -> int:
     """The memory that the tensors in `value` take."""
-    if isinstance(value, _GROUPS):
+    if type(value) in _GROUPS:
         return sum(map(size_in_bytes, value))
     return getattr(value, "nbytes", 0)
 
@@ -95,10 +128,14 @@ def type_of(value: Value) -> Type:
     if isinstance(value, tuple):
         return TupleType(map(type_of, value))
     if isinstance(value, list):
-        # A loop asks on every trip, and most items are alike.
-        kinds = {(item.shape, item.dtype) if is_tensor(item) else id(item): item for item in value}
-        return SequenceType(reduce(join_types, map(type_of, kinds.values())) if value else UNKNOWN)
+        return SequenceType(value.element if isinstance(value, Items) else _common_type(value))
     return OptionalType(UNKNOWN) if value is None else UNKNOWN
+
+
+def _common_type(items: Sequence[Value]) -> Type:
+    # Most items are alike.
+    kinds = {(item.shape, item.dtype) if is_tensor(item) else id(item): item for item in items}
+    return reduce(join_types, map(type_of, kinds.values())) if items else UNKNOWN
 
 
 def fact_of_value(value: Value) -> Fact:

@@ -13,11 +13,6 @@ def compress(x: HostArray, condition: HostArray, *, axis: int | None) -> HostArr
     return np.compress(condition, x, axis)
 
 
-def non_zero(x: HostArray) -> HostArray:
-    """The coordinates of the elements that are not zero, one column each."""
-    return np.argwhere(x).T.astype(np.int64, copy=False)
-
-
 def unique(x: HostArray, *, axis: int | None, sorted: int) -> tuple[HostArray, ...]:
     """The distinct elements or slices, where each first is, which each of `x` is, and how many."""
     if x.dtype == object and axis is not None:

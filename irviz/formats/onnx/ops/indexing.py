@@ -21,7 +21,8 @@ from irviz.formats.onnx.ops.declaration import decomposition, function_body, ker
 from irviz.ir import ANY, Array, Dim, Expr, Fact, Operand, TensorType, TupleGetItem, dims
 from irviz.ir.dtypes import is_float
 from irviz.ir.errors import RunError, TypeRuleError
-from irviz.ops.rules import require_one_element
+from irviz.ops.rules import require_one_element, with_new_axis
+from irviz.runtime.limits import claim_memory
 
 kernel("Compress", "selection:compress", eager=True)
 kernel("Unique", "selection:unique", eager=True)
@@ -150,9 +151,8 @@ def _count(name: str, operand: Fact) -> Dim:
 def _one_hot_type(indices: Fact, depth: Fact, values: Fact, *, axis: int) -> TensorType:
     if not dims.may_equal(values.tensor.size, 2):
         raise TypeRuleError(f"values must hold the off value and the on value, got {values.type}")
-    sizes = list(indices.tensor.shape)
-    sizes.insert(indices.tensor.with_shape([*sizes, 1]).axis(axis), _count("depth", depth))
-    return values.tensor.with_shape(sizes)
+    result = with_new_axis(indices.tensor, axis, _count("depth", depth))
+    return result.with_dtype(values.tensor.dtype)
 
 
 @decomposition("OneHot", rule=_one_hot_type, static=(1,))
@@ -189,10 +189,16 @@ def top_k(x: Operand, k: Operand, *, axis: int, largest: int = 1) -> tuple[Expr,
     return TupleGetItem(both, 0), TupleGetItem(both, 1)
 
 
+def _coordinates_not_zero(x: Array) -> Array:
+    # NumPy makes a vector for each axis, and then joins them.
+    claim_memory(2 * int(np.count_nonzero(x)) * x.ndim * 8)
+    return np.argwhere(x).T.astype(np.int64, copy=False)
+
+
 @decomposition(
     "NonZero",
     rule=lambda x: TensorType((x.tensor.rank, ANY), "int64"),
-    kernel="selection:non_zero",
+    kernel=_coordinates_not_zero,
     always_kernel=True,
     eager=True,
 )

@@ -12,8 +12,8 @@ import numpy as np
 from onnx.defs import OpSchema
 
 from irviz.formats.onnx.ops.schemas import attribute_defaults, requirements, schema_of
-from irviz.ir import Array, BodyRef, Fact, Operand, TupleType
-from irviz.ir.errors import TypeRuleError, UnsupportedError
+from irviz.ir import UNKNOWN, Array, BodyRef, Fact, FuncType, Operand, TupleType, Type
+from irviz.ir.errors import RunError, TypeRuleError, UnsupportedError
 
 _OMITTED = TupleType(())
 # Opset 11 requires these, but exporters leave them out and runtimes allow it.
@@ -26,6 +26,13 @@ class Body:
 
     function: Any
     captures: Sequence[Any]
+
+    @property
+    def declared_types(self) -> Sequence[Type]:
+        """What the file says of the subgraph's inputs."""
+        if not isinstance(self.function, Fact):
+            return [param.type_annotation or UNKNOWN for param in self.function.function.params]
+        return self.function.type.arg_types if isinstance(self.function.type, FuncType) else ()
 
     def __call__(self, *arguments: Any) -> list[Any]:
         """The subgraph's outputs."""
@@ -123,6 +130,13 @@ class Node:
         for name in attributes:
             if name not in self.given:
                 raise TypeRuleError(f"onnx.{self.op_type} needs the attribute {name!r}")
+
+
+def only_element(name: str, tensor: Array) -> Any:
+    """The number in an input that must hold exactly one, in any shape."""
+    if tensor.size != 1:
+        raise RunError(f"{name} must have one element, not {tensor.size}")
+    return tensor.item()
 
 
 @cache

@@ -17,7 +17,7 @@ from irviz.formats.onnx.ops.declaration import decomposition
 from irviz.formats.onnx.ops.string_codes import holds_strings
 from irviz.ir import ANY, Dim, Expr, Fact, Operand, Shape, TensorType, Tuple, dims
 from irviz.ir.errors import TypeRuleError
-from irviz.ops.rules import broadcast_shapes
+from irviz.ops.rules import broadcast_shapes, require_rank_within_limit
 
 
 @decomposition("Identity", rule=lambda x: x, reads_unknown=True)
@@ -156,7 +156,10 @@ def unsqueeze(x: Operand, axes: Operand) -> Expr:
 
 
 def _of_unknown_dims(source: TensorType, more: Dim) -> TensorType:
-    return source.with_shape((ANY,) * (source.rank + more) if isinstance(more, int) else None)
+    if not isinstance(more, int):
+        return source.with_shape(None)
+    require_rank_within_limit(source.rank + more)
+    return source.with_shape((ANY,) * (source.rank + more))
 
 
 @decomposition("Transpose")

@@ -26,6 +26,8 @@ function_body("CenterCropPad", static=(1,))
 def _chosen_axes(axes: Fact | None, rank: int, count: Dim) -> tuple[int, ...] | None:
     """The axes that an optional input names, or else the first `count`. None if not known."""
     if axes is None:
+        if isinstance(count, int) and count > rank:
+            raise TypeRuleError(f"{count} bounds are given for {rank} axes")
         return distinct_axes(range(count), rank) if isinstance(count, int) else None
     return None if axes.value is None else distinct_axes(axes.value.reshape(-1).tolist(), rank)
 

@@ -8,8 +8,10 @@ import pytest
 
 import irviz
 from irviz import backend, relay
-from irviz.formats.onnx.ops import control_flow, sequences, strings
+from irviz.formats.onnx.ops import sequences, strings
+from irviz.formats.onnx.ops.control_flow import trips
 from irviz.ir.errors import InputError, RunError, UnsupportedError
+from irviz.runtime import value
 from scripts.onnx_ops_table import PAGE, page
 from tests.support.onnx_models import parse_model, run_onnxruntime
 
@@ -62,6 +64,12 @@ def test_what_is_not_handled_is_refused_by_name(nodes, opset, message):
         ),
         ('t = Constant<value = string {"one"}>() y = Cast<to = 1>(t)', "Cast.*'one'"),
         (f"n = Constant<value = int64 {{100001}}>() {FOREVER}(n, , x)", "more than 100,000 times"),
+        (
+            """n = Constant<value = int64 {2}>() one = Constant<value = int64 {1}>()
+            y = Loop<body = step (int64 i, bool c) => (again, row)
+                { again = Identity(c) row = Range(i, n, one) }>(n, "")""",
+            r"scan output 0 has the shape \(2,\) on the first trip, and \(1,\) on trip 1",
+        ),
         ("y = RandomNormal<shape = [1000000, 1000000]>()", "limit for one tensor"),
         (f"i = Unsqueeze(x, front) y = MaxPool<{PADDED_WINDOW}>(i)", "limit for such a window"),
         (f"i = Unsqueeze(x, front) y, z = MaxPool<{PADDED_WINDOW}>(i)", "limit for such a window"),
@@ -88,7 +96,7 @@ def test_bad_data_is_an_error_that_names_the_node(nodes, message):
 
 
 def test_a_loop_that_never_stops_is_stopped(monkeypatch):
-    monkeypatch.setattr(control_flow, "MAX_LOOP_TRIPS", 20)
+    monkeypatch.setattr(trips, "MAX_LOOP_TRIPS", 20)
     with pytest.raises(RunError, match="more than 20 times"):
         run("""y = Loop<body = step (int64 i, bool c, float[2,3] v) => (bool again, float[2,3] next)
             { again = Equal(i, i) next = Neg(v) }>( , , x)""")
@@ -118,10 +126,10 @@ def test_nested_loops_share_a_limit(monkeypatch):
     nodes = f"""n = Constant<value = int64 {{4}}>()
         y = Loop<body = outer (int64 j, bool d, float[2,3] w) => (bool on, float[2,3] z)
             {{ on = Identity(d) {FOREVER.replace("y = Loop", "z = Loop")}(n, , w) }}>(n, , x)"""
-    monkeypatch.setattr(control_flow, "MAX_NESTED_TRIPS", 19)
+    monkeypatch.setattr(trips, "MAX_NESTED_TRIPS", 19)
     with pytest.raises(RunError, match="more than 19 trips"):
         run(nodes)
-    monkeypatch.setattr(control_flow, "MAX_NESTED_TRIPS", 20)
+    monkeypatch.setattr(trips, "MAX_NESTED_TRIPS", 20)
     np.testing.assert_array_equal(run(nodes), X)
 
 
@@ -131,6 +139,24 @@ def test_a_sequence_has_a_limit_on_its_bytes(monkeypatch):
     for node in ("SequenceInsert(s, x)", "SequenceConstruct(x, x, x)"):
         with pytest.raises(RunError, match="limit for a sequence"):
             run(f"s = SequenceConstruct(x, x) y = {node}")
+
+
+def test_a_loop_grows_a_sequence_without_looking_at_its_items_again(monkeypatch):
+    looked_at = []
+    monkeypatch.setattr(
+        value, "is_tensor", lambda item: looked_at.append(item) or hasattr(item, "dtype")
+    )
+
+    def looks(count):
+        looked_at.clear()
+        joined = run(f"""n = Constant<value = int64 {{{count}}}>() empty = SequenceEmpty()
+            s = Loop<body = step (int64 i, bool c, seq(float) items) => (again, more)
+                {{ again = Identity(c) more = SequenceInsert(items, x) }}>(n, "", empty)
+            y = ConcatFromSequence<axis = 0>(s)""")
+        np.testing.assert_array_equal(joined, np.tile(X, (count, 1)))
+        return len(looked_at)
+
+    assert 0 < looks(300) <= 13 * looks(30)
 
 
 def test_a_string_that_keeps_doubling_is_neither_folded_nor_run(monkeypatch):
