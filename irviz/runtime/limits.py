@@ -37,9 +37,11 @@ def static_bytes(type_: Type) -> int:
 
 
 def checked_bytes(type_: Type) -> int:
-    """The same, if each tensor is within the limit."""
+    """The same, if each tensor can exist and is within the limit."""
     total = 0
     for tensor in tensor_types_in(type_):
+        if any(type(dim) is int and dim < 0 for dim in tensor.known_shape or ()):
+            raise RunError(f"{tensor} has a negative size: an unknown one is written ?, or Any()")
         if (size := _bytes_of(tensor)) > MAX_TENSOR_BYTES:
             raise RunError(
                 f"{tensor} would take {Decimal(size) / 2**30:,.1f} GiB, "

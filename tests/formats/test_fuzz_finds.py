@@ -83,6 +83,11 @@ def test_a_negative_opset_is_refused():
         irviz.load(parse_model("g (float x) => (float y) { y = Neg(x) }", opset=-3))
 
 
+def test_an_input_of_negative_size_gets_no_sample():
+    with pytest.raises(irviz.IRVizError, match="negative size"):
+        irviz.sample_inputs(irviz.text.parse("fn (%x: Tensor[(-1, 3), int32]) { sign(%x) }"))
+
+
 def test_a_called_infinity_is_not_taken_for_an_op():
     assert irviz.text.parse_expr("inff(1f)").op.array == np.inf
 

@@ -1,7 +1,6 @@
 """Tiny models that ask for a terabyte or never end. The cap would turn a missing guard into a
 MemoryError, so each test looks for the guard's own words."""
 
-
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
@@ -132,3 +131,10 @@ def test_what_fits_is_still_computed_after_a_refusal(refusal):
     assert FULL in refusal("run", PROGRAMS["a result that only ONNX Runtime can size"][0])
     fitting = model("y = com.microsoft.Range(x, k, one)", "float k = {2e6}, float one = {1}")
     assert refusal("run", fitting) == ""
+
+
+@pytest.mark.parametrize("op", ["divide", "floor_divide", "mod", "onnx.Div"])
+def test_constants_divided_by_zero_do_not_crash_the_compiler(op, refusal):
+    assert "divided by zero" in refusal(
+        "run", f"{op}(expand_dims(4, axis=0), expand_dims(0, axis=0))"
+    )
