@@ -275,9 +275,7 @@ class Inference:
 
     def _op_call_with_bodies(self, call: Call, op: Op) -> Fact:
         operands = [
-            Fact(UNKNOWN, apply=partial(self._apply_body, arg))
-            if isinstance(arg, Function)
-            else self.facts[arg]
+            self._body_fact(arg) if isinstance(arg, Function) else self.facts[arg]
             for arg in call.args
         ]
         if not self._is_nested:
@@ -290,6 +288,10 @@ class Inference:
             for arg in call.args:
                 if isinstance(arg, Function) and arg not in self.facts:
                     self._apply_body(arg, *[Fact(p.type_annotation or UNKNOWN) for p in arg.params])
+
+    def _body_fact(self, body: Function) -> Fact:
+        declared = FuncType([param.type_annotation or UNKNOWN for param in body.params], UNKNOWN)
+        return Fact(declared, apply=partial(self._apply_body, body))
 
     def _apply_body(self, body: Function, *arguments: Fact) -> Fact:
         if len(arguments) != len(body.params):

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable
 
-from irviz.ir import BodyRef, Call, Expr, Function, Let, Op, Var, post_order
+from irviz.ir import Call, Expr, Function, Let, Op, Var, post_order
+from irviz.ir.bodies import body_and_captures, body_references
 from irviz.ir.traversal import users
 
 
@@ -54,9 +55,7 @@ def captures(function: Function, own_name: Expr | None = None) -> list[Expr]:
 
 
 def _captured_by_bodies(call: Call) -> Iterable[tuple[Expr, Expr]]:
-    for value in call.attrs.values():
-        for ref in value if isinstance(value, tuple) else (value,):
-            if isinstance(ref, BodyRef) and ref.captures:
-                body, *outer = call.args[ref.operand : ref.operand + 1 + ref.captures]
-                assert isinstance(body, Function)
-                yield from zip(body.params[-ref.captures :], outer, strict=True)
+    for reference in body_references(call):
+        if reference.captures:
+            body, outer = body_and_captures(call, reference)
+            yield from zip(body.params[-reference.captures :], outer, strict=True)

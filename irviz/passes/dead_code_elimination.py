@@ -4,9 +4,9 @@ It also drops the nodes and weights that a model file holds though no output dep
 unused field of a tuple stays.
 """
 
-from collections import Counter
+from typing import Literal
 
-from irviz.ir import Expr, Function, Let, TupleGetItem, post_order
+from irviz.ir import Expr, Function, Let, TupleGetItem, Var, post_order
 from irviz.ir.rewriting import transform
 from irviz.passes.editing import for_each_function
 from irviz.passes.inlining import let_values, without_lets
@@ -28,16 +28,14 @@ def _eliminate(function: Function, inline_once: bool) -> Expr:
     order = post_order(function)
     result: Expr = function
     if values := let_values(order):
-        uses = _count_uses(function, values)
-        unused = {variable for variable in values if not uses[variable]}
-        once = {variable: value for variable, value in values.items() if uses[variable] == 1}
-        result = without_lets(order, once if inline_once else {}, unused)
+        kept = _used(function, values, times=2 if inline_once else 1)
+        result = without_lets(order, values, lambda variable, _: variable in kept)
     has_leftovers = any(type(node) is Function and node.unused for node in order)
     return _without_leftovers(result) if has_leftovers else result
 
 
 def _without_leftovers(root: Expr) -> Expr:
-    live = _count_uses(root, let_values(post_order(root)))
+    live = _used(root, let_values(post_order(root)), times=1)
 
     def drop_unused(old: Expr, new: Expr) -> Expr:
         if not isinstance(new, Function):
@@ -49,16 +47,21 @@ def _without_leftovers(root: Expr) -> Expr:
     return transform(root, drop_unused)
 
 
-def _count_uses(root: Expr, values: dict[Expr, Expr]) -> Counter[Expr]:
-    """How often the result needs each node. What a shared node uses counts as used twice."""
-    uses: Counter[Expr] = Counter()
+def _used(root: Expr, values: dict[Expr, Expr], times: Literal[1, 2]) -> set[Expr]:
+    """What the result needs at least so often. What a shared node uses counts as used twice."""
+    once: set[Expr] = set()
+    twice: set[Expr] = set()
     pending = [root]
     while pending:
         node = pending.pop()
-        uses[node] = count = uses.get(node, 0) + 1
-        if node in values:
-            if count == 1:
-                pending.append(values[node])
-        elif count <= 2:
-            pending.extend([node.body] if isinstance(node, Let | Function) else node.children)
-    return uses
+        is_first = node not in once
+        if not is_first and (times == 1 or node in twice):
+            continue
+        (once if is_first else twice).add(node)
+        if type(node) is Let or type(node) is Function:
+            pending.append(node.body)
+        elif type(node) is not Var:
+            pending += node.children
+        elif is_first and node in values:
+            pending.append(values[node])
+    return once if times == 1 else twice

@@ -1,7 +1,7 @@
 """Putting values in the place of variables: those of Lets, and the parameters of a function."""
 
 from collections import Counter, defaultdict
-from collections.abc import Container, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from irviz.ir import Expr, Function, Let, Var, post_order
 from irviz.ir.errors import IRVizError
@@ -18,19 +18,24 @@ def let_values(order: Iterable[Expr]) -> dict[Expr, Expr]:
 
 
 def without_lets(
-    order: Sequence[Expr], inlined: Mapping[Expr, Expr], unused: Container[Expr] = ()
+    order: Sequence[Expr], values: Mapping[Expr, Expr], stays: Callable[[Expr, bool], bool]
 ) -> Expr:
-    """The root of the post-order `order`, less the Lets of the variables `inlined` and `unused`.
+    """The root of the post-order `order`, with `values` in the place of their variables.
 
-    An inlined variable gives way to its value. One that its own value uses keeps its Let.
+    A Let is kept if `stays(variable, is_recursive)`.
     """
     done: dict[Expr, Expr] = {}
+    kept: set[Expr] = set()
     for node in order:
-        if type(node) is Let and (done[node.var] is not node.var or node.var in unused):
+        if type(node) is Let and node.var not in kept:
             done[node] = done[node.body]
-        elif isinstance(node, Var):
+        elif type(node) is Var and (value := values.get(node)) is not None:
             # A walk meets a variable before its value is complete only if the value uses it.
-            done[node] = done.get(inlined.get(node, node), node)
+            new = done.get(value, node)
+            if stays(node, new is node):
+                kept.add(node)
+                new = node
+            done[node] = new
         else:
             done[node] = node.with_children([done[child] for child in node.children])
     return done[order[-1]]

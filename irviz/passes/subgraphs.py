@@ -1,27 +1,11 @@
-"""Editing the subgraphs of an op, which are closed functions followed by what they capture."""
+"""Editing the subgraphs of an op."""
 
-from collections.abc import Sequence
 from typing import Any
 
-from irviz.ir import BodyRef, Call, Expr, Function, post_order
+from irviz.ir import BodyRef, Call, post_order
+from irviz.ir.bodies import body_and_captures, body_references
 
-
-def body_references(call: Call) -> list[BodyRef]:
-    """The attributes of `call` that are subgraphs, in the order of their operands."""
-    references = [
-        item
-        for value in call.attrs.values()
-        for item in (value if isinstance(value, tuple) else (value,))
-        if isinstance(item, BodyRef)
-    ]
-    return sorted(references, key=lambda reference: reference.operand)
-
-
-def body_and_captures(call: Call, reference: BodyRef) -> tuple[Function, Sequence[Expr]]:
-    """A subgraph, and the outer values of its last parameters."""
-    body = call.args[reference.operand]
-    assert isinstance(body, Function)
-    return body, call.args[reference.operand + 1 :][: reference.captures]
+__all__ = ["body_and_captures", "without_unused_captures"]
 
 
 def without_unused_captures(call: Call) -> Call:

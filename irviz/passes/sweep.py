@@ -17,12 +17,12 @@ from irviz.ir import (
     Var,
     post_order,
 )
+from irviz.ir.bodies import body_and_captures, body_references
 from irviz.ir.expr import next_serial
 from irviz.ir.rewriting import record_rewrite
 from irviz.ir.traversal import has_bodies, outside_bodies
 from irviz.passes.inlining import let_values
 from irviz.passes.snapshot import Snapshot
-from irviz.passes.subgraphs import body_and_captures, body_references
 
 
 class TypedSweep:

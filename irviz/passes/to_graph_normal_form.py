@@ -17,4 +17,4 @@ def ToGraphNormalForm() -> Pass:
 
 def _without_lets(function: Function, module: object) -> Expr:
     order = post_order(function)
-    return without_lets(order, let_values(order))
+    return without_lets(order, let_values(order), lambda _, is_recursive: is_recursive)
