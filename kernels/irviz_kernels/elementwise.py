@@ -34,7 +34,6 @@ bitwise_and, bitwise_or, bitwise_xor = jnp.bitwise_and, jnp.bitwise_or, jnp.bitw
 bitwise_not, left_shift, right_shift = jnp.bitwise_not, jnp.left_shift, jnp.right_shift
 logical_and, logical_or, logical_xor = jnp.logical_and, jnp.logical_or, jnp.logical_xor
 logical_not = jnp.logical_not
-mod, trunc_mod = jnp.fmod, jnp.fmod
 where = jnp.where
 
 
@@ -48,6 +47,18 @@ def minimum(lhs: Array, rhs: Array) -> Array:
     return jnp.where((lhs < rhs) | jnp.isnan(lhs), lhs, rhs)
 
 
+def _divisor(lhs: Array, rhs: Array) -> Array:
+    """`rhs`, with 1 where dividing integers would trap: XLA does that in the compiler's process.
+
+    A division by zero is reported by the op's check. The lowest integer over -1 wraps around.
+    """
+    if not jnp.issubdtype(rhs.dtype, jnp.integer):
+        return rhs
+    lowest = extremes(rhs.dtype)[0]
+    overflows = (rhs == -1) & (lhs == lowest) if lowest else False
+    return jnp.where((rhs == 0) | overflows, 1, rhs)
+
+
 def divide(lhs: Array, rhs: Array) -> Array:
     """Integers round toward zero."""
     lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
@@ -55,7 +66,7 @@ def divide(lhs: Array, rhs: Array) -> Array:
         # XLA would multiply by the reciprocal of a broadcast divisor, which makes 49 / 49 less
         # than one. Picking NaN for NaN changes no result, and hides the broadcast from it.
         rhs = jnp.where(jnp.isnan(lhs), lhs, rhs)
-    return lax.div(lhs, rhs)
+    return lax.div(lhs, _divisor(lhs, rhs))
 
 
 def trunc_divide(lhs: Array, rhs: Array) -> Array:
@@ -63,12 +74,21 @@ def trunc_divide(lhs: Array, rhs: Array) -> Array:
 
 
 def floor_divide(lhs: Array, rhs: Array) -> Array:
-    return jnp.floor(divide(lhs, rhs)) if is_float(lhs) else jnp.floor_divide(lhs, rhs)
+    if is_float(lhs):
+        return jnp.floor(divide(lhs, rhs))
+    return jnp.floor_divide(lhs, _divisor(lhs, rhs))
+
+
+def trunc_mod(lhs: Array, rhs: Array) -> Array:
+    return jnp.fmod(lhs, _divisor(lhs, rhs))
+
+
+mod = trunc_mod
 
 
 def floor_mod(lhs: Array, rhs: Array) -> Array:
     """The remainder has the sign of `rhs`, even if it is zero."""
-    rest = jnp.mod(lhs, rhs)
+    rest = jnp.mod(lhs, _divisor(lhs, rhs))
     return jnp.copysign(rest, rhs) if is_float(lhs) else rest
 
 

@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 import pytest
 
+import irviz
 from irviz import relay
 from irviz.ir import Constant
 from irviz.ir.errors import RunError, TypeInferenceError
@@ -88,6 +89,8 @@ def test_integer_division(name, expected):
     assert run(builder, dividends, np.array([2, 2, -2, -2])).tolist() == expected
     with pytest.raises(RunError, match="divided by zero"):
         run(builder, dividends, np.array(0))
+    with pytest.raises(RunError, match="divided by zero"):
+        irviz.run(builder(relay.const([4]), relay.const([0])))
 
 
 def test_division_by_a_scalar_is_not_a_product_with_its_reciprocal():
@@ -117,6 +120,10 @@ def test_the_lowest_integer_divided_by_minus_one_wraps_around(dtype):
     for name in ("divide", "floor_divide", "mod", "floor_mod"):
         for result in fed_and_stored(getattr(relay, name), lowest, minus_one):
             assert_same(result, lowest * ("divide" in name))
+        # Too many elements for the rule, so XLA folds them.
+        many = relay.full(Constant(lowest.reshape(())), (200,), dtype)
+        (result,) = irviz.run(getattr(relay, name)(many, Constant(minus_one)))
+        assert_same(result, lowest.repeat(200) * ("divide" in name))
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int64", "uint32"])

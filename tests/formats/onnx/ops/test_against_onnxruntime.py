@@ -153,6 +153,20 @@ CASES = [
                 => (bool again, float[3] next, float[3] row)
                 { again = Less(i, two) next = Add(v, x) row = Neg(v) }>(five, , x)""",
     ),
+    (
+        13,
+        SEQUENCE,
+        """two = Constant<value = int64 {2}>()
+            y, z = Loop<body = vectors (int64[1] i, bool[1] c) => (again, row, flag)
+                { again = Identity(c) row = Gather(x, i) flag = Not(c) }>(two, "")""",
+    ),
+    (
+        8,
+        "float[3,5,2] x, float[3,2] s",
+        f"""{ints("n", 5, 2, 3)} y, z = Scan<num_scan_inputs = 1, directions = [1],
+            body = step (float[2] total, float[2] item) => (float[2] next, float[2] row)
+                {{ next = Add(total, item) row = Mul(next, item) }}>(n, s, x)""",
+    ),
     (18, f"{IMAGE}, float[2] s, float[2] b", "y = GroupNormalization<num_groups = 2>(x, s, b)"),
     (
         20,
