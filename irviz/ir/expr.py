@@ -226,7 +226,7 @@ class Call(Expr):
             self.children = self.args = _expressions(args, op.name)
             self.attrs = op.complete(attrs)
         else:
-            self.op = _expression(op, "a callee")
+            self.op = as_expression(op, "a callee")
             self.args = _expressions(args, "a call")
             self.children, self.attrs = (op, *self.args), as_attrs(attrs)
 
@@ -290,7 +290,7 @@ class TupleGetItem(Expr):
 
     def __init__(self, tuple_value: Expr, index: int, span: Span | None = None) -> None:
         super().__init__(span)
-        self.tuple_value = _expression(tuple_value, "the tuple of a TupleGetItem")
+        self.tuple_value = as_expression(tuple_value, "the tuple of a TupleGetItem")
         self.index = int(index)
 
     @property
@@ -356,9 +356,11 @@ class Function(Expr):
     ) -> None:
         if type_params:
             raise IRVizError("functions with type parameters are not supported")
+        if not isinstance(ret_type, Type | None):
+            raise IRVizError(f"a function's ret_type must be a Type, not {ret_type!r}")
         super().__init__(span)
-        self.params = tuple(map(_variable, params))
-        self.body = _expression(body, "a function's body")
+        self.params = tuple(map(_variable, _expressions(params, "a function")))
+        self.body = as_expression(body, "a function's body")
         self.ret_type = ret_type
         self.attrs = as_attrs(attrs)
         self.unused = _expressions(unused, "a function")
@@ -405,22 +407,27 @@ class Function(Expr):
         self.ret_type, self.attrs = model.ret_type, model.attrs
 
 
-def _expression(value: object, role: str) -> Expr:
+def as_expression(value: object, role: str) -> Expr:
+    """`value`, if it is an expression. `role` names it in the error."""
     if isinstance(value, Expr):
         return value
     advice = ""
     if isinstance(value, int | float) or hasattr(value, "dtype"):
         advice = ": wrap it in relay.const"
+    elif hasattr(value, "functions"):
+        advice = ': pass one function, as in mod["main"]'
     elif hasattr(value, "astuple"):
         advice = ": index it, or call its astuple()"
     raise IRVizError(f"{role} must be an expression, not {type(value).__name__}{advice}")
 
 
 def _expressions(values: Iterable[Expr], owner: str) -> tuple[Expr, ...]:
+    if isinstance(values, Expr) and not isinstance(values, Tuple):
+        raise IRVizError(f"{owner} takes a list of expressions: put this one in [...]")
     values = tuple(values)
     for value in values:
         if not isinstance(value, Expr):
-            _expression(value, f"each operand of {owner}")
+            as_expression(value, f"each operand of {owner}")
     return values
 
 

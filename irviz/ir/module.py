@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from irviz.ir import upward
 from irviz.ir.errors import IRVizError, NotFoundError
-from irviz.ir.expr import Expr, Function, GlobalVar
+from irviz.ir.expr import Expr, Function, GlobalVar, as_expression
 from irviz.ir.out_of_scope import why_left_out
 from irviz.ir.traversal import free_vars
 
@@ -32,8 +32,7 @@ class IRModule:
     def from_expr(cls, expr: Expr, functions: Mapping[Any, Function] | None = None) -> Self:
         """A module whose `main` is `expr`, or a function of its free variables that gives it."""
         module = cls(functions)
-        if not isinstance(expr, Expr):
-            raise IRVizError(f"a module is made from an expression, not {type(expr).__name__}")
+        expr = as_expression(expr, "what a module is made from")
         module["main"] = expr if isinstance(expr, Function) else Function(free_vars(expr), expr)
         return module
 

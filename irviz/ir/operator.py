@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import difflib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -11,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from irviz.ir import upward
 from irviz.ir.attrs import Attrs, as_attrs
 from irviz.ir.errors import IRVizError, NotFoundError, SaveError
+from irviz.ir.out_of_scope import why_unknown_op
 
 if TYPE_CHECKING:
     from irviz.ir.expr import Call, Expr
@@ -184,7 +186,8 @@ def find_op(name: str) -> Op | None:
 def get_op(name: str) -> Op:
     """The op called `name`."""
     if (found := find_op(name)) is None:
-        raise NotFoundError(f"there is no op called {name!r}")
+        close = difflib.get_close_matches(name, _registry, n=1)
+        raise NotFoundError(why_unknown_op(name, f"did you mean {close[0]!r}?" if close else None))
     return found
 
 

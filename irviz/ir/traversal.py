@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from irviz.ir.expr import Call, Expr, Function, Let, Var
+from irviz.ir.expr import Call, Expr, Function, Let, Var, as_expression
 from irviz.ir.operator import Op
 
 Children = Callable[[Expr], Sequence[Expr]]
@@ -48,7 +48,7 @@ def users(order: Iterable[Expr]) -> dict[Expr, list[Expr]]:
 
 def free_vars(expr: Expr) -> list[Var]:
     """The variables that `expr` uses but does not bind, in the order of first use."""
-    return free_vars_in(post_order(expr))
+    return free_vars_in(post_order(as_expression(expr, "what is searched")))
 
 
 def free_vars_in(order: Iterable[Expr]) -> list[Var]:

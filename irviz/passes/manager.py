@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
-from irviz.ir import Function, IRModule
+from irviz.ir import Expr, Function, IRModule
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.ir.module import as_module
 from irviz.passes.context import PassContext, PassInfo
@@ -99,6 +99,8 @@ class Sequential(Pass):
         required: Iterable[str] | None = None,
     ) -> None:
         super().__init__(_info(opt_level, name, required))
+        if isinstance(passes, Pass):
+            raise IRVizError("Sequential takes a list of passes: write Sequential([a, b])")
         self.passes = tuple(map(as_pass, passes or ()))
 
     def _apply(self, module: IRModule, context: PassContext) -> IRModule:
@@ -157,8 +159,16 @@ def function_pass(
 
 def built_in(factory: _Factory) -> _Factory:
     """Let other passes name this one in their `required` list."""
-    _built_in[factory.__name__] = factory
-    return factory
+    name = factory.__name__
+
+    @functools.wraps(factory)
+    def make(*options: Any, **named: Any) -> Pass:
+        if any(isinstance(option, IRModule | Expr) for option in options):
+            raise IRVizError(f"{name} only makes a pass: write {name}()(mod)")
+        return factory(*options, **named)
+
+    _built_in[name] = make
+    return cast(_Factory, make)
 
 
 def _decorate(

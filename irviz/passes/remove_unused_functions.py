@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from irviz.ir import GlobalVar, IRModule, post_order
+from irviz.ir.errors import IRVizError
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.manager import ModulePass, Pass, built_in
 
@@ -10,6 +11,8 @@ from irviz.passes.manager import ModulePass, Pass, built_in
 @built_in
 def RemoveUnusedFunctions(entry_functions: Iterable[str] | None = None) -> Pass:
     """Keep only the functions that `entry_functions`, by default `main`, refer to at any remove."""
+    if isinstance(entry_functions, str):
+        raise IRVizError(f"entry_functions is a list of names: write [{entry_functions!r}]")
     entries = ["main"] if entry_functions is None else list(entry_functions)
 
     def remove(module: IRModule, context: PassContext) -> IRModule:

@@ -51,8 +51,10 @@ def rewrite(
 
     `mod` holds the global functions that `expr` calls, for their types.
     """
-    active = [callbacks] if isinstance(callbacks, DFPatternCallback) else list(callbacks)
+    active = list(callbacks) if isinstance(callbacks, Iterable) else [callbacks]
     for rule in active:
+        if isinstance(rule, type):
+            raise IRVizError(f"rewrite takes an instance, not the class: write {rule.__name__}()")
         if not isinstance(getattr(rule, "pattern", None), DFPattern):
             raise IRVizError(f"{type(rule).__name__} must be a DFPatternCallback with a `pattern`")
     result = expr

@@ -6,6 +6,7 @@ from typing import Any
 
 from irviz.analysis.extraction import extract
 from irviz.ir import Call, Expr, Function, IRModule, Let, Op, Var, free_vars, post_order
+from irviz.ir.expr import as_expression
 from irviz.ir.out_of_scope import refuse_missing_names
 
 __all__ = [
@@ -20,7 +21,7 @@ __all__ = [
 __getattr__ = refuse_missing_names(__name__)
 
 
-def post_order_visit(expr: Expr, fvisit: Callable[[Any], object]) -> None:
+def post_order_visit(expr: Expr | Op, fvisit: Callable[[Any], object]) -> None:
     """Call `fvisit` once on every expression and op, operands before their users."""
 
     def parts(node: Any) -> Any:
@@ -28,7 +29,8 @@ def post_order_visit(expr: Expr, fvisit: Callable[[Any], object]) -> None:
             return ()
         return (node.op, *node.args) if isinstance(node, Call) else node.children
 
-    for node in post_order([expr], children=parts):
+    root: Any = expr if isinstance(expr, Op) else as_expression(expr, "what is visited")
+    for node in post_order([root], children=parts):
         fvisit(node)
 
 

@@ -3,6 +3,7 @@ import pytest
 
 import irviz as tvm
 from irviz import relay, te
+from irviz.relay.dataflow_pattern import DFPatternCallback, is_op, rewrite
 
 
 @pytest.mark.parametrize(
@@ -150,3 +151,25 @@ def test_attributes_come_and_go_and_functions_are_listed_by_name():
     mod = tvm.IRModule({"main": marked, "first": marked}, {})
     listed = [(name.name_hint, function.attrs) for name, function in mod.functions_items()]
     assert listed == [("first", {"b": 2}), ("main", {"b": 2})]
+
+
+@pytest.mark.parametrize(
+    ("slip", "advice"),
+    [
+        (lambda mod, x: relay.transform.FoldConstant(mod), r"FoldConstant\(\)\(mod\)"),
+        (lambda mod, x: relay.transform.Sequential(relay.transform.InferType()), "a list"),
+        (lambda mod, x: relay.transform.RemoveUnusedFunctions("main"), r"\['main'\]"),
+        (lambda mod, x: rewrite(DFPatternCallback, x), "an instance"),
+        (lambda mod, x: is_op("relu"), "did you mean 'nn.relu'"),
+        (lambda mod, x: is_op("qnn.conv2d"), "out of scope"),
+        (lambda mod, x: relay.Function(x, x), "a list"),
+        (lambda mod, x: relay.Function([x], x, "float32"), "must be a Type"),
+        (lambda mod, x: relay.analysis.free_vars(mod), "one function"),
+        (lambda mod, x: relay.analysis.post_order_visit(mod, print), "one function"),
+        (lambda mod, x: tvm.IRModule.from_expr(relay.split(x, 2)), "astuple"),
+    ],
+)
+def test_a_common_slip_gets_advice(slip, advice):
+    x = relay.var("x", shape=(2,))
+    with pytest.raises(tvm.IRVizError, match=advice):
+        slip(tvm.IRModule.from_expr(x), x)

@@ -1,10 +1,8 @@
 """Builders for Relay's ops, with TVM's names and signatures."""
 
 # ruff: noqa: I001
-from irviz.ir import Op
-from irviz.ir.errors import NotFoundError
-from irviz.ir.operator import find_op
-from irviz.ir.out_of_scope import refuse_missing_names, why_unknown_op
+from irviz.ir import Op, get_op
+from irviz.ir.out_of_scope import refuse_missing_names
 from irviz.relay.op import image as image, nn as nn
 from irviz.relay.op.creation import (
     arange, full, full_like, ndarray_size, one_hot, ones, shape_of, trilu, zeros,
@@ -53,6 +51,4 @@ __getattr__ = refuse_missing_names(__name__)
 
 def get(op_name: str) -> Op:
     """The op called `op_name`, such as "nn.conv2d"."""
-    if (found := find_op(op_name)) is None:
-        raise NotFoundError(why_unknown_op(op_name))
-    return found
+    return get_op(op_name)
