@@ -114,16 +114,19 @@ def _xla_convolution(
     count = data.ndim - 2
     image_axes = (0, count + 1, *range(1, count + 1))
     numbers = lax.ConvDimensionNumbers(image_axes, (count + 1, count, *range(count)), image_axes)
-    return lax.conv_general_dilated(
-        data,
-        weight,
-        strides,
-        pads,
-        lhs_dilation=data_dilation,
-        rhs_dilation=dilation,
-        dimension_numbers=numbers,
-        feature_group_count=groups,
-    )
+
+    def convolve_group(operands: tuple[Array, Array]) -> Array:
+        return lax.conv_general_dilated(*operands, strides, pads, data_dilation, dilation, numbers)
+
+    if groups == 1:
+        return convolve_group((data, weight))
+
+    # XLA may make one dense weight of the groups, whose zeros carry a NaN from group to group.
+    def by_group(x: Array) -> Array:
+        return jnp.moveaxis(x.reshape(*x.shape[:-1], groups, x.shape[-1] // groups), -2, 0)
+
+    results = jnp.moveaxis(lax.map(convolve_group, (by_group(data), by_group(weight))), 0, -2)
+    return lax.collapse(results, results.ndim - 2)
 
 
 def convolve_transposed(

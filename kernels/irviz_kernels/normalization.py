@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from irviz_kernels.dtypes import as_float
-from irviz_kernels.elementwise import along
+from irviz_kernels.elementwise import along, maximum
 from irviz_kernels.geometry import Ints, reduced_axes
 from irviz_kernels.pooling import window_sum
 
@@ -84,4 +84,4 @@ def lrn(data: Array, *, size: int, axis: int, bias: float, alpha: float, beta: f
 def l2_normalize(data: Array, *, eps: float, axis: Ints | None) -> Array:
     wide = as_float(data)
     totals = jnp.sum(jnp.square(wide), reduced_axes(data.ndim, axis), keepdims=True)
-    return (wide / jnp.sqrt(jnp.maximum(totals, eps))).astype(data.dtype)
+    return (wide / jnp.sqrt(maximum(totals, jnp.asarray(eps, totals.dtype)))).astype(data.dtype)

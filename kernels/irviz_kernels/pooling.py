@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array, lax
 
 from irviz_kernels.dtypes import extremes, is_float, widened
-from irviz_kernels.elementwise import divide
+from irviz_kernels.elementwise import divide, maximum
 from irviz_kernels.geometry import Ints, Pads, dilated, pad_pairs, spatial_letters
 from irviz_kernels.movement import layout_transform
 from irviz_kernels.reduction import largest
@@ -18,8 +18,8 @@ _MAX_PADDED_WINDOW = 2**20
 
 
 def window_max(data: Array, *, size: Ints, strides: Ints, pads: Pads, dilation: Ints) -> Array:
-    """The largest element in each window over the last axes. Padding never wins."""
-    return _windows(data, extremes(data.dtype)[0], lax.max, size, strides, pads, dilation)
+    """The largest element in each window over the last axes. NaN wins, and padding never does."""
+    return _windows(data, extremes(data.dtype)[0], maximum, size, strides, pads, dilation)
 
 
 def window_sum(data: Array, *, size: Ints, strides: Ints, pads: Pads, dilation: Ints) -> Array:
@@ -106,31 +106,33 @@ def avg_pool(data: Array, *, count_include_pad: bool, **attrs: Any) -> Array:
 
 
 def _adaptive(
-    data: Array, output_size: Ints | None, reduce: Callable[[Array, int], Array]
+    data: Array, output_size: Ints | None, reduce: Callable[[Array, int], Array], identity: Any
 ) -> tuple[Array, Any]:
     """Reduce the cells of each spatial axis in turn. Also gives the size of every cell."""
     count = data.ndim - 2
     sizes = [*output_size] * (count // len(output_size)) if output_size else data.shape[2:]
-    counts = np.ones((), np.int64)
+    counts = jnp.ones((), jnp.int64)
     for axis, cells in enumerate(sizes, 2):
-        length = data.shape[axis]
-        spans = [(i * length // cells, math.ceil((i + 1) * length / cells)) for i in range(cells)]
-        counts = np.multiply.outer(counts, [stop - start for start, stop in spans])
+        length, cell = data.shape[axis], jnp.arange(cells)
+        starts, stops = cell * length // cells, -(-(cell + 1) * length // cells)
+        counts = counts[..., None] * (stops - starts)
         if length % cells == 0:
-            shape = (*data.shape[:axis], cells, length // cells, *data.shape[axis + 1 :])
-            data = reduce(data.reshape(shape), axis + 1)
+            data = data.reshape(*data.shape[:axis], cells, length // cells, *data.shape[axis + 1 :])
         else:
-            parts = [reduce(lax.slice_in_dim(data, *span, axis=axis), axis) for span in spans]
-            data = jnp.stack(parts, axis)
+            places = starts[:, None] + jnp.arange(length // cells + 2)
+            # A place past the end of its cell is moved past the end of the axis.
+            places = jnp.where(places < stops[:, None], places, length)
+            data = jnp.take(data, places, axis, mode="fill", fill_value=identity)
+        data = reduce(data, axis + 1)
     return data, counts
 
 
 @_in_layouts
 def adaptive_max_pool(data: Array, *, output_size: Ints | None = (1,)) -> Array:
-    return _adaptive(data, output_size, largest)[0]
+    return _adaptive(data, output_size, largest, extremes(data.dtype)[0])[0]
 
 
 @_in_layouts
 def adaptive_avg_pool(data: Array, *, output_size: Ints | None = (1,)) -> Array:
-    totals, counts = _adaptive(_summable(data), output_size, jnp.sum)
+    totals, counts = _adaptive(_summable(data), output_size, jnp.sum, 0)
     return divide(totals, jnp.asarray(counts, totals.dtype)).astype(data.dtype)

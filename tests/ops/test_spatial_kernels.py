@@ -147,3 +147,27 @@ def test_trilinear_upsampling3d_interpolates_each_axis(mode):
     attrs = {"method": "trilinear", "coordinate_transformation_mode": mode}
     result = run(relay.nn.upsampling3d, data, scale_d=2, scale_h=3, scale_w=1.5, **attrs)
     assert_close(result, expected)
+
+
+@pytest.mark.parametrize("builder", [relay.nn.conv2d, relay.nn.conv2d_transpose])
+def test_a_nan_stays_in_its_group(builder):
+    data = np.ones((1, 4, 9, 9))
+    data[0, 3] = np.nan
+    result = run(builder, data, np.ones((4, 1, 7, 7)), groups=4)
+    assert np.isnan(result).any(axis=(0, 2, 3)).tolist() == [False, False, False, True]
+
+
+@pytest.mark.parametrize("size", [2, 32])
+def test_a_nan_wins_its_window(size):
+    data = sample(1, 4, 64, 64)
+    data[0, 1, 3, 3] = np.nan
+    cells = 64 // size
+    expected = data.reshape(1, 4, cells, size, cells, size).max(axis=(3, 5))
+    assert_close(run(relay.nn.max_pool2d, data, pool_size=size, strides=size), expected)
+    assert_close(run(relay.nn.adaptive_max_pool2d, data, output_size=cells), expected)
+
+
+def test_adaptive_pooling_into_very_many_cells():
+    data = sample(1, 1, 4)
+    result = run(relay.nn.adaptive_avg_pool1d, data, output_size=400_000)
+    assert_close(result, data.repeat(100_000, axis=2))

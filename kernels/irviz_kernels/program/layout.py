@@ -24,7 +24,7 @@ _IN_ANY_ORDER: dict[str, Sequence[str]] = {
     **dict.fromkeys(_ELEMENTWISE.split(), ()),
     "concatenate": (),
     "pad": ("padding_config",),
-    "reduce_window_max": _WINDOW,
+    "reduce_window": _WINDOW,
     "reduce_window_sum": _WINDOW,
     "slice": ("start_indices", "limit_indices", "strides"),
 }
@@ -50,7 +50,7 @@ class Layouts:
                 self._orders[equation.results[0]] = order
                 self._owners[equation.results[0]] = self.owner(equation.operands[0])
             elif equation.primitive.name in _IN_ANY_ORDER:
-                self._orders[equation.results[0]] = self._order_to_follow(equation)
+                self._orders |= dict.fromkeys(equation.results, self._order_to_follow(equation))
 
     def order(self, tensor: Tensor) -> Order:
         """The order in which `tensor` lies."""
