@@ -9,6 +9,7 @@ import numpy as np
 from irviz.ir import Expr, Function, IRModule, Op
 from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
+from irviz.ir.tensor import NDArray
 from irviz.runtime.errors import CancelledError, check_types, reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
 from irviz.runtime.lazy_values import Values
@@ -18,6 +19,7 @@ from irviz.runtime.value import Failure, Value, map_arrays, size_in_bytes, to_ho
 
 __all__ = [
     "CancelledError",
+    "NDArray",
     "Values",
     "call_function",
     "check_inputs",

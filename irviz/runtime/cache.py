@@ -1,5 +1,7 @@
 """Computed values, kept within a memory budget."""
 
+import ctypes
+import platform
 from collections import OrderedDict
 from collections.abc import Iterable
 
@@ -7,6 +9,8 @@ import numpy as np
 
 from irviz.ir import Expr
 from irviz.runtime.value import Value, is_lasting, size_in_bytes
+
+_BYTES_BETWEEN_TRIMS = 64 * 2**20
 
 
 class ValueCache:
@@ -16,6 +20,7 @@ class ValueCache:
         self.budget = budget
         self._values: OrderedDict[Expr, Value] = OrderedDict()
         self._bytes = 0
+        self._dropped = 0
 
     def __contains__(self, node: Expr) -> bool:
         return node in self._values
@@ -39,11 +44,26 @@ class ValueCache:
             elif is_lasting(value):
                 values[node] = value
                 self._bytes += size_in_bytes(value)
-        while self._bytes > self.budget and len(values) > 1:
-            self._bytes -= size_in_bytes(values.popitem(last=False)[1])
+        self.make_room(0)
+
+    def make_room(self, size: int) -> None:
+        """Drop values until `size` more bytes fit the budget."""
+        while self._bytes + size > self.budget and len(self._values) > 1:
+            dropped = size_in_bytes(self._values.popitem(last=False)[1])
+            self._bytes -= dropped
+            self._dropped += dropped
+        if self._dropped > _BYTES_BETWEEN_TRIMS:
+            self._dropped = 0
+            _return_free_memory()
 
     def without(self, nodes: set[Expr]) -> "ValueCache":
         """A copy that lacks `nodes`. It is safe to call while another thread computes."""
         kept = ValueCache(self.budget)
         kept.add(pair for pair in self._values.copy().items() if pair[0] not in nodes)
         return kept
+
+
+def _return_free_memory() -> None:
+    """glibc keeps the holes that dropped values leave, which come to a third of the budget."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).malloc_trim(0)

@@ -9,6 +9,7 @@ import numpy as np
 
 from irviz.ir import Fact, TensorData
 from irviz.ir.facts import MAX_KNOWN_ELEMENTS
+from irviz.runtime.cache import ValueCache
 from irviz.runtime.segment import NeedsValuesError, Segment, Slot
 from irviz.runtime.structure import Needs, Structure
 from irviz.runtime.value import Failure, Value, fact_of_value, is_tensor, map_arrays, type_of
@@ -44,7 +45,12 @@ def weight_of(tensor: TensorData) -> Weight:
     return _weights.get(tensor) or _weights.setdefault(tensor, Weight(tensor.array))
 
 
-def run_steps(structure: Structure, values: Sequence[Value], constants: Constants) -> list[Value]:
+def run_steps(
+    structure: Structure,
+    values: Sequence[Value],
+    constants: Constants,
+    cache: ValueCache | None = None,
+) -> list[Value]:
     """The values of the next steps, as many as one segment can hold.
 
     `values` are those of the inputs and of the steps so far. Raises NeedsValuesError if the very
@@ -61,7 +67,7 @@ def run_steps(structure: Structure, values: Sequence[Value], constants: Constant
         _segments.popitem(last=False)
     if not len(segment):
         raise NeedsValuesError
-    return segment.run(values, constants.weights)
+    return segment.run(values, constants.weights, cache)
 
 
 def _signatures(

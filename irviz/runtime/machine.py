@@ -195,7 +195,7 @@ class Machine:
                 progress(done, len(chunks))
             batches: Iterable[dict[Expr, Value]]
             if chunk.jitted:
-                batches = self._run_chunk(chunk, live)
+                batches = self._run_chunk(chunk, live, cache)
             else:
                 operands = [_value(expr, live) for expr in chunk.operands[0]]
                 batches = [
@@ -208,6 +208,7 @@ class Machine:
                 if self.observe is not None:
                     for node, value in batch.items():
                         self.observe(node, value)
+                batch.clear()  # Or it would outlive its place in the cache.
             for expr in chunk.inputs:
                 uses[expr] -= 1
                 if not uses[expr]:
@@ -220,7 +221,9 @@ class Machine:
         if self.cancel is not None and self.cancel.is_set():
             raise CancelledError("the computation was cancelled")
 
-    def _run_chunk(self, chunk: Chunk, live: Mapping[Expr, Value]) -> Iterator[dict[Expr, Value]]:
+    def _run_chunk(
+        self, chunk: Chunk, live: Mapping[Expr, Value], cache: ValueCache | None
+    ) -> Iterator[dict[Expr, Value]]:
         """The nodes' values, a segment at a time. Those that no later step reads are let go."""
         structure, constants = chunk.structure, _constants(chunk, live)
         values = [*constants.values, *[_value(expr, live) for expr in chunk.inputs]]
@@ -232,7 +235,7 @@ class Machine:
             operands = [values[number] for number in structure.steps[position].operands]
             if not one_by_one and _first_failure(operands) is None:
                 try:
-                    values += jit.run_steps(structure, values, constants)
+                    values += jit.run_steps(structure, values, constants, cache)
                 except (NeedsValuesError, UnsupportedError):
                     pass
                 except Exception:

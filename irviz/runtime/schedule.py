@@ -12,7 +12,6 @@ from irviz.runtime.cuts import MAX_CHUNK, chunk_ends
 from irviz.runtime.structure import Structure, structure_of
 
 
-
 @dataclass(eq=False)
 class Chunk:
     """Nodes that run together, on `constants` and `inputs`. One not `jitted` has a single node."""

@@ -33,6 +33,7 @@ from irviz.ir.dtypes import STRING, numpy_dtype
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.ir.operator import find_op
 from irviz.ir.out_of_scope import why_unknown_op
+from irviz.runtime.cache import ValueCache
 from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.structure import Step, step_for
 from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only, type_of
@@ -119,8 +120,10 @@ class Segment:
         self._known.append(None if result.registers() else map_arrays(result.read({}), read_only))
         return result
 
-    def run(self, inputs: Sequence[Value], weights: Mapping[int, Weight]) -> list[Value]:
-        """The value of every step. `weights` has those of the inputs that never change."""
+    def run(
+        self, inputs: Sequence[Value], weights: Mapping[int, Weight], cache: ValueCache | None
+    ) -> list[Value]:
+        """The value of every step, for which `cache` makes room. `weights` never change."""
         registers = {register: inputs[n] for n, register in self._tensor_inputs.items()}
         placed = {
             register: weights[n] for n, register in self._tensor_inputs.items() if n in weights
@@ -129,6 +132,8 @@ class Segment:
             _write(slot, inputs[number], registers)
         if self._calls:
             self._program = self._program or self._compile(registers, placed)
+            if cache is not None:
+                cache.make_room(self._program.bytes_needed)
             claim_memory(self._program.bytes_needed)
             registers |= self._program.run(registers, placed)
         for check in self._checks:

@@ -4,6 +4,7 @@ A tensor is a NumPy array, a tuple a tuple, ONNX's sequence a list, its empty op
 function a callable. A node that could not be computed has a Failure in its value's place.
 """
 
+import traceback
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -22,6 +23,7 @@ from irviz.ir import (
     TupleType,
     Type,
 )
+from irviz.ir.errors import IRVizError
 from irviz.ir.types import join_types
 from irviz.runtime.limits import OutOfMemoryError
 
@@ -35,6 +37,15 @@ class Failure:
 
     node: Expr
     error: Exception
+
+    def __post_init__(self) -> None:
+        # A traceback would keep every value of the computation in memory.
+        error: BaseException | None = self.error
+        if not isinstance(error, IRVizError):
+            where = "".join(traceback.format_tb(self.error.__traceback__))
+            self.error.add_note(f"It was raised at:\n{where}")
+        while error is not None:
+            error.__traceback__, error = None, error.__context__
 
 
 class FailedError(Exception):
