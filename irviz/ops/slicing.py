@@ -15,23 +15,20 @@ from irviz.ops.rules import (
     with_dims,
 )
 from irviz_kernels import movement
-from irviz_kernels.geometry import axis_slices
+from irviz_kernels.geometry import axis_slices, seen_from_the_end
 
 MAX_SECTIONS = 100_000
 
 
-def slice_length(size: Dim, begin: int | None, end: int | None, step: int) -> Dim:
-    """The length of Python's `[begin:end:step]` on an axis of `size`."""
+def slice_length(size: Dim, part: slice) -> Dim:
+    """The length of a Python slice on an axis of `size`."""
     if isinstance(size, int):
-        return len(range(size)[begin:end:step])
-    if step < 0:
-        # Seen from the other end, it is a forward slice.
-        begin, end = (None if bound is None else -1 - bound for bound in (begin, end))
-    start: Dim = begin or 0
-    if begin is not None and begin < 0:
-        start = size - dims.minimum(size, -begin)
+        return len(range(size)[part])
+    part = seen_from_the_end(part) if part.step < 0 else part
+    begin, end = part.start or 0, part.stop
+    start = size - dims.minimum(size, -begin) if begin < 0 else begin
     stop = size if end is None else size + end if end < 0 else dims.minimum(size, end)
-    return ANY if size == ANY else dims.ceil_divide(dims.maximum(stop - start, 0), abs(step))
+    return ANY if size == ANY else dims.ceil_divide(dims.maximum(stop - start, 0), part.step)
 
 
 @moving_op("strided_slice")
@@ -57,10 +54,8 @@ def strided_slice(
         raise TypeRuleError(f"{show(begin)} to {show(end)} slices more axes than {data} has")
     if slice_mode == "end" and 0 in (strides or ()):
         raise TypeRuleError(f"a stride cannot be zero, got {show(strides)}")
-    slices = zip(
-        data.shape, axis_slices(data.rank, begin, end, strides, slice_mode, axes), strict=True
-    )
-    return data.with_shape(slice_length(size, s.start, s.stop, s.step) for size, s in slices)
+    slices = axis_slices(data.rank, begin, end, strides, slice_mode, axes)
+    return data.with_shape(map(slice_length, data.shape, slices))
 
 
 @moving_op("slice_like", shape_operands=(1,))

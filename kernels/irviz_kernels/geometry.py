@@ -46,6 +46,12 @@ def axis_slices(
     return slices
 
 
+def seen_from_the_end(backward: slice) -> slice:
+    """The forward slice that takes the same elements from the reversed axis."""
+    start, stop = (None if end is None else -1 - end for end in (backward.start, backward.stop))
+    return slice(start, stop, -backward.step)
+
+
 @cache
 def layout_axes(layout: str) -> tuple[tuple[str, int], ...]:
     """Each axis of a layout with its block size: "NC4c" is ("N", 0), ("C", 0), ("c", 4)."""

@@ -109,7 +109,7 @@ bounds = st.one_of(st.none(), st.integers(-8, 8), st.sampled_from([2**63 - 1, -(
 @settings(max_examples=300)
 @given(st.integers(0, 9), bounds, bounds, st.sampled_from([-3, -1, 1, 2]))
 def test_symbolic_slice_length_is_pythons(size, begin, end, step):
-    length = slice_length(N, begin, end, step)
+    length = slice_length(N, slice(begin, end, step))
     assert dims.substitute(length, {"n": size}) == len(range(size)[begin:end:step])
 
 

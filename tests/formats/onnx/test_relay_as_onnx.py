@@ -48,6 +48,47 @@ def test_recorded_ops(case):
             np.testing.assert_allclose(actual, expected, rtol=rtol, atol=atol, strict=True)
 
 
+LOWEST = np.iinfo("int64").min
+SHIFTED, BITS = np.array([LOWEST, -5, 5, -5, 5, -5]), np.array([63, 1, 63, 64, 200, -1])
+
+
+def constant(value):
+    return Constant(np.asarray(value))
+
+
+@pytest.mark.parametrize(
+    ("builder", "data", "expected"),
+    [
+        (lambda x: relay.strided_slice(x, [-9], [-99], [-1]), X, X[-9:-99:-1]),
+        (lambda x: relay.strided_slice(x, [-2], [-99], [-1]), X, X[-2:-99:-1]),
+        (lambda x: relay.strided_slice(x, [2], [2**31 - 1], [-1]), X, X[:0]),
+        (lambda x: relay.right_shift(x, constant(BITS)), SHIFTED, SHIFTED >> BITS),
+        (lambda x: relay.left_shift(x, constant(BITS)), SHIFTED, SHIFTED << BITS),
+        (lambda x: relay.floor_divide(x, constant(3)), SHIFTED, SHIFTED // 3),
+        (lambda x: relay.floor_divide(x, constant(-5)), SHIFTED, SHIFTED // -5),
+        (relay.any, -abs(X), np.float32(1)),
+        (relay.all, X, np.float32(1)),
+        (lambda x: relay.repeat(x, 2, 1), np.ones((0, 2), "f"), np.ones((0, 4), "f")),
+        (
+            lambda x: relay.arange(relay.const(0.0), relay.max(x), relay.const(0.1)),
+            np.float32([0.3]),
+            np.float32([0, 0.1, 0.2]),
+        ),
+    ],
+)
+def test_where_the_onnx_op_means_something_else(builder, data, expected):
+    for shape in (data.shape, ("n", *data.shape[1:])):
+        result = builder(relay.var("x", shape=shape, dtype=data.dtype))
+        for actual in (outputs_of(result, {"x": data}), irviz.run(result, {"x": data})):
+            np.testing.assert_array_equal(actual[0], expected, strict=True)
+
+
+def test_a_pool_of_countless_uneven_cells_is_refused():
+    pool = relay.nn.adaptive_avg_pool1d(relay.var("x", shape=(1, 1, 3)), output_size=[2**31])
+    with pytest.raises(SaveError, match="2,147,483,648 uneven cells"):
+        to_model(pool)
+
+
 def test_fused_functions_are_inlined():
     x = relay.var("x", shape=(3,))
     mod = relay.transform.InferType()(irviz.IRModule.from_expr(relay.exp(relay.nn.relu(x) + x)))

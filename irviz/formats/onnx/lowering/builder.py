@@ -163,6 +163,9 @@ class Builder:
     def reshape(self, value: Expr, shape: Expr | Sequence[int]) -> Expr:
         """`value` in `shape`, where a zero is a size where the opset allows."""
         shape = _as_input(shape)
+        if isinstance(shape, Constant) and 0 in shape.array and -1 not in shape.array:
+            # Before opset 14 a zero would copy a size, and there is no element to keep.
+            return self.like(value, np.zeros(shape.array))
         may_be_zero = not isinstance(shape, Constant) or 0 in shape.array
         return self("Reshape", value, shape, allowzero=(may_be_zero and self.opset >= 14) or None)
 
@@ -182,6 +185,8 @@ class Builder:
         return self("Unsqueeze", vector, axes=range(1, trailing + 1)) if trailing else vector
 
     def _check_inputs(self, schema: defs.OpSchema, args: Sequence[Expr]) -> None:
+        if len(args) > schema.max_input:
+            raise UnsupportedError(f"{schema.name} takes fewer inputs in opset {self.opset}")
         for formal, arg in zip(schema.inputs, args, strict=False):
             type_ = self._inference.type(arg)
             if isinstance(type_, TensorType):

@@ -6,13 +6,14 @@ from functools import partial
 from irviz.formats.onnx.lowering.builder import RULES, Builder, lowers
 from irviz.ir import Expr, Operand
 from irviz.ir.dtypes import is_float
+from irviz.ir.errors import UnsupportedError
 
 _SAME = {
     "abs": "Abs", "acos": "Acos", "acosh": "Acosh", "add": "Add", "asin": "Asin", "asinh": "Asinh",
     "atan": "Atan", "atanh": "Atanh", "copy": "Identity", "cos": "Cos", "cosh": "Cosh",
     "divide": "Div", "equal": "Equal", "erf": "Erf", "exp": "Exp", "greater": "Greater",
     "less": "Less", "log": "Log", "logical_and": "And", "logical_not": "Not", "logical_or": "Or",
-    "logical_xor": "Xor", "maximum": "Max", "minimum": "Min", "multiply": "Mul", "negative": "Neg",
+    "logical_xor": "Xor", "multiply": "Mul", "negative": "Neg",
     "nn.relu": "Relu", "power": "Pow", "sigmoid": "Sigmoid", "sign": "Sign", "sin": "Sin",
     "sinh": "Sinh", "sqrt": "Sqrt", "subtract": "Sub", "tan": "Tan", "tanh": "Tanh",
 }  # fmt: skip
@@ -20,6 +21,12 @@ _SAME = {
 
 def _same(op_type: str, g: Builder, *operands: Operand) -> Expr:
     return g(op_type, *operands)
+
+
+def _extreme(op_type: str, g: Builder, a: Operand, b: Operand) -> Expr:
+    if g.opset < 8 and a.type.shape != b.type.shape:
+        raise UnsupportedError(f"{op_type} does not broadcast in opset {g.opset}")
+    return g(op_type, a, b)
 
 
 def _bitwise(op_type: str, g: Builder, *operands: Operand) -> Expr:
@@ -43,15 +50,27 @@ def _or_equal(op_type: str, g: Builder, a: Operand, b: Operand) -> Expr:
 def _shift(direction: str, g: Builder, x: Operand, bits: Operand) -> Expr:
     if x.type.dtype.startswith("uint"):
         return g("BitShift", x, bits, direction=direction)
-    # BitShift takes no signed integers. A shift is a product with, or a floor division by, 2**bits.
-    power = g("BitShift", g.constant(1, "uint64"), g.cast(bits, "uint64"), direction="LEFT")
-    wide, factor = g.cast(x, "int64"), g.cast(power, "int64")
-    shifted = g("Mul", wide, factor) if direction == "LEFT" else _floor_quotient(g, wide, factor)
-    return g.cast(shifted, x.type.dtype)
+
+    # Before opset 28 BitShift takes no signed integers. Flipping a negative number's bits before
+    # and after a right shift makes the zeros that come in ones.
+    def shifted(value: Expr) -> Expr:
+        unsigned = (g.cast(operand, "uint64") for operand in (value, bits))
+        return g.cast(g("BitShift", *unsigned, direction=direction), "int64")
+
+    if direction == "LEFT":
+        return g.cast(shifted(x), x.type.dtype)
+    wide = g.cast(x, "int64")
+    is_negative, ones = g("Less", wide, g.like(wide, 0)), g.like(wide, -1)
+
+    def flipped(value: Expr) -> Expr:
+        return g("Where", is_negative, g("Sub", ones, value), value)
+
+    return g.cast(flipped(shifted(flipped(wide))), x.type.dtype)
 
 
 RULES.update({name: partial(_same, op_type) for name, op_type in _SAME.items()})
 RULES.update({f"bitwise_{n.lower()}": partial(_bitwise, n) for n in ("And", "Or", "Xor", "Not")})
+RULES.update(maximum=partial(_extreme, "Max"), minimum=partial(_extreme, "Min"))
 RULES.update(ceil=partial(_rounding, "Ceil"), floor=partial(_rounding, "Floor"))
 RULES.update(log2=partial(_logarithm, 2), log10=partial(_logarithm, 10))
 RULES.update(less_equal=partial(_or_equal, "Less"), greater_equal=partial(_or_equal, "Greater"))
@@ -108,7 +127,10 @@ def trunc_divide(g: Builder, a: Operand, b: Operand) -> Expr:
 
 
 def _floor_quotient(g: Builder, a: Expr, b: Expr) -> Expr:
-    return g("Div", g("Sub", a, g("Mod", a, b)), b)
+    """One less than Div gives, where that rounded up. Taking Mod off `a` first could overflow."""
+    quotient = g("Div", a, b)
+    is_floor = g("Equal", g("Sub", a, g("Mul", quotient, b)), g("Mod", a, b))
+    return g("Sub", quotient, g.cast(g("Not", is_floor), g.type(a).dtype))
 
 
 @lowers("floor_divide")

@@ -4,22 +4,35 @@ from itertools import pairwise
 from typing import Any
 
 from irviz.formats.onnx.lowering.builder import LAST, Builder, lowers, outputs, relay
-from irviz.ir import Expr, Operand, Tuple
+from irviz.ir import Expr, Operand, Tuple, dims
 from irviz.ir.errors import UnsupportedError
-from irviz_kernels.geometry import Ints, axis_slices
+from irviz_kernels.geometry import Ints, axis_slices, seen_from_the_end
 
 _REDUCTIONS = {"update": None, "add": "add", "mul": "mul", "min": "min", "max": "max"}
+# ONNX Runtime takes an end of exactly these for the far end, even when it goes backwards.
+_ENDLESS = (2**31 - 1, LAST)
+
+
+def _may_start_before(g: Builder, x: Expr, axis: int, part: slice) -> bool:
+    is_from_the_end = (part.step or 1) < 0 and (part.start or 0) < -1
+    return is_from_the_end and not dims.is_at_most(-part.start, g.type(x).shape[axis])
 
 
 def _sliced(g: Builder, x: Expr, slices: dict[int, slice]) -> Expr:
     if not slices:
         return x
+    # Going backwards from before the first element, ONNX takes that element and Relay none.
+    turned = {axis: part for axis, part in slices.items() if _may_start_before(g, x, axis, part)}
+    if turned:
+        x = _sliced(g, x, dict.fromkeys(turned, slice(None, None, -1)))
+        slices = slices | {axis: seen_from_the_end(part) for axis, part in turned.items()}
     steps = [part.step or 1 for part in slices.values()]
     starts, ends = [], []
     for part, step in zip(slices.values(), steps, strict=True):
         first, last = (0, LAST) if step > 0 else (LAST, -LAST)
         starts.append(first if part.start is None else part.start)
-        ends.append(last if part.stop is None else part.stop)
+        end = last if part.stop is None else part.stop
+        ends.append(end - 1 if step < 0 and end in _ENDLESS else end)
     steps_given = None if set(steps) == {1} else steps
     return g("Slice", x, starts=starts, ends=ends, axes=list(slices), steps=steps_given)
 
@@ -42,8 +55,9 @@ def dyn_strided_slice(g: Builder, x: Operand, *bounds: Operand, **attrs: Any) ->
 
 
 @lowers("reverse")
-def reverse(g: Builder, x: Operand, *, axis: int) -> Expr:
-    return _sliced(g, x, {x.type.axis(axis): slice(None, None, -1)})
+def reverse(g: Builder, x: Operand, *, axis: int | None) -> Expr:
+    axes = range(x.type.rank) if axis is None else [x.type.axis(axis)]
+    return _sliced(g, x, dict.fromkeys(axes, slice(None, None, -1)))
 
 
 @lowers("slice_like")

@@ -7,6 +7,7 @@ import numpy as np
 from irviz.formats.onnx.lowering.builder import Builder, lowers, relay
 from irviz.ir import Constant, Expr, Operand
 from irviz.ir.errors import UnsupportedError
+from irviz_kernels import movement
 from irviz_kernels.geometry import Ints, layout_axes
 
 _COPY, _INFER, _COPY_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
@@ -149,7 +150,9 @@ def repeat(g: Builder, x: Operand, *, repeats: int, axis: int | None) -> Expr:
     axis = x.type.axis(axis)
     counts = [repeats if index == axis + 1 else 1 for index in range(x.type.rank + 1)]
     copies = g("Tile", g("Unsqueeze", x, axes=[axis + 1]), repeats=counts)
-    return g.reshape(copies, g.vector(g.shape(x, 0, axis), [-1], g.shape(x, axis + 1)))
+    size = g.result.shape[axis]
+    length = [size if isinstance(size, int) else -1]
+    return g.reshape(copies, g.vector(g.shape(x, 0, axis), length, g.shape(x, axis + 1)))
 
 
 def _shape_given(g: Builder, sizes: tuple[Operand, ...]) -> Expr:
@@ -208,8 +211,17 @@ def ndarray_size(g: Builder, x: Operand, *, dtype: str) -> Expr:
 @lowers("arange")
 def arange(g: Builder, *bounds: Operand, **_: Any) -> Expr:
     dtype = np.result_type(*(bound.type.dtype for bound in bounds), np.int16).name
-    scalars = [g.reshape(bound, []) if bound.type.rank else bound for bound in bounds]
-    return g.cast(g("Range", *(g.cast(scalar, dtype) for scalar in scalars)), g.result.dtype)
+    start, stop, step = (
+        g.cast(g.reshape(bound, []) if bound.type.rank else bound, dtype) for bound in bounds
+    )
+    if dtype != "float32":
+        return g.cast(g("Range", start, stop, step), g.result.dtype)
+    # Range counts its steps in float64, which can make one more than Relay's float32 does.
+    (count,) = g.result.shape
+    steps = g("Ceil", g("Div", g("Sub", stop, start), step))
+    end = g.like(step, count) if isinstance(count, int) else steps
+    places = g("Range", g.like(step, 0), end, g.like(step, 1))
+    return g.cast(g("Add", start, g("Mul", places, step)), g.result.dtype)
 
 
 @lowers("one_hot", "dyn.one_hot")
@@ -254,6 +266,7 @@ def mirror_pad(g: Builder, x: Operand, *, mode: str, pad_width: Any) -> Expr:
     padded: Expr = x
     for axis, (size, widths) in enumerate(zip(x.type.shape, pad_width, strict=True)):
         if any(widths):
-            rows = np.pad(np.arange(int(size), dtype=np.int64), widths, "symmetric")
+            places = np.arange(int(size), dtype=np.int64)
+            rows = movement.mirror_pad(places, mode=mode, pad_width=[widths])
             padded = g("Gather", padded, Constant(rows), axis=axis)
     return padded

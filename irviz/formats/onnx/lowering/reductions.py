@@ -4,18 +4,22 @@ from functools import partial
 from typing import Any
 
 from irviz.formats.onnx.lowering.builder import RULES, Builder, lowers, outputs, relay
-from irviz.ir import Expr, Operand, Tuple
+from irviz.ir import Constant, Expr, Operand, Tuple
 from irviz_kernels.geometry import Ints, reduced_axes
 
 
 def _reduce(
-    op_type: str, g: Builder, x: Operand, *, axis: Ints | None, keepdims: bool, exclude: bool
+    op_type: str, g: Builder, x: Expr, *, axis: Ints | None, keepdims: bool, exclude: bool
 ) -> Expr:
-    axes = reduced_axes(x.type.rank, axis, exclude)
+    axes = reduced_axes(g.type(x).rank, axis, exclude)
     if not axes:
         return x
-    data = g.cast(x, "int32") if x.type.dtype == "bool" else x
-    return g.cast(g(op_type, data, axes=axes, keepdims=keepdims), x.type.dtype)
+    data = g.cast(x, "int32") if g.type(x).dtype == "bool" else x
+    return g.cast(g(op_type, data, axes=axes, keepdims=keepdims), g.type(x).dtype)
+
+
+def _reduce_truth(op_type: str, g: Builder, x: Operand, **attrs: Any) -> Expr:
+    return g.cast(_reduce(op_type, g, g.cast(x, "bool"), **attrs), x.type.dtype)
 
 
 def _position(op_type: str, g: Builder, x: Operand, **attrs: Any) -> Expr:
@@ -45,9 +49,10 @@ def _running(op_type: str, g: Builder, x: Operand, *, axis: int | None, **attrs:
 
 _REDUCTIONS = {
     "sum": "ReduceSum", "prod": "ReduceProd", "mean": "ReduceMean", "max": "ReduceMax",
-    "min": "ReduceMin", "any": "ReduceMax", "all": "ReduceMin",
+    "min": "ReduceMin",
 }  # fmt: skip
 RULES.update({name: partial(_reduce, op_type) for name, op_type in _REDUCTIONS.items()})
+RULES.update(any=partial(_reduce_truth, "ReduceMax"), all=partial(_reduce_truth, "ReduceMin"))
 RULES.update(argmax=partial(_position, "ArgMax"), argmin=partial(_position, "ArgMin"))
 RULES.update(cumsum=partial(_running, "CumSum"), cumprod=partial(_running, "CumProd"))
 
@@ -66,7 +71,10 @@ def variance(g: Builder, x: Operand, center: Operand, *, unbiased: bool, **attrs
 def _top(g: Builder, x: Operand, count: Expr | None, axis: int, is_ascend: bool) -> list[Expr]:
     axis = x.type.axis(axis)
     count = count or g.shape(x, axis, axis + 1)
-    return outputs(g("TopK", x, count, axis=axis, largest=0 if is_ascend else None, outputs=2))
+    largest = 0 if is_ascend else None
+    if g.opset < 10 and isinstance(count, Constant):
+        return outputs(g("TopK", x, k=count.array.item(), axis=axis, largest=largest, outputs=2))
+    return outputs(g("TopK", x, count, axis=axis, largest=largest, outputs=2))
 
 
 @lowers("sort")

@@ -11,6 +11,7 @@ from irviz.ir.errors import UnsupportedError
 from irviz_kernels.geometry import Ints, dilated, pad_pairs, spatial_letters
 
 _METHODS = {"nearest_neighbor": "nearest", "bilinear": "linear", "trilinear": "linear"}
+_MAX_UNEVEN_CELLS = 4096
 
 
 def _plain(x: Operand) -> str:
@@ -104,6 +105,10 @@ def _pooled_axis(
     if size % cells == 0:
         window = [size // cells if index == axis - 2 else 1 for index in range(spatial_count)]
         return g(f"{kind}Pool", x, kernel_shape=window, strides=window)
+    if cells > _MAX_UNEVEN_CELLS:
+        raise UnsupportedError(
+            f"it has {cells:,} uneven cells on one axis, and the limit is {_MAX_UNEVEN_CELLS:,}"
+        )
     spans = [(cell * size // cells, -(-(cell + 1) * size // cells)) for cell in range(cells)]
     parts = [g("Slice", x, starts=[start], ends=[end], axes=[axis]) for start, end in spans]
     reduce = "ReduceMax" if kind == "Max" else "ReduceMean"

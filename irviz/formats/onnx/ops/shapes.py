@@ -129,6 +129,8 @@ def _squeezed_type(x: Fact, axes: Fact | None) -> TensorType | None:
 @decomposition("Squeeze", rule=_squeezed_type, static=(1,))
 def squeeze(x: Operand, axes: Operand | None) -> Expr:
     if axes is None or axes.type.size == 0:
+        if not x.type.is_static:
+            raise NotImplementedError("no axes, on sizes that only a run can tell")
         return ops.squeeze(x, axis=None)
     if axes.value is None:
         return ops.dyn_squeeze(x, axes)
