@@ -1,15 +1,12 @@
 """The diff of two unrelated files, beside loading and typing one of them."""
 
-import os
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import onnx
 
 import irviz
-from benchmarks.harness import Row, seconds
+from benchmarks.harness import Row, seconds, synthetic_model
 from tests.support.scrambling import scrambled
 
 NODES = 10_000
@@ -17,9 +14,7 @@ NODES = 10_000
 
 def _write_models(nodes: int, folder: Path) -> tuple[Path, Path]:
     """A synthetic transformer, and a scrambled copy in which one early attribute differs."""
-    original, edited = folder / "original.onnx", folder / "edited.onnx"
-    script = Path(os.environ["IRVIZ_REFERENCE_DIR"], "bench", "make_big_onnx.py")
-    subprocess.run([sys.executable, script, str(nodes), original], check=True, capture_output=True)
+    original, edited = synthetic_model(nodes, folder), folder / "edited.onnx"
     model = scrambled(onnx.load(original))
     next(node for node in model.graph.node if node.op_type == "Softmax").attribute[0].i = 1
     onnx.save(model, edited)

@@ -5,7 +5,6 @@ start of navigation to the painted page. Netron's is from the start of navigatio
 """
 
 import json
-import os
 import shutil
 import statistics
 import subprocess
@@ -19,7 +18,7 @@ import numpy as np
 from playwright.sync_api import Page, sync_playwright
 
 import irviz
-from benchmarks.harness import Row, seconds
+from benchmarks.harness import Row, reference_script, seconds, synthetic_model
 from irviz import relay
 from irviz.view.handler import RequestHandler
 from irviz.view.scene import make_scene
@@ -66,7 +65,7 @@ def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         page = folder / "page.html"
-        tiny, large, huge = (synthetic(nodes, folder) for nodes in (100, 10_000, 100_000))
+        tiny, large, huge = (synthetic_model(nodes, folder) for nodes in (100, 10_000, 100_000))
         irviz.save(tiny, page)  # The imports.
         rows = [
             beside_netron("MiniLM", minilm, page, goal=1),
@@ -79,7 +78,8 @@ def measure() -> list[Row]:
 
 
 def beside_netron(name: str, model: Path, page: Path, *, goal: float) -> Row:
-    report = json.loads(reference_script("time_netron.py", model, "--timeout", 600))
+    timer = reference_script("time_netron.py")
+    report = json.loads(subprocess.check_output([sys.executable, timer, model, "--timeout", "600"]))
     if report["status"] != "ok":
         raise RuntimeError(f"Netron did not draw {name}: {report}")
     task, peer = f"File to painted graph, {name}", f"Netron {report['netron']}"
@@ -156,14 +156,3 @@ def opened(path: Path) -> Iterator[Page]:
         page.wait_for_selector(".irviz[data-ready]", timeout=600_000)
         yield page
         browser.close()
-
-
-def synthetic(nodes: int, folder: Path) -> Path:
-    path = folder / f"{nodes}.onnx"
-    reference_script("make_big_onnx.py", nodes, path)
-    return path
-
-
-def reference_script(name: str, *arguments: object) -> str:
-    script = Path(os.environ["IRVIZ_REFERENCE_DIR"], "bench", name)
-    return subprocess.check_output([sys.executable, script, *map(str, arguments)], text=True)

@@ -1,10 +1,19 @@
 """What every benchmark shares: timing, and the row that it adds to the table."""
 
 import gc
+import multiprocessing
+import os
 import statistics
+import subprocess
+import sys
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+_Result = TypeVar("_Result")
 
 
 @dataclass(frozen=True)
@@ -28,3 +37,22 @@ def seconds(job: Callable[[], object], *, repeats: int = 5) -> float:
         job()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+def in_new_process(job: Callable[..., _Result], *arguments: object) -> _Result:
+    """What `job` gives where nothing is imported, compiled or allocated yet."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+        return process.submit(job, *arguments).result()
+
+
+def reference_script(name: str) -> Path:
+    """A script of the reference folder's `bench`."""
+    return Path(os.environ["IRVIZ_REFERENCE_DIR"], "bench", name)
+
+
+def synthetic_model(nodes: int, folder: Path) -> Path:
+    """Write a transformer of about this many nodes."""
+    path = folder / f"synthetic_{nodes}.onnx"
+    script = reference_script("make_big_onnx.py")
+    subprocess.run([sys.executable, script, str(nodes), path], check=True, capture_output=True)
+    return path

@@ -1,5 +1,6 @@
-"""The peak memory of a process that opens a 3 GB model with external data and infers its types."""
+"""The peak memory of a process that opens a 3 GB model, and of one that previews every tensor."""
 
+import resource
 import subprocess
 import sys
 import tempfile
@@ -7,16 +8,23 @@ from pathlib import Path
 
 from onnx import TensorProto, helper
 
+import irviz
 from benchmarks.harness import Row
+from benchmarks.previews import finish_imports
+from irviz.runtime.limits import DEFAULT_CACHE_BYTES
+from tests.support.models import minilm_feed, model_path
 
 LAYERS, WIDTH = 48, 4096
 GOAL_MB = 300
+# MiniLM's tensors then come to more than twice the cache's budget.
+BATCH = 32
 
 _OPEN = """
 import resource, sys, irviz
 irviz.types(irviz.load(sys.argv[1]))
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
+_PREVIEW = "from benchmarks.memory import growth_in_previews; print(growth_in_previews())"
 
 
 def write_model(path: Path) -> int:
@@ -42,12 +50,31 @@ def write_model(path: Path) -> int:
     return LAYERS * size
 
 
+def growth_in_previews() -> int:
+    """How far the peak rises, once the imports are done, when every tensor of MiniLM is read."""
+    finish_imports()
+    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    values = irviz.values(irviz.load(model_path("minilm")), minilm_feed(BATCH))
+    for key in values:
+        values[key]
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+
+
+def megabytes(code: str, *arguments: str) -> float:
+    """The figure in `ru_maxrss`'s unit that a new Python prints."""
+    # A process's peak starts at its parent's, so a small shell stands between the two.
+    command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-c", code, *arguments]
+    return int(subprocess.check_output(command)) * (1 if sys.platform == "darwin" else 1024) / 1e6
+
+
 def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
         size_mb = write_model(path := Path(folder, "chain.onnx")) / 1e6
-        # A process's peak starts at its parent's, so a small shell stands between the two.
-        command = ["sh", "-c", '"$@"; exit $?', "sh", sys.executable, "-c", _OPEN, str(path)]
-        peak = int(subprocess.check_output(command))
-    peak_mb = peak * (1 if sys.platform == "darwin" else 1024) / 1e6
-    task = "Peak memory, opening a 3 GB model with external data"
-    return [Row(task, peak_mb, "the size of its weights", size_mb, GOAL_MB / size_mb, unit="MB")]
+        opening = megabytes(_OPEN, str(path))
+    allowed = (2 * Path(model_path("minilm")).stat().st_size + DEFAULT_CACHE_BYTES) / 1e6
+    opened = "Peak memory, opening a 3 GB model with external data"
+    previewed = f"Peak memory, every tensor of MiniLM at {BATCH}x128"
+    return [
+        Row(opened, opening, "the size of its weights", size_mb, GOAL_MB / size_mb, unit="MB"),
+        Row(previewed, megabytes(_PREVIEW), "its weights twice, and the cache", allowed, 1, "MB"),
+    ]

@@ -1,7 +1,5 @@
-"""Running with every intermediate kept, and previews, beside ONNX Runtime."""
+"""Running with every intermediate kept, beside ONNX Runtime."""
 
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from typing import Any
@@ -12,7 +10,6 @@ import onnxruntime
 
 import irviz
 from benchmarks.harness import Row, seconds
-from tests.support.models import minilm_feed, model_path
 from tests.support.whole_models import whole_model
 
 PEER = "ONNX Runtime"
@@ -59,42 +56,8 @@ def warm(label: str, model: onnx.ModelProto, feed: dict[str, Any], goal: float) 
     return Row(f"{label}, warm, all {len(names):,} tensors", mine, PEER, theirs, goal)
 
 
-def previews() -> list[Row]:
-    """Must run first, while nothing is compiled."""
-    path, feed = model_path("minilm"), minilm_feed()
-    names = tensor_names(onnx.load(path))
-    irviz.run(irviz.relay.exp(irviz.relay.const([1.0])))  # Imports are timed apart.
-    found = []
-
-    def first() -> None:
-        found.append(irviz.values(irviz.load(path), feed))
-        found[0][names[-1]]
-
-    def peer(name: str) -> Callable[[], object]:
-        return lambda: session(onnx.load(path), [name]).run(None, feed)
-
-    middle, new_session = names[len(names) // 2], "a new ONNX Runtime session"
-    cold = seconds(first, repeats=1)
-    again = seconds(lambda: found[0][middle], repeats=1)
-    return [
-        Row(
-            "MiniLM, file to the last tensor, cold", cold, new_session, seconds(peer(names[-1])), 2
-        ),
-        Row("MiniLM, a further tensor", again, new_session, seconds(peer(middle)), 0.05),
-    ]
-
-
-def importing() -> Row:
-    def start(name: str) -> Callable[[], object]:
-        return lambda: subprocess.run([sys.executable, "-c", f"import {name}"], check=True)
-
-    return Row(
-        "`import irviz`", seconds(start("irviz")), "`import numpy`", seconds(start("numpy")), 2
-    )
-
-
 def measure() -> list[Row]:
-    rows = [*previews(), importing()]
+    rows = []
     for label, name, goal in (
         ("MiniLM at 1x128", "minilm", 1.1),
         ("ResNet-50 at 224x224", "light_resnet50", 2),

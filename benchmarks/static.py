@@ -1,8 +1,5 @@
 """From an ONNX file to a static model, beside onnxsim and onnxslim."""
 
-import os
-import subprocess
-import sys
 from collections.abc import Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,19 +9,17 @@ import onnxsim
 import onnxslim
 
 import irviz
-from benchmarks.harness import Row, seconds
+from benchmarks.harness import Row, seconds, synthetic_model
 from tests.support.models import model_path
 
 
 def measure() -> list[Row]:
-    """MiniLM, and a transformer of 10,000 nodes whose generator is in IRVIZ_REFERENCE_DIR."""
+    """MiniLM, and a transformer of 10,000 nodes."""
     minilm = str(model_path("minilm"))
     shapes = dict.fromkeys(("input_ids", "attention_mask", "token_type_ids"), (1, 128))
     rows = [_beside_the_faster_peer("MiniLM", minilm, shapes, repeats=3, goal=1 / 3)]
-    generator = Path(os.environ["IRVIZ_REFERENCE_DIR"], "bench", "make_big_onnx.py")
     with TemporaryDirectory() as folder:
-        big = str(Path(folder, "big.onnx"))
-        subprocess.run([sys.executable, generator, "10000", big], check=True, capture_output=True)
+        big = str(synthetic_model(10_000, Path(folder)))
         sizes = {"embeddings": (1, 128, 4), "attention_mask": (1, 128)}
         rows.append(_beside_the_faster_peer("10,000 nodes", big, sizes, repeats=1, goal=1 / 10))
     return rows
