@@ -13,10 +13,10 @@ import numpy as np
 from irviz import text
 from irviz.ir import Constant, Expr, Function, IRModule, Var, post_order
 from irviz.ir.errors import NotFoundError, RunError
-from irviz.ir.interrupts import uninterrupted
 from irviz.runtime.cache import ValueCache
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
+from irviz.runtime.startup import import_machine
 from irviz.runtime.value import Failure, Value, map_arrays, read_only
 
 # With each numbering, the nodes that have been asked for by name.
@@ -130,8 +130,8 @@ class Values(Mapping[int | str, Value]):
         cancel: threading.Event | None,
         progress: Callable[[int, int], None] | None,
     ) -> Value:
-        with uninterrupted():
-            from irviz.runtime.machine import Machine, block_of
+        import_machine()
+        from irviz.runtime.machine import Machine, block_of
 
         function = self.module[self._function]
         block = block_of(function)

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from irviz.ir import Expr, IRModule, post_order
-from irviz.ir.interrupts import uninterrupted
+from irviz.runtime.startup import import_machine
 from irviz.runtime.value import Value, to_host
 
 
@@ -15,8 +15,8 @@ class Stepper:
     """
 
     def __init__(self, module: IRModule) -> None:
-        with uninterrupted():
-            from irviz.runtime.machine import Machine, block_of
+        import_machine()
+        from irviz.runtime.machine import Machine, block_of
 
         self._machine = Machine(module)
         self._block = block_of(module["main"])
