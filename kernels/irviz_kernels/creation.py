@@ -48,7 +48,7 @@ def one_hot(indices: Array, on: Array, off: Array, *, depth: int, axis: int, dty
     """An index outside the depth lights nothing."""
     is_on = jnp.moveaxis(widened(indices)[..., None] == jnp.arange(depth), -1, axis)
     dtype = dtype or on.dtype.name
-    return jnp.where(is_on, *(converted(value, dtype).reshape(()) for value in (on, off)))
+    return jnp.where(is_on, converted(on, dtype).reshape(()), converted(off, dtype).reshape(()))
 
 
 def trilu(data: Array, k: Array, *, upper: bool) -> Array:

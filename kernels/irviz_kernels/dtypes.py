@@ -40,7 +40,7 @@ def converted(array: Array, dtype: Any) -> Array:
 
 
 def extremes(dtype: Any) -> tuple[Any, Any]:
-    """The lowest and the highest value of `dtype`."""
+    """The lowest and the highest value of `dtype`, as Python numbers."""
     if jnp.issubdtype(dtype, jnp.integer):
         limits = jnp.iinfo(dtype)  # type: ignore[no-untyped-call]
         return limits.min, limits.max

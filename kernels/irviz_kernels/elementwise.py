@@ -47,11 +47,17 @@ def minimum(lhs: Array, rhs: Array) -> Array:
     return jnp.where((lhs < rhs) | jnp.isnan(lhs), lhs, rhs)
 
 
+def _require_numbers(data: Array) -> None:
+    if data.dtype == bool:
+        raise TypeError("it takes numbers, not bool: cast the operands first")
+
+
 def _divisor(lhs: Array, rhs: Array) -> Array:
     """`rhs`, with 1 where dividing integers would trap: XLA does that in the compiler's process.
 
     A division by zero is reported by the op's check. The lowest integer over -1 wraps around.
     """
+    _require_numbers(rhs)
     if not jnp.issubdtype(rhs.dtype, jnp.integer):
         return rhs
     lowest = extremes(rhs.dtype)[0]
@@ -93,6 +99,7 @@ def floor_mod(lhs: Array, rhs: Array) -> Array:
 
 
 def power(lhs: Array, rhs: Array) -> Array:
+    _require_numbers(rhs)
     lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
     if is_float(lhs):
         return lax.pow(lhs, rhs)

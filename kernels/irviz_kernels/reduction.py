@@ -40,7 +40,8 @@ def largest(data: Array, axes: int | Ints) -> Array:
 
 def smallest(data: Array, axes: int | Ints) -> Array:
     """The minimum over `axes`, or NaN if there is one."""
-    return _keeping_nan(jnp.min(data, axes, initial=extremes(data.dtype)[1]), data, axes)
+    highest = jnp.asarray(extremes(data.dtype)[1], data.dtype)
+    return _keeping_nan(jnp.min(data, axes, initial=highest), data, axes)
 
 
 def _keeping_nan(result: Array, data: Array, axes: int | Ints) -> Array:

@@ -20,6 +20,7 @@ KEEPING_DTYPE = {
     "clip": (lambda x: relay.clip(x, -np.inf, 2), lambda x: np.minimum(x, 2)),
     "sum": (lambda x: relay.sum(x, 1), lambda x: x.sum(1)),
     "max": (relay.max, np.max),
+    "min": (relay.min, np.min),
     "cumsum": (lambda x: relay.cumsum(x, 1), lambda x: x.cumsum(1)),
     "dense": (lambda x: relay.nn.dense(x, x), lambda x: x @ x.T),
     "pool": (
@@ -138,12 +139,23 @@ def test_a_shift_out_of_range_leaves_only_the_sign(dtype):
             assert_same(result, getattr(np, name)(data, bits))
 
 
-@pytest.mark.parametrize("dtype", ["uint8", "int32", "int64"])
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "uint64"])
 def test_a_float_out_of_range_is_cast_to_the_nearest_limit(dtype):
     limits = np.iinfo(dtype)
     for number, expected in ((np.inf, limits.max), (-1e30, limits.min), (np.nan, 0), (2.9, 2)):
         for result in fed_and_stored(partial(relay.cast, dtype=dtype), np.array(number, "f")):
             assert_same(result, np.array(expected, dtype))
+
+
+@pytest.mark.parametrize("builder", [relay.floor_divide, relay.power])
+def test_truth_values_are_not_numbers(builder):
+    with pytest.raises(RunError, match="takes numbers, not bool"):
+        run(builder, np.array(True), np.array(True))
+
+
+def test_float16_keeps_its_subnormals():
+    tiny = np.array([6e-8, -3e-6], "float16")
+    assert_same(run(relay.add, tiny, tiny), tiny + tiny)
 
 
 def test_the_mean_of_no_integers_is_an_error():

@@ -70,9 +70,9 @@ def roi_align(
         count = sampling_ratio or max(math.ceil(length / cells), 0)
         if cells * count > _MAX_SAMPLES_PER_AXIS:
             raise ValueError(f"a region needs more than {_MAX_SAMPLES_PER_AXIS} samples a side")
-        points = (
-            start + (np.arange(cells * count).reshape(cells, count) + 0.5) * length / cells / count
-        )
+        # In the corners' own precision, so that a point on the border falls as elsewhere.
+        cell, place = np.indices((cells, count)).astype(corners.dtype)
+        points = start + cell * (length / cells) + (place + 0.5) * (length / cells) / max(count, 1)
         inside = points.clip(0, size - 1)
         below, share = np.divmod(inside, 1)
         weights = np.stack([1 - share, share], -1) * ((points >= -1) & (points <= size))[..., None]

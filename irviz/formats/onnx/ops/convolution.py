@@ -6,7 +6,7 @@ from typing import Any
 from irviz import ops
 from irviz.formats.onnx.ops.building import like, sliced, type_of
 from irviz.formats.onnx.ops.declaration import decomposition, kernel
-from irviz.formats.onnx.ops.windows import Ints, Windows
+from irviz.formats.onnx.ops.windows import Ints, Windows, same_sizes
 from irviz.ir import Expr, Fact, Operand, TensorType, dims, get_op
 from irviz.ir.errors import TypeRuleError
 
@@ -32,10 +32,9 @@ def _windows(
 def _same_padded_type(
     x: Fact, weight: Fact, *, auto_pad: str, strides: Ints | None
 ) -> TensorType | None:
-    """With SAME and a stride, the sizes are known even where the padding is not."""
     if x.tensor.is_static or not auto_pad.startswith("SAME") or not strides:
         return None
-    sizes = map(dims.ceil_divide, x.tensor.shape[2:], strides)
+    sizes = same_sizes(x.tensor.shape[2:], strides)
     return x.tensor.with_shape((x.tensor.dim(0), weight.tensor.dim(0), *sizes))
 
 

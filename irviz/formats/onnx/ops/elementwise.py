@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy as np
 
 from irviz import ops
-from irviz.formats.onnx.ops.building import cast, like, real, scalar, widened
+from irviz.formats.onnx.ops.building import cast, like, real, scalar, type_of, widened
 from irviz.formats.onnx.ops.declaration import decomposition, kernel
 from irviz.ir import Expr, Fact, Op, Operand, TensorType, get_op
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
@@ -53,10 +53,10 @@ kernel("Log1p", "elementwise:log1p")
 
 
 @decomposition("Sum")
-def sum_(*terms: Operand) -> Expr:
+def sum_(*terms: Expr) -> Expr:
     if len(terms) <= 2:
         return reduce(ops.add, terms)
-    return cast(reduce(ops.add, map(widened, terms)), terms[0].type.dtype)
+    return cast(reduce(ops.add, map(widened, terms)), type_of(terms[0]).dtype)
 
 
 @decomposition("Mean")
@@ -153,22 +153,22 @@ def where(condition: Operand, x: Operand, y: Operand) -> Expr:
 @decomposition("Clip")
 def clip(x: Operand, min: Operand | None, max: Operand | None) -> Expr:
     dtype = x.type.dtype
+    low, high = (bound and cast(scalar(bound), dtype) for bound in (min, max))
     if is_float(dtype):
         # A bound that is left out is the largest finite number, so it clips an infinity too.
         largest = float(ml_dtypes.finfo(numpy_dtype(dtype)).max)  # type: ignore[no-untyped-call]
-        low, high = _known_bound(min, -largest), _known_bound(max, largest)
-        if low is not None and high is not None and low <= high:
-            return ops.clip(x, a_min=low, a_max=high)
-        raised = ops.maximum(x, cast(scalar(min), dtype) if min else like(x, -largest))
-        return ops.minimum(raised, cast(scalar(max), dtype) if max else like(x, largest))
-    raised = ops.maximum(x, cast(scalar(min), dtype)) if min else x
-    return ops.minimum(raised, cast(scalar(max), dtype)) if max else raised
+        a_min, a_max = _known_bound(min, -largest), _known_bound(max, largest)
+        if a_min is not None and a_max is not None and a_min <= a_max:
+            return ops.clip(x, a_min=a_min, a_max=a_max)
+        low, high = low or like(x, -largest), high or like(x, largest)
+    raised = ops.maximum(x, low) if low else x
+    return ops.minimum(raised, high) if high else raised
 
 
 def _known_bound(bound: Operand | None, default: float) -> float | None:
     if bound is None:
         return default
-    return float(bound.value.item()) if bound.value is not None and bound.value.size == 1 else None
+    return None if bound.value is None else float(bound.value.item())
 
 
 def _comparable(x: Operand) -> Expr:

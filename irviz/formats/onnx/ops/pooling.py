@@ -6,7 +6,7 @@ from typing import Any
 from irviz import ops
 from irviz.formats.onnx.ops.building import cast, like, widened
 from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
-from irviz.formats.onnx.ops.windows import Ints, Windows
+from irviz.formats.onnx.ops.windows import Ints, Windows, same_sizes
 from irviz.ir import Array, Expr, Fact, Operand, Shape, TensorType, get_op
 
 _TOO_MANY_AXES = "more than 3 spatial axes"
@@ -50,8 +50,23 @@ def _max_pool_with_indices(
     )
 
 
+def _same_padded_types(
+    x: Fact, *, auto_pad: str, strides: Ints | None, outputs: int
+) -> tuple[TensorType, TensorType] | None:
+    """For the kernel. onnx's own inference lets `ceil_mode` add a window to those of SAME."""
+    if outputs == 1 or not auto_pad.startswith("SAME"):
+        return None
+    shape = x.tensor.shape
+    values = x.tensor.with_shape((*shape[:2], *same_sizes(shape[2:], strides)))
+    return values, values.with_dtype("int64")
+
+
 @decomposition(
-    "MaxPool", kernel=_max_pool_with_indices, ignored=("storage_order",), limits=_TOO_MANY_AXES
+    "MaxPool",
+    rule=_same_padded_types,
+    kernel=_max_pool_with_indices,
+    ignored=("storage_order",),
+    limits=_TOO_MANY_AXES,
 )
 def max_pool(
     x: Operand,

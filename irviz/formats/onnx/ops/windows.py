@@ -79,3 +79,9 @@ class Windows:
         ends = zip(self.after, self.strides, self.spans, strict=True)
         after = tuple(max(pad, min(pad + stride - 1, span - 1)) for pad, stride, span in ends)
         return replace(self, after=after)
+
+
+def same_sizes(sizes: Sequence[Dim], strides: Ints | None) -> tuple[Dim, ...]:
+    """How many windows SAME gives on each axis. That is known even where the padding is not."""
+    steps = Windows.of((1,) * len(sizes), strides, None, None).strides
+    return tuple(map(dims.ceil_divide, sizes, steps))

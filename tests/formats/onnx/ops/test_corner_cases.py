@@ -98,6 +98,19 @@ AS_REFERENCE = [
 AS_WRITTEN = [
     (OneNode("Dropout", 7, ones(2), outputs=2), [ones(2), ones(2)]),
     (OneNode("Dropout", 10, ones(2), outputs=2), [ones(2), np.ones(2, bool)]),
+    (
+        OneNode(
+            "MaxPool",
+            12,
+            ramp(1, 1, 4),
+            outputs=2,
+            auto_pad="SAME_LOWER",
+            ceil_mode=1,
+            kernel_shape=[1],
+            strides=[2],
+        ),
+        [floats([[[0, 2]]]), ints([[[0, 2]]])],
+    ),
     (OneNode("MeanVarianceNormalization", 13, halves([1000, 1001]), axes=[0]), [halves([-1, 1])]),
     (OneNode("OneHot", 9, ints([-1, 1]), ints(2), floats([0, 1])), [floats([[0, 0], [0, 1]])]),
     (OneNode("Reshape", 14, ones(0, 3, 4), ints([0, 2, -1])), [ones(0, 2, 6)]),
