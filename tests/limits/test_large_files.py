@@ -111,3 +111,9 @@ def test_a_name_of_many_scopes_shows(refusal):
     model = parse_model("g (float x) => (float y) { y = Neg(x) }")
     model.graph.node[0].name = "/a" * 50_000
     assert refusal("show", model) == ""
+
+
+def test_calls_that_double_are_not_inlined(refusal):
+    source = "".join(f"def @f{n}(%x: int8) {{ @f{n + 1}(@f{n + 1}(%x)) }}" for n in range(60))
+    source += "def @f60(%x: int8) { abs(%x) } def @main(%x: int8) { @f0(%x) }"
+    assert "inline to over 2,000,000 nodes" in refusal("save as onnx", source)

@@ -9,6 +9,7 @@ from typing import Any
 
 from irviz.formats.onnx.as_read import calls_function_as_read, graph_operands
 from irviz.formats.onnx.local_functions import MAX_EXPANDED_NODES
+from irviz.formats.onnx.records import record_of
 from irviz.formats.scoping import with_separate_parameters
 from irviz.ir import (
     Call,
@@ -44,6 +45,8 @@ def flattened(module: IRModule, *, keep_local_functions: bool = True) -> Functio
     """
     module = with_separate_parameters(module)
     main = module["main"]
+    if len(module.items()) > 1:
+        _check_growth(_least_growth(module))
     arguments: dict[Expr, Expr] = {p: _spread(p, p.type_annotation) for p in main.params}
     params = [part for argument in arguments.values() for part in leaves(argument)]
     inliner = _Inliner(module, keep_local_functions)
@@ -69,6 +72,30 @@ def projected(node: Expr) -> Expr:
         fields = node.tuple_value.fields
         return fields[node.index] if 0 <= node.index < len(fields) else node
     return node
+
+
+def _least_growth(module: IRModule) -> int:
+    """The nodes that inlining Relay's global functions adds, counted without making them."""
+
+    def with_callees(node: Expr) -> Sequence[Expr]:
+        return (module[node],) if isinstance(node, GlobalVar) and node in module else node.children
+
+    names = {function: name for name, function in module.items()}
+    sizes: dict[str, int] = {}
+    growth = 0
+    for function in post_order(module["main"], children=with_callees):
+        if isinstance(function, Function) and function in names:
+            calls = [node for node in post_order(function) if isinstance(node, Call)]
+            # A file's own functions may stay, and their copies are limited when it is read.
+            callees = [call.op for call in calls if record_of(call) is None]
+            growth = sum(sizes.get(op.name_hint, 0) for op in callees if isinstance(op, GlobalVar))
+            sizes[names[function]] = len(calls) + growth
+    return growth
+
+
+def _check_growth(nodes: int) -> None:
+    if nodes > MAX_EXPANDED_NODES:
+        raise SaveError(f"its function calls inline to over {MAX_EXPANDED_NODES:,} nodes")
 
 
 def _spread(param: Var, type_: Type | None) -> Expr:
@@ -132,8 +159,9 @@ class _Inliner:
         function = callee.function
         if function in self._active:
             raise SaveError("ONNX has no counterpart of a recursive function")
-        if len(self._active) > _MAX_INLINING_DEPTH or self._inlined_nodes > MAX_EXPANDED_NODES:
-            raise SaveError("its function calls nest too deeply, or multiply too far, to inline")
+        if len(self._active) > _MAX_INLINING_DEPTH:
+            raise SaveError(f"its function calls nest over {_MAX_INLINING_DEPTH} deep")
+        _check_growth(self._inlined_nodes)
         if len(args) != len(function.params):
             raise SaveError(f"a function of {len(function.params)} inputs is given {len(args)}")
         self._active.append(function)

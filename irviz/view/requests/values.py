@@ -66,7 +66,8 @@ def _item(value: Value, path: list[int]) -> tuple[Value, list[tuple[int, int]]]:
 def ranges(request: Request) -> Reply:
     """Per ID, the least and greatest finite element and the counts of NaN and Inf."""
     key, memo = ("ranges", request.graph), request.evaluation.memo
-    if key not in memo:
+    # A node that failed for lack of memory may succeed now.
+    if key not in memo or memo[key]["failures"]:
         memo[key] = _ranges(request)
     return Reply(memo[key])
 
