@@ -16,7 +16,7 @@ from irviz.ops.rules import (
 )
 
 _Rule = Callable[..., TensorType]
-_COPY, _INFER, _COPY_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
+COPY, INFER, COPY_REST, MERGE, SPLIT = 0, -1, -2, -3, -4
 
 
 def _reshaping(
@@ -53,7 +53,7 @@ def reshape(data: TensorType, *, newshape: Ints, allowzero: bool = False) -> Ten
     0 copies a dimension, unless `allowzero`. -1 takes what is left. -2 copies all the remaining
     dimensions. -3 merges the next two. -4 splits one into the two numbers that follow.
     """
-    if any(code < _SPLIT for code in newshape):
+    if any(code < SPLIT for code in newshape):
         raise TypeRuleError(f"newshape has no codes below -4, got {show(newshape)}")
     shape: list[Dim] = []
     inferred: list[int] = []
@@ -69,16 +69,16 @@ def reshape(data: TensorType, *, newshape: Ints, allowzero: bool = False) -> Ten
         return uncopied.pop(position - 1)
 
     for code in codes:
-        if code == _COPY and not allowzero:
+        if code == COPY and not allowzero:
             shape.append(copy())
-        elif code == _COPY_REST:
+        elif code == COPY_REST:
             shape.extend(copy() for _ in range(position, data.rank))
-        elif code == _MERGE:
+        elif code == MERGE:
             shape.append(copy() * copy())
-        elif code == _SPLIT:
+        elif code == SPLIT:
             shape.extend(_split(copy(), next(codes, 0), next(codes, 0)))
         else:
-            if code == _INFER:
+            if code == INFER:
                 inferred.append(len(shape))
             else:
                 given.append(code)
@@ -95,11 +95,11 @@ def reshape(data: TensorType, *, newshape: Ints, allowzero: bool = False) -> Ten
 
 
 def _split(size: Dim, first: int, second: int) -> tuple[Dim, Dim]:
-    if min(first, second) < _INFER or 0 in (first, second) or first == second == _INFER:
+    if min(first, second) < INFER or 0 in (first, second) or first == second == INFER:
         raise TypeRuleError(f"-4 needs two sizes, at most one of them -1, got {first}, {second}")
     return (
-        size // second if first == _INFER else first,
-        size // first if second == _INFER else second,
+        size // second if first == INFER else first,
+        size // first if second == INFER else second,
     )
 
 

@@ -14,6 +14,7 @@ from irviz.analysis.inference import Inference
 from irviz.formats.onnx.attributes import OPSET, OUTPUTS
 from irviz.formats.onnx.dtypes import dtype_to_onnx
 from irviz.formats.onnx.names import op_name
+from irviz.formats.onnx.ops.building import TO_THE_END, constant
 from irviz.formats.onnx.opsets import find_schema
 from irviz.ir import (
     Array,
@@ -37,7 +38,6 @@ Rule: TypeAlias = Callable[..., Expr]
 RULES: dict[str, Rule] = {}
 
 _R = TypeVar("_R", bound=Rule)
-LAST = 2**63 - 1
 
 
 def lowers(*names: str) -> Callable[[_R], _R]:
@@ -115,7 +115,7 @@ class Builder:
 
     def constant(self, value: Any, dtype: str) -> Constant:
         """A constant of `dtype`."""
-        return Constant(np.array(value).astype(numpy_dtype(dtype)))
+        return constant(value, dtype)
 
     def saturated(self, value: float, dtype: str) -> Array:
         """The number of `dtype` that is nearest to `value`."""
@@ -149,7 +149,7 @@ class Builder:
         whole = self("Shape", value)
         if len(dims) == self.type(value).rank:
             return whole
-        return self("Slice", whole, starts=[start], ends=[LAST if end is None else end])
+        return self("Slice", whole, starts=[start], ends=[TO_THE_END if end is None else end])
 
     def vector(self, *parts: Expr | Sequence[int]) -> Expr:
         """Integers and int64 vectors end to end."""

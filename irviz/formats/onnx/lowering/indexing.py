@@ -3,14 +3,15 @@
 from itertools import pairwise
 from typing import Any
 
-from irviz.formats.onnx.lowering.builder import LAST, Builder, lowers, outputs, relay
+from irviz.formats.onnx.lowering.builder import Builder, lowers, outputs, relay
+from irviz.formats.onnx.ops.building import TO_THE_END
 from irviz.ir import Expr, Operand, Tuple, dims
 from irviz.ir.errors import UnsupportedError
 from irviz_kernels.geometry import Ints, axis_slices, seen_from_the_end
 
 _REDUCTIONS = {"update": None, "add": "add", "mul": "mul", "min": "min", "max": "max"}
 # ONNX Runtime takes an end of exactly these for the far end, even when it goes backwards.
-_ENDLESS = (2**31 - 1, LAST)
+_ENDLESS = (2**31 - 1, TO_THE_END)
 
 
 def _may_start_before(g: Builder, x: Expr, axis: int, part: slice) -> bool:
@@ -29,7 +30,7 @@ def _sliced(g: Builder, x: Expr, slices: dict[int, slice]) -> Expr:
     steps = [part.step or 1 for part in slices.values()]
     starts, ends = [], []
     for part, step in zip(slices.values(), steps, strict=True):
-        first, last = (0, LAST) if step > 0 else (LAST, -LAST)
+        first, last = (0, TO_THE_END) if step > 0 else (TO_THE_END, -TO_THE_END)
         starts.append(first if part.start is None else part.start)
         end = last if part.stop is None else part.stop
         ends.append(end - 1 if step < 0 and end in _ENDLESS else end)
@@ -51,7 +52,9 @@ def dyn_strided_slice(g: Builder, x: Operand, *bounds: Operand, **attrs: Any) ->
     zero, stops = g.vector([0]), g("Add", starts, ends)
     reaches_end = g("And", g("Less", starts, zero), g("Not", g("Less", stops, zero)))
     is_open = g("Or", g("Less", ends, zero), reaches_end)
-    return g("Slice", x, starts, g("Where", is_open, g.vector([LAST]), stops), axes=attrs["axes"])
+    return g(
+        "Slice", x, starts, g("Where", is_open, g.vector([TO_THE_END]), stops), axes=attrs["axes"]
+    )
 
 
 @lowers("reverse")

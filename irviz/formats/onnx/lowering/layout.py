@@ -7,15 +7,14 @@ import numpy as np
 from irviz.formats.onnx.lowering.builder import Builder, lowers, relay
 from irviz.ir import Constant, Expr, Operand
 from irviz.ir.errors import UnsupportedError
+from irviz.ops.reshaping import COPY, COPY_REST, INFER, MERGE, SPLIT
 from irviz_kernels import movement
 from irviz_kernels.geometry import Ints, layout_axes
-
-_COPY, _INFER, _COPY_REST, _MERGE, _SPLIT = 0, -1, -2, -3, -4
 
 
 @lowers("reshape")
 def reshape(g: Builder, x: Operand, *, newshape: Ints, allowzero: bool) -> Expr:
-    if min(newshape, default=0) >= _INFER and not (allowzero and 0 in newshape):
+    if min(newshape, default=0) >= INFER and not (allowzero and 0 in newshape):
         return g("Reshape", x, shape=newshape)
     if g.result.is_static:
         return g.reshape(x, g.result.concrete_shape)
@@ -23,17 +22,17 @@ def reshape(g: Builder, x: Operand, *, newshape: Ints, allowzero: bool) -> Expr:
     position, codes = 0, iter(newshape)
     for code in codes:
         size = g.shape(x, position, position + 1)
-        if code == _COPY_REST:
+        if code == COPY_REST:
             parts.append(g.shape(x, position))
-        elif code == _MERGE:
+        elif code == MERGE:
             position += 1
             parts.append(g("Mul", size, g.shape(x, position, position + 1)))
-        elif code == _SPLIT:
+        elif code == SPLIT:
             pair = next(codes), next(codes)
             parts += [[n] if n > 0 else g("Div", size, g.vector([max(pair)])) for n in pair]
         else:
-            parts.append(size if code == _COPY and not allowzero else [code])
-        position = x.type.rank if code == _COPY_REST else position + 1
+            parts.append(size if code == COPY and not allowzero else [code])
+        position = x.type.rank if code == COPY_REST else position + 1
     return g.reshape(x, g.vector(*parts))
 
 

@@ -8,9 +8,9 @@ from irviz.ir.operator import Op, register_op
 
 _FAMILIES = (
     "activations", "attention", "casts", "control_flow", "convolution", "creation", "elementwise",
-    "indexing", "linear_algebra", "normalization", "optionals", "pooling", "quantization",
-    "random", "recurrent", "reductions", "resize", "sequences", "shapes", "signal", "slicing",
-    "strings", "vision",
+    "indexing", "linear_algebra", "normalization", "optionals", "padding", "pooling",
+    "quantization", "random", "rearranging", "recurrent", "reductions", "resize", "selection",
+    "sequences", "shapes", "signal", "slicing", "strings", "vision",
 )  # fmt: skip
 
 

@@ -8,10 +8,10 @@ import numpy as np
 from irviz import ops
 from irviz.analysis.inference import fact_of
 from irviz.formats.onnx.dtypes import dtype_to_onnx
-from irviz.ir import Constant, Expr, Operand, TensorType, Tuple, get_op
+from irviz.ir import ANY, Constant, Dim, Expr, Fact, Operand, TensorType, Tuple, get_op
 from irviz.ir.dtypes import is_float, numpy_dtype
 from irviz.ir.errors import TypeRuleError
-from irviz.ops.rules import broadcasts_to
+from irviz.ops.rules import broadcasts_to, require_one_element
 
 TO_THE_END = 2**63 - 1
 # The dtypes that Relay's ops compute in. The narrower ones are only stored, and cast on the host.
@@ -129,3 +129,22 @@ def distinct_axes(axes: Iterable[int], rank: int) -> tuple[int, ...]:
     if len({axis % rank for axis in axes}) < len(axes):
         raise TypeRuleError(f"axes {list(axes)} name an axis twice")
     return tuple(axis % rank for axis in axes)
+
+
+def chosen_axes(axes: Fact | None, rank: int, count: Dim) -> tuple[int, ...] | None:
+    """The axes that an optional input names, or else the first `count`. None if not known."""
+    if axes is None:
+        if isinstance(count, int) and count > rank:
+            raise TypeRuleError(f"{count} bounds are given for {rank} axes")
+        return distinct_axes(range(count), rank) if isinstance(count, int) else None
+    return None if axes.value is None else distinct_axes(axes.value.reshape(-1).tolist(), rank)
+
+
+def count_in(name: str, operand: Fact) -> Dim:
+    """The size that a tensor of one element gives."""
+    require_one_element(name, operand.tensor)
+    count = ANY if operand.dims is None else operand.dims[0]
+    count = int(count) if isinstance(count, float | np.floating) else count
+    if isinstance(count, int) and count < 0:
+        raise TypeRuleError(f"{name} must not be negative, got {count}")
+    return count

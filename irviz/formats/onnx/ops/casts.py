@@ -3,7 +3,7 @@
 from irviz import ops
 from irviz.formats.onnx.dtypes import dtype_from_onnx, dtype_to_onnx
 from irviz.formats.onnx.ops.building import ARITHMETIC_DTYPES, onnx_call
-from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
+from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, function_body, kernel
 from irviz.ir import Array, Expr, Fact, Operand, TensorType
 from irviz.ir.dtypes import numpy_dtype
 
@@ -46,3 +46,4 @@ def _bit_cast(x: Array, *, to: int) -> Array:
 
 
 kernel("BitCast", _bit_cast, eager=True)
+function_body("Unpack", static=(1,))

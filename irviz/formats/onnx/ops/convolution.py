@@ -6,9 +6,10 @@ from typing import Any
 from irviz import ops
 from irviz.formats.onnx.ops.building import like, sliced, type_of
 from irviz.formats.onnx.ops.declaration import decomposition, kernel
-from irviz.formats.onnx.ops.windows import Ints, Windows, same_sizes
+from irviz.formats.onnx.ops.windows import Windows, same_sizes
 from irviz.ir import Expr, Fact, Operand, TensorType, dims, get_op
 from irviz.ir.errors import TypeRuleError
+from irviz.ops.rules import Ints
 
 _TOO_MANY_AXES = "more than 3 spatial axes"
 

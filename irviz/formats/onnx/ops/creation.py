@@ -1,12 +1,13 @@
-"""Ops that make a tensor from a description."""
+"""Ops that make a tensor from a description, or lay a pattern over one."""
 
 from irviz import ops
 from irviz.formats.onnx.dtypes import dtype_from_onnx
-from irviz.formats.onnx.ops.building import cast, constant, positions, scalar
+from irviz.formats.onnx.ops.building import cast, constant, count_in, like, positions, scalar
 from irviz.formats.onnx.ops.declaration import decomposition
-from irviz.ir import Constant, Expr, Fact, Operand, TensorType
+from irviz.ir import Constant, Expr, Fact, Operand, TensorType, dims
 from irviz.ir.dtypes import is_float
 from irviz.ir.errors import TypeRuleError
+from irviz.ops.rules import with_new_axis
 
 
 def _filled_type(shape: Fact, *, value: Constant | None) -> TensorType:
@@ -41,3 +42,27 @@ def eye_like(x: Operand, *, dtype: int | None, k: int) -> Expr:
         raise TypeRuleError(f"the input must be a matrix, got {x.type}")
     diagonal = ops.equal(positions(x, 0) + constant(k), positions(x, 1))
     return cast(diagonal, x.type.dtype if dtype is None else dtype_from_onnx(dtype))
+
+
+def _one_hot_type(indices: Fact, depth: Fact, values: Fact, *, axis: int) -> TensorType:
+    if not dims.may_equal(values.tensor.size, 2):
+        raise TypeRuleError(f"values must hold the off value and the on value, got {values.type}")
+    result = with_new_axis(indices.tensor, axis, count_in("depth", depth))
+    return result.with_dtype(values.tensor.dtype)
+
+
+@decomposition("OneHot", rule=_one_hot_type, static=(1,))
+def one_hot(indices: Operand, depth: Operand, values: Operand, *, axis: int, opset: int) -> Expr:
+    places, count = cast(indices, "int64"), cast(scalar(depth), "int64")
+    if opset >= 11:
+        places = ops.where(places < like(places, 0), places + count, places)
+    off, on = (ops.take(values, constant(n), axis=0) for n in (0, 1))
+    attrs = {"axis": axis % (indices.type.rank + 1), "dtype": values.type.dtype}
+    if depth.value is None:
+        return ops.dyn_one_hot(places, on, off, count, **attrs)
+    return ops.one_hot(places, on, off, depth=count_in("depth", depth.fact), **attrs)
+
+
+@decomposition("Trilu")
+def trilu(x: Operand, k: Operand | None, *, upper: int) -> Expr:
+    return ops.trilu(x, scalar(k) if k else constant(0), upper=bool(upper))

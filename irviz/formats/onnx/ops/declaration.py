@@ -43,6 +43,7 @@ from irviz.ir import (
 from irviz.ir.errors import RunError, TypeRuleError, UnsupportedError
 from irviz.ir.rewriting import substitute
 from irviz.ir.types import map_tensor_types, merge_types, tensor_types_in
+from irviz.runtime.value import fact_of_value
 
 Hook: TypeAlias = Callable[..., Any]
 _Decompose = TypeVar("_Decompose", bound=Hook)
@@ -115,7 +116,7 @@ class Declaration:
         node = Node(self.op_type, facts, attrs)
         is_typed = all(fact is None or _has_rank(fact.type) for fact in node.inputs)
         rule = self.rule if is_typed or self.reads_unknown else None
-        if rule is not None and (results := node.call(rule, _known)) is not None:
+        if rule is not None and (results := node.call(rule, fact_of_value)) is not None:
             return _packed(node, node.results(results))
         if is_typed and self.decompose is not None:
             with suppress(UnsupportedError):
@@ -139,7 +140,7 @@ class Declaration:
         attributes: dict[Expr, Expr] = {}
 
         def as_operand(array: Array) -> Operand:
-            operand = Operand(_known(array))
+            operand = Operand(fact_of_value(array))
             attributes[operand] = Constant(array)
             return operand
 
@@ -214,10 +215,6 @@ def find_kernel(name: str) -> Hook:
     module, function = name.split(":")
     found: Hook = getattr(import_module(f"irviz_kernels.onnx.{module}"), function)
     return found
-
-
-def _known(array: Array) -> Fact:
-    return Fact(TensorType(array.shape, array.dtype), array)
 
 
 def _has_rank(type_: Type) -> bool:

@@ -2,31 +2,20 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from irviz import ops
 from irviz.formats.onnx.ops.building import (
     along,
     cast,
     constant,
     extent,
-    like,
     onnx_call,
     positions,
-    scalar,
-    sliced,
     vector,
 )
-from irviz.formats.onnx.ops.declaration import decomposition, function_body, kernel
-from irviz.ir import ANY, Array, Dim, Expr, Fact, Operand, TensorType, TupleGetItem, dims
+from irviz.formats.onnx.ops.declaration import decomposition
+from irviz.ir import ANY, Array, Dim, Expr, Operand, TensorType
 from irviz.ir.dtypes import is_float
-from irviz.ir.errors import RunError, TypeRuleError
-from irviz.ops.rules import require_one_element, with_new_axis
-from irviz.runtime.limits import claim_memory
-
-kernel("Compress", "selection:compress", eager=True)
-kernel("Unique", "selection:unique", eager=True)
-function_body("Unpack", static=(1,))
+from irviz.ir.errors import RunError
 
 
 def _rows_along_axis(data: TensorType, *, axis: int) -> dict[int, Dim]:
@@ -136,76 +125,3 @@ def reverse_sequence(x: Operand, lengths: Operand, *, batch_axis: int, time_axis
     return ops.gather(
         x, onnx_call("Expand", source, ops.shape_of(x, dtype="int64")), axis=time_axis
     )
-
-
-def _count(name: str, operand: Fact) -> Dim:
-    """The size that a tensor of one element gives."""
-    require_one_element(name, operand.tensor)
-    count = ANY if operand.dims is None else operand.dims[0]
-    count = int(count) if isinstance(count, float | np.floating) else count
-    if isinstance(count, int) and count < 0:
-        raise TypeRuleError(f"{name} must not be negative, got {count}")
-    return count
-
-
-def _one_hot_type(indices: Fact, depth: Fact, values: Fact, *, axis: int) -> TensorType:
-    if not dims.may_equal(values.tensor.size, 2):
-        raise TypeRuleError(f"values must hold the off value and the on value, got {values.type}")
-    result = with_new_axis(indices.tensor, axis, _count("depth", depth))
-    return result.with_dtype(values.tensor.dtype)
-
-
-@decomposition("OneHot", rule=_one_hot_type, static=(1,))
-def one_hot(indices: Operand, depth: Operand, values: Operand, *, axis: int, opset: int) -> Expr:
-    places, count = cast(indices, "int64"), cast(scalar(depth), "int64")
-    if opset >= 11:
-        places = ops.where(places < like(places, 0), places + count, places)
-    off, on = (ops.take(values, constant(n), axis=0) for n in (0, 1))
-    attrs = {"axis": axis % (indices.type.rank + 1), "dtype": values.type.dtype}
-    if depth.value is None:
-        return ops.dyn_one_hot(places, on, off, count, **attrs)
-    return ops.one_hot(places, on, off, depth=_count("depth", depth.fact), **attrs)
-
-
-def _top_types(x: Fact, k: Fact, *, axis: int) -> tuple[TensorType, TensorType]:
-    sizes, axis, count = list(x.tensor.shape), x.tensor.axis(axis), _count("k", k)
-    if dims.is_at_most(sizes[axis] + 1, count) and isinstance(sizes[axis], int):
-        raise TypeRuleError(f"k is {count}, but axis {axis} of {x.type} has only {sizes[axis]}")
-    sizes[axis] = count
-    return x.tensor.with_shape(sizes), TensorType(sizes, "int64")
-
-
-@decomposition("TopK", rule=_top_types, static=(1,), ignored=("sorted",))
-def top_k(x: Operand, k: Operand, *, axis: int, largest: int = 1) -> tuple[Expr, ...]:
-    axis = x.type.axis(axis)
-    attrs = {"axis": axis, "is_ascend": not largest, "dtype": "int64"}
-    if k.value is None:
-        both = ops.dyn_topk(x, k, k=None, **attrs)
-    elif _count("k", k.fact) == 0:
-        nothing = sliced(x, [axis], [0], [0])
-        return nothing, cast(nothing, "int64")
-    else:
-        both = ops.topk(x, k=_count("k", k.fact), **attrs)
-    return TupleGetItem(both, 0), TupleGetItem(both, 1)
-
-
-def _coordinates_not_zero(x: Array) -> Array:
-    # NumPy makes a vector for each axis, and then joins them.
-    claim_memory(2 * int(np.count_nonzero(x)) * x.ndim * 8)
-    return np.argwhere(x).T.astype(np.int64, copy=False)
-
-
-@decomposition(
-    "NonZero",
-    rule=lambda x: TensorType((x.tensor.rank, ANY), "int64"),
-    kernel=_coordinates_not_zero,
-    always_kernel=True,
-    eager=True,
-)
-def non_zero(x: Operand) -> Expr:
-    return cast(ops.transpose(ops.argwhere(x), axes=None), "int64")
-
-
-@decomposition("Trilu")
-def trilu(x: Operand, k: Operand | None, *, upper: int) -> Expr:
-    return ops.trilu(x, scalar(k) if k else constant(0), upper=bool(upper))

@@ -6,8 +6,9 @@ from typing import Any
 from irviz import ops
 from irviz.formats.onnx.ops.building import cast, like, widened
 from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
-from irviz.formats.onnx.ops.windows import Ints, Windows, same_sizes
+from irviz.formats.onnx.ops.windows import Windows, same_sizes
 from irviz.ir import Array, Expr, Fact, Operand, Shape, TensorType, get_op
+from irviz.ops.rules import Ints
 
 _TOO_MANY_AXES = "more than 3 spatial axes"
 _DISPUTED_AVERAGE = "dilations, ceil_mode and count_include_pad all at once"

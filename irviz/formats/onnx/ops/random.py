@@ -6,10 +6,10 @@ from irviz import ops
 from irviz.formats.onnx.dtypes import dtype_from_onnx
 from irviz.formats.onnx.ops.building import cast, like, onnx_call, scalar
 from irviz.formats.onnx.ops.declaration import decomposition, find_kernel, kernel
-from irviz.formats.onnx.ops.windows import Ints
 from irviz.ir import Array, Expr, Fact, Operand, TensorType
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import RunError
+from irviz.ops.rules import Ints
 
 
 def _declare(op_type: str, distribution: str) -> None:

@@ -8,7 +8,6 @@ import numpy as np
 from irviz import ops
 from irviz.formats.onnx.ops.building import (
     cast,
-    distinct_axes,
     integers,
     like,
     real,
@@ -51,16 +50,13 @@ def _reduction(op_type: str) -> Callable[[_Formula], _Formula]:
         def decompose(
             x: Operand, axes: Operand | None, *, keepdims: int, noop_with_empty_axes: int = 0
         ) -> Expr:
-            rank = x.type.rank
-            chosen = distinct_axes({a % rank if -rank <= a < 0 else a for a in given(axes)}, rank)
+            # An axis may be named twice.
+            chosen = set(map(x.type.axis, integers(axes, "axes") if axes else ()))
             if not chosen and not noop_with_empty_axes:
-                chosen = tuple(range(rank))
+                chosen = set(range(x.type.rank))
             return cast(formula(x, _Axes(tuple(sorted(chosen)), bool(keepdims))), x.type.dtype)
 
         return formula
-
-    def given(axes: Operand | None) -> tuple[int, ...]:
-        return integers(axes, "axes") if axes else ()
 
     return declare
 

@@ -12,6 +12,7 @@ from irviz.formats.onnx.ops.building import distinct_axes
 from irviz.formats.onnx.ops.declaration import decomposition, find_kernel
 from irviz.ir import ANY, Array, Dim, Expr, Fact, Operand, TensorType, dims
 from irviz.ir.errors import TypeRuleError
+from irviz.runtime.value import fact_of_value
 
 # Where the input and the output line up in the same way for Relay.
 _RELAY_TRANSFORMS = ("asymmetric", "half_pixel", "pytorch_half_pixel", "align_corners")
@@ -72,7 +73,7 @@ def _roles(rest: Sequence[Any], attrs: dict[str, Any]) -> tuple[Any, Any, Any]:
 def _target_of(x: TensorType, rest: Sequence[Fact | None], attrs: dict[str, Any]) -> Any:
     _, scales, sizes = _roles(rest, attrs)
     if listed := attrs.get("scales"):
-        scales = _fact(np.array(listed, "float32"))
+        scales = fact_of_value(np.array(listed, "float32"))
     policy = attrs.get("keep_aspect_ratio_policy")
     return _target(x.shape, scales, sizes, attrs.get("axes"), policy)
 
@@ -84,14 +85,10 @@ def _resized_type(x: Fact, *rest: Fact | None, **attrs: Any) -> TensorType:
 
 
 def _resize_kernel(x: Array, *rest: Array | None, **attrs: Any) -> Any:
-    facts = [None if item is None else _fact(item) for item in rest]
+    facts = [None if item is None else fact_of_value(item) for item in rest]
     target = _target_of(TensorType(x.shape, x.dtype), facts, attrs)
     options = {name: value for name, value in attrs.items() if name not in _SIZING_ATTRIBUTES}
     return find_kernel("resize:resize")(x, target, _roles(rest, attrs)[0], **options)
-
-
-def _fact(array: Array) -> Fact:
-    return Fact(TensorType(array.shape, array.dtype), array)
 
 
 def _resize(x: Operand, *rest: Operand | None, **attrs: Any) -> Expr | None:

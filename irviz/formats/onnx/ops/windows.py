@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self, TypeAlias
+from typing import Self
 
 from irviz.ir import Dim, dims
 from irviz.ir.errors import TypeRuleError
-
-Ints: TypeAlias = tuple[int, ...]
+from irviz.ops.rules import Ints
+from irviz_kernels.geometry import dilated
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Windows:
     @property
     def spans(self) -> Ints:
         """How far each window reaches, its gaps included."""
-        return tuple((k - 1) * d + 1 for k, d in zip(self.kernel, self.dilations, strict=True))
+        return tuple(map(dilated, self.kernel, self.dilations))
 
     @property
     def pads(self) -> Ints:
