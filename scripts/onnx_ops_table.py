@@ -1,4 +1,4 @@
-"""Writes docs/onnx-ops.md from the declarations of the ONNX ops."""
+"""Writes the table in docs/onnx-ops.md from the declarations of the ONNX ops."""
 
 from collections import defaultdict
 from pathlib import Path
@@ -11,29 +11,11 @@ from irviz.formats.onnx.ops.function_bodies import has_body
 
 PAGE = Path(__file__).parents[1] / "docs" / "onnx-ops.md"
 OLDEST_OPSET = 7
-
+MARK = "<!-- The rest is written by scripts/onnx_ops_table.py. -->\n"
 INTRODUCTION = """\
-<!-- Written by scripts/onnx_ops_table.py. -->
-# ONNX ops
+## The ops
 
 irviz computes {computed} of the {total} ops in onnx {version}, in opsets {oldest} to {newest}.
-Any other op still opens, shows and saves. If ONNX Runtime is installed, it computes those ops and
-the refused uses below, and the value is labelled so. Otherwise the error names the op, and only
-the nodes after it lack values.
-
-`irviz.backend` is an `onnx.backend` back end. It never calls ONNX Runtime.
-
-```python
-import numpy as np
-import onnx
-from irviz import backend
-
-node = onnx.helper.make_node("Softmax", ["x"], ["y"])
-print(backend.run_node(node, [np.zeros(4, "float32")]).y)  # [0.25 0.25 0.25 0.25]
-```
-
-A random op draws the same numbers in every run, and not those of another runtime. An attribute
-that the op does not have in the model's opset is refused.
 
 In the table, *Relay ops* means that `relay.frontend.from_onnx` rewrites the op, and
 *function body* that it runs as the other ONNX ops that define it. "Since" is the first opset in
@@ -76,7 +58,8 @@ def page() -> str:
         newest=onnx.defs.onnx_opset_version(),
     )
     listed = "".join(f"- {op_type}\n" for op_type in lacking)
-    return f"{introduction}{''.join(rows)}\n## Not computed\n\n{listed}"
+    prose = PAGE.read_text().partition(MARK)[0]
+    return f"{prose}{MARK}{introduction}{''.join(rows)}\n## Not computed\n\n{listed}"
 
 
 if __name__ == "__main__":
