@@ -1,7 +1,9 @@
 """Limits that keep a small program from exhausting the machine."""
 
 import sys
+import time
 from collections.abc import Iterator
+from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
 
@@ -17,6 +19,7 @@ DEFAULT_CACHE_BYTES = 2**30
 # Left for the notebook to go on in, and for what is claimed between two looks at the system.
 _SPARE_BYTES = 256 * 2**20
 _BYTES_BETWEEN_LOOKS = 64 * 2**20
+_SECONDS_OF_TRUST = 1
 _OWN_CGROUPS, _CGROUP_ROOT = Path("/proc/self/cgroup"), Path("/sys/fs/cgroup")
 # For version 2, which names no controller, and version 1: the limit, and what counts against it.
 _CGROUP_FILES = {
@@ -24,11 +27,21 @@ _CGROUP_FILES = {
     "memory": ("memory.limit_in_bytes", ("total_rss", "total_shmem")),
 }
 
-_claimed_since_look = 0
-
 
 class OutOfMemoryError(RunError):
     """The process cannot spare the memory now. The same computation may succeed later."""
+
+
+@dataclass
+class _Look:
+    """When the system was last asked, what it had left, and what has been claimed since."""
+
+    time: float = 0
+    left: int = 0
+    claimed: int = 0
+
+
+_look = _Look()
 
 
 def static_bytes(type_: Type) -> int:
@@ -56,16 +69,19 @@ def claim_memory(size: int) -> None:
 
     Linux grants an allocation that it cannot back, and kills the process when it is written to.
     """
-    global _claimed_since_look
-    _claimed_since_look += size
-    if _claimed_since_look < _BYTES_BETWEEN_LOOKS:
+    global _look
+    look = _look
+    look.claimed += size
+    # A look takes over a millisecond, so one that found plenty is trusted for a moment.
+    is_fresh = time.monotonic() - look.time < _SECONDS_OF_TRUST
+    if look.claimed < max(_BYTES_BETWEEN_LOOKS, look.left // 4 if is_fresh else 0):
         return
     if size > (free := spare_memory()):
         raise OutOfMemoryError(
             f"out of memory: it needs {-(-size // 2**20):,} MiB more, "
             f"and {free // 2**20:,} MiB can be spared"
         )
-    _claimed_since_look = 0
+    _look = _Look(time.monotonic(), left=free - size)
 
 
 def spare_memory() -> int:

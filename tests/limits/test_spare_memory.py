@@ -30,6 +30,7 @@ def test_the_tightest_cgroup_decides_and_cached_files_count_as_free(files, tmp_p
         (tmp_path / name).write_text(content)
     monkeypatch.setattr(limits, "_OWN_CGROUPS", tmp_path / "own")
     monkeypatch.setattr(limits, "_CGROUP_ROOT", tmp_path)
+    monkeypatch.setattr(limits, "_look", limits._Look())
     limits.claim_memory((600 - 200 - 256) * MIB)
     with pytest.raises(limits.OutOfMemoryError, match="needs 145 MiB more, and 144 MiB can be"):
         limits.claim_memory(145 * MIB)

@@ -101,6 +101,7 @@ def test_a_node_that_lacked_memory_is_tried_again(monkeypatch):
     values = irviz.values(relay.exp(relay.var("x", shape=(2,))), {"x": [0, 0]})
     with monkeypatch.context() as patch:
         patch.setattr(limits, "_BYTES_BETWEEN_LOOKS", 0)
+        patch.setattr(limits, "_SECONDS_OF_TRUST", 0)
         patch.setattr(limits, "spare_memory", lambda: 0)
         with pytest.raises(RunError, match="out of memory"):
             values[0]
