@@ -15,7 +15,8 @@ from pathlib import Path
 from fuzz.targets import TARGETS
 from irviz import IRVizError
 
-MOST_CPU_SECONDS = 10
+# Endless recursion takes half of this to reach its limit.
+MOST_CPU_SECONDS = 30
 MOST_MEMORY = 2**30
 _ADDRESS_SPACE = 6 * 2**30
 _TRIED, _OPENED, _FAULTY = range(3)
