@@ -44,12 +44,15 @@ class Weight:
 
     def __init__(self, array: Any) -> None:
         self._array = array
-        self._placed: dict[Order, jax.Array] = {}
+        self._placed: dict[Order, Any] = {}
 
-    def placed(self, order: Order) -> jax.Array:
+    def placed(self, order: Order) -> Any:
         """The array, transposed to `order`."""
         if order not in self._placed:
-            self._placed[order] = jax.device_put(self._array.transpose(order), cpu_device())
+            array = self._array.transpose(order)
+            # `device_put` does not pack types such as int4, and compiled code then refuses them.
+            may_be_packed = array.dtype.kind == "V" and array.itemsize == 1
+            self._placed[order] = array if may_be_packed else jax.device_put(array, cpu_device())
         return self._placed[order]
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from jax.extend.core import Literal
+from jax.extend.core import Literal, jaxpr_as_fun
 
 
 @dataclass(eq=False)
@@ -28,9 +28,24 @@ class Equation:
     results: Sequence[Tensor]
 
 
+class _Whole:
+    """Stands for a primitive, and runs a closed jaxpr as it is."""
+
+    name = "whole"
+    multiple_results = True
+
+    def __init__(self, traced: Any) -> None:
+        self.bind = jaxpr_as_fun(traced)
+
+
 def inline(traced: Any, operands: Sequence[Tensor], equations: list[Equation]) -> list[Tensor]:
     """Append the equations of a closed jaxpr, and of those it calls. Gives its results."""
     jaxpr = traced.jaxpr
+    if jaxpr.effects:
+        # No result leads to a print or to a write through a reference, so they would be dropped.
+        results = list(map(_tensor, jaxpr.outvars))
+        equations.append(Equation(_Whole(traced), {}, operands, results))
+        return results
     tensors = dict(zip(jaxpr.invars, operands, strict=True))
     tensors.update(zip(jaxpr.constvars, map(_tensor, jaxpr.constvars, traced.consts), strict=True))
 
