@@ -46,6 +46,8 @@ class TensorData:
     def of(cls, value: Any) -> TensorData:
         """A copy of `value`, so that later changes to it leave the program alone."""
         array = np.array(value, order="C")
+        if not array.dtype.isnative:
+            array = array.astype(array.dtype.newbyteorder())
         array.flags.writeable = False
         data = TensorData(TensorType(array.shape, array.dtype))
         data.array = array

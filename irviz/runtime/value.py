@@ -44,8 +44,10 @@ class Failure:
         if not isinstance(error, IRVizError):
             where = "".join(traceback.format_tb(self.error.__traceback__))
             self.error.add_note(f"It was raised at:\n{where}")
-        while error is not None:
-            error.__traceback__, error = None, error.__context__
+        while error is not None and error.__traceback__ is not None:
+            # The context may be an error that the caller is handling, so it is only let go.
+            error.__traceback__ = error.__context__ = None
+            error = error.__cause__
 
 
 class FailedError(Exception):

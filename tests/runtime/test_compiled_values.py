@@ -2,11 +2,14 @@
 
 import tracemalloc
 
+import jax
+import ml_dtypes
 import numpy as np
 import pytest
 
 import irviz
 from irviz import relay
+from irviz.ir import TensorType, op
 from irviz.ir.errors import RunError
 from irviz.runtime import limits, segment
 from irviz.runtime.cuts import MAX_CHUNK, MIN_CHUNK, chunk_ends
@@ -76,6 +79,55 @@ def test_a_transpose_is_a_view_but_a_result_of_run_is_the_callers_own():
     assert result.flags.c_contiguous
     assert result.flags.writeable
     np.testing.assert_array_equal(result, -data.T)
+
+
+@pytest.mark.parametrize("dtype", ["int4", "float4_e2m1fn"])
+def test_a_packed_weight_is_compiled_with_the_rest_of_its_chunk(dtype, monkeypatch):
+    monkeypatch.delattr("irviz.runtime.machine.Machine._run_alone")
+    data = np.arange(600, dtype=np.float32).reshape(20, 30) % 4
+    weight = relay.const(data.astype(getattr(ml_dtypes, dtype)))
+    total = relay.var("x", shape=(30, 20)) + relay.cast(relay.transpose(weight), "float32")
+    np.testing.assert_array_equal(irviz.run(total, {"x": data.T})[0], 2 * data.T)
+
+
+def test_a_kernel_keeps_its_effects():
+    seen = []
+
+    def kernel(data):
+        jax.debug.callback(seen.append, data)
+        rows = jax.new_ref(data)
+        rows[0] = rows[1]
+        return rows[...]
+
+    @op("test.copy_row", kernel=kernel)
+    def copy_row(data: TensorType) -> TensorType:
+        """The second row in the place of the first."""
+        return data
+
+    data = np.arange(6, dtype=np.float32).reshape(2, 3)
+    (result,) = irviz.run(copy_row(relay.transpose(relay.var("x", shape=(2, 3)))), {"x": data})
+    np.testing.assert_array_equal(result, data.T[[1, 1, 2]])
+    np.testing.assert_array_equal(seen, [data.T])
+
+
+def test_a_failure_leaves_the_error_that_the_caller_handles_alone():
+    taken = relay.take(
+        relay.var("x", shape=(2,)), relay.var("i", shape=(), dtype="int32"), 0, 0, "fast"
+    )
+    try:
+        raise KeyError("the caller's own")
+    except KeyError as own:
+        with pytest.raises(RunError):
+            irviz.run(taken, {"x": [0, 0], "i": 9})
+        where = own.__traceback__
+    assert where is not None
+
+
+def test_a_constant_may_come_in_either_byte_order():
+    data = np.arange(300, dtype=np.float32)
+    swapped = relay.const(data.astype(data.dtype.newbyteorder()))
+    assert irviz.ir.structural_equal(swapped, relay.const(data))
+    np.testing.assert_array_equal(irviz.run(-swapped)[0], -data)
 
 
 def test_a_long_chunk_lets_go_of_values_that_no_step_needs(monkeypatch):
