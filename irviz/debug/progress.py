@@ -1,7 +1,10 @@
 """How far a comparison has got: told to the caller, or else shown as a bar."""
 
+import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import Any
 
 Progress = Callable[[int, int], None]
 
@@ -14,16 +17,31 @@ def progress_or_bar(progress: Progress | None) -> Iterator[Progress]:
     if progress is not None:
         yield progress
         return
+    due = time.monotonic() + _QUIET_SECONDS
+    bar = None
+
+    def advance(done: int, total: int) -> None:
+        nonlocal bar
+        # With tqdm's own `delay`, even a quick comparison would send a notebook its widgets.
+        if bar is None and time.monotonic() >= due:
+            bar = _open_bar()
+        if bar is not None:
+            bar.update(done / total - bar.n)
+
+    try:
+        yield advance
+    finally:
+        if bar is not None:
+            bar.close()
+
+
+def _open_bar() -> Any:
     from tqdm.auto import tqdm
 
-    layout = "{l_bar}{bar}| {elapsed}"
+    class Bar(tqdm):  # type: ignore[misc]
+        monitor_interval = 0  # Else a thread stays behind.
+
+    # tqdm's own lock would fix the start method of the user's `multiprocessing`.
+    Bar.set_lock(threading.RLock())
     # `disable=None` keeps the bar out of logs and pipes.
-    with tqdm(
-        desc="Comparing",
-        total=1,
-        bar_format=layout,
-        delay=_QUIET_SECONDS,
-        leave=False,
-        disable=None,
-    ) as bar:
-        yield lambda done, total: bar.update(done / total - bar.n)
+    return Bar(desc="Comparing", total=1, bar_format="{l_bar}{bar}|", leave=False, disable=None)
