@@ -31,6 +31,9 @@ def notebook(open_notebook, server):
 
 def test_every_type_is_known_in_terms_of_the_input_dimensions(notebook):
     explorer = notebook.show("mod")
+    zoom = explorer.button("Fit the graph").bounding_box()
+    mask = explorer.root.locator("[data-expr-id]", has_text="attention_mask").first
+    assert mask.bounding_box()["y"] > zoom["y"] + zoom["height"], "the buttons cover an input"
     explorer.go_to(SOFTMAX)
     expect(explorer.inspector).to_contain_text("f32[batch_size,12,sequence_length,sequence_length]")
     explorer.root.get_by_label("Overlay").select_option("Dynamic dimensions")

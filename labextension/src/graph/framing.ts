@@ -7,6 +7,8 @@ import type { Row } from "./types";
 
 const SMALLEST_OPENING_ZOOM = 0.78;
 const MINIMAP_ROOM = 70;
+/** The screen pixels above the inputs, which clear the row of zoom buttons. */
+const HEADROOM = 50;
 
 /** All of a small graph, or the inputs of a large one, at a readable zoom. */
 export function openingPose(picture: Picture, camera: Camera): Pose {
@@ -29,7 +31,7 @@ export function openingPose(picture: Picture, camera: Camera): Pose {
   // If the top is too wide to show, the first input stays well clear of the edge.
   const reach = (fitting.zoom < 0.9 * zoom ? camera.width / 4 : camera.width / 2) / zoom;
   const x = clamp(fitting.x, first.right - reach, first.left + reach);
-  return { x, y: first.top + (camera.height / 2 - 32) / zoom, zoom };
+  return { x, y: first.top + (camera.height / 2 - HEADROOM) / zoom, zoom };
 }
 
 /** The pose that keeps a block's corner where it was on the screen, as it folds or unfolds. */
