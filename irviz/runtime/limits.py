@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -112,7 +113,8 @@ def _left_in_cgroups() -> Iterator[int]:
         limit_name, used_names = _CGROUP_FILES[controller]
         for each in (Path(own), *Path(own).parents):
             group = _CGROUP_ROOT / controller / each.relative_to("/")
-            limit = (group / limit_name).read_text() if (group / limit_name).exists() else ""
-            if limit.strip().isdigit():
+            # A group may have no limit, be hidden from a container, or be closed to this user.
+            with suppress(OSError, ValueError):
+                limit = int((group / limit_name).read_text())
                 used = dict(map(str.split, (group / "memory.stat").read_text().splitlines()))
-                yield int(limit) - sum(int(used.get(name, 0)) for name in used_names)
+                yield limit - sum(int(used.get(name, 0)) for name in used_names)

@@ -41,7 +41,9 @@ def read_type(tokens: Tokens) -> Type:
     if is_bracketed(text, "Tensor"):
         return _read_bracketed(tokens, _tensor)
     if is_dtype(text) or text.startswith('"'):
-        return TensorType((), tokens.unquoted(tokens.take()))
+        if not (dtype := tokens.unquoted(tokens.take())).isprintable():
+            raise tokens.error(f"{dtype!r} cannot be the name of a dtype", back=1)
+        return TensorType((), dtype)
     if tokens.accept("?"):
         return UNKNOWN
     with tokens.nested():
@@ -128,7 +130,9 @@ class _Brackets:
         self._expect(",", "',' and a dtype after the shape")
         if not (is_dtype(self._next) or self._next.startswith('"')):
             raise _Fault(f"{self._next!r} is not a dtype, as float32 and int64 are", self._offset)
-        dtype = self._name()
+        offset, dtype = self._offset, self._name()
+        if not dtype.isprintable():
+            raise _Fault(f"{dtype!r} cannot be the name of a dtype", offset)
         self._expect("]", "']'")
         return TensorType(shape, dtype)
 

@@ -14,10 +14,20 @@ import numpy as np
 from irviz_kernels.geometry import Ints, axis_slices, layout_axes
 
 AnyArray: TypeAlias = Any
+_TWO_BITS = ("int2", "uint2")
 
 
 def _namespace(array: AnyArray) -> Any:
     return np if isinstance(array, np.generic) else array.__array_namespace__()
+
+
+def _joinable(array: AnyArray) -> AnyArray:
+    """XLA aborts the process when it concatenates or pads 2-bit integers."""
+    return array.astype(np.int8) if array.dtype.name in _TWO_BITS else array
+
+
+def _as_before(result: AnyArray, source: AnyArray) -> AnyArray:
+    return result.astype(source.dtype) if source.dtype.name in _TWO_BITS else result
 
 
 def copy(data: AnyArray) -> AnyArray:
@@ -49,11 +59,11 @@ def broadcast_to_like(data: AnyArray, like: AnyArray) -> AnyArray:
 
 
 def concatenate(parts: Sequence[AnyArray], *, axis: int) -> AnyArray:
-    return _namespace(parts[0]).concatenate(parts, axis)
+    return _as_before(_namespace(parts[0]).concatenate([*map(_joinable, parts)], axis), parts[0])
 
 
 def stack(parts: Sequence[AnyArray], *, axis: int) -> AnyArray:
-    return _namespace(parts[0]).stack(parts, axis)
+    return _as_before(_namespace(parts[0]).stack([*map(_joinable, parts)], axis), parts[0])
 
 
 def split(data: AnyArray, *, indices_or_sections: int | Ints, axis: int) -> tuple[AnyArray, ...]:
@@ -142,8 +152,12 @@ def pad(
     if not data.ndim:
         return data
     added = [(max(before, 0), max(after, 0)) for before, after in pad_width]
-    fill = {"constant_values": pad_value.astype(data.dtype)} if pad_mode == "constant" else {}
-    padded = _namespace(data).pad(data, added, pad_mode, **fill)
+    fill = (
+        {"constant_values": _joinable(pad_value.astype(data.dtype))}
+        if pad_mode == "constant"
+        else {}
+    )
+    padded = _as_before(_namespace(data).pad(_joinable(data), added, pad_mode, **fill), data)
     kept = zip(pad_width, padded.shape, strict=True)
     return padded[tuple(slice(max(-low, 0), size + min(high, 0)) for (low, high), size in kept)]
 

@@ -3,6 +3,7 @@
 import struct
 from contextlib import suppress
 
+import ml_dtypes
 import numpy as np
 import onnx
 import pytest
@@ -86,6 +87,27 @@ def test_a_negative_opset_is_refused():
 def test_an_input_of_negative_size_gets_no_sample():
     with pytest.raises(irviz.IRVizError, match="negative size"):
         irviz.sample_inputs(irviz.text.parse("fn (%x: Tensor[(-1, 3), int32]) { sign(%x) }"))
+
+
+@pytest.mark.parametrize("type_", ['"\\ud800"', 'Tensor[(2), "\\ud800"]'])
+def test_a_dtype_that_is_not_text_is_refused(type_):
+    with pytest.raises(LoadError, match="cannot be the name of a dtype"):
+        irviz.text.parse(f"fn (%x: {type_}) {{ %x }}")
+
+
+@pytest.mark.parametrize("dtype", [ml_dtypes.int2, ml_dtypes.uint2])
+def test_two_bit_integers_are_joined_and_padded(dtype):
+    data = np.array([[0, 1, 2], [3, 1, 0]]).astype(dtype)
+    x = relay.var("x", shape=data.shape, dtype=data.dtype.name)
+    zero = relay.cast(relay.const(0), data.dtype.name)
+    results = (
+        relay.concatenate([x, x], 1),
+        relay.stack([x, x], 0),
+        relay.nn.pad(x, [(1, 0)] * 2, zero),
+    )
+    expected = np.concatenate([data, data], 1), np.stack([data, data]), np.pad(data, (1, 0))
+    for actual, wanted in zip(irviz.run(relay.Tuple(results), {"x": data}), expected, strict=True):
+        assert (actual.dtype, actual.tolist()) == (wanted.dtype, wanted.tolist())
 
 
 def test_a_called_infinity_is_not_taken_for_an_op():

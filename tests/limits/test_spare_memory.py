@@ -11,7 +11,6 @@ MIB = 2**20
 VERSION_1 = {
     "own": "5:cpu,cpuacct:/pod/box\n4:memory:/pod/box\n",
     "memory/pod/box/memory.limit_in_bytes": "9223372036854771712\n",
-    "memory/pod/box/memory.stat": "total_rss 0\n",
     "memory/pod/memory.limit_in_bytes": f"{600 * MIB}\n",
     "memory/pod/memory.stat": f"total_cache {400 * MIB}\ntotal_rss {200 * MIB}\n",
 }

@@ -66,13 +66,14 @@ def _exchange(request: object) -> Any:
 def _child() -> subprocess.Popen[bytes]:
     if (child := _children.get(os.getpid())) is None or child.poll() is not None:
         _stop()
+        folders = [entry for entry in sys.path if entry and isinstance(entry, str)]
         child = _children[os.getpid()] = subprocess.Popen(
             # Without -P, the script's neighbours would hide modules such as `types`.
             [sys.executable, "-P", _SCRIPT],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,
-            env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
+            env=os.environ | {"PYTHONPATH": os.pathsep.join(folders)},
             # Jupyter interrupts the whole group, though the child may be working for a widget.
             start_new_session=True,
         )

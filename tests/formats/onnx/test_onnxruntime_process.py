@@ -3,6 +3,7 @@
 import os
 import pickle
 import signal
+import sys
 
 import numpy as np
 import pytest
@@ -35,4 +36,10 @@ def test_the_answer_to_an_interrupted_request_is_not_taken_for_the_next(monkeypa
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(pickle, "load", lambda file: signal.raise_signal(signal.SIGINT))
         negated(1)
+    assert negated(2) == -2
+
+
+def test_a_path_object_on_the_search_path_is_passed_over(monkeypatch, tmp_path):
+    monkeypatch.setattr(sys, "path", [*sys.path, tmp_path])
+    onnxruntime_process._stop()
     assert negated(2) == -2
