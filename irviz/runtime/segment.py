@@ -258,6 +258,10 @@ def _traced(op: Op, attrs: Attrs, operands: Sequence[Slot]) -> tuple[Any, list[i
         return tuple(result) if isinstance(result, list) else result
 
     traced, result = jax.make_jaxpr(invoke, return_shape=True)(*shapes.values())
+    for array in jax.tree.leaves((shapes, result)):
+        # XLA does not raise for these: it aborts the process.
+        if array.dtype.name.startswith("float6_"):
+            raise UnsupportedError(f"irviz cannot compute {op} on {array.dtype.name}")
     return traced, list(shapes), type_of(result)
 
 

@@ -138,3 +138,9 @@ def test_constants_divided_by_zero_do_not_crash_the_compiler(op, refusal):
     assert "divided by zero" in refusal(
         "run", f"{op}(expand_dims(4, axis=0), expand_dims(0, axis=0))"
     )
+
+
+@pytest.mark.parametrize("dtype", ["float6_e2m3fn", "float6_e3m2fn"])
+def test_six_bit_floats_do_not_crash_the_compiler(dtype, refusal):
+    source = f"fn (%x: Tensor[(2, 3), {dtype}]) {{ add(%x, %x) }}"
+    assert f"cannot compute add on {dtype}" in refusal("run", source)
