@@ -48,6 +48,7 @@ def test_the_diff_to_a_static_model_leaves_no_shape(notebook, server):
         "irviz.save(static, 'static.onnx')\n"
         "irviz.diff(mod, static)"
     )
+    expect(explorer.root.get_by_label("Fold unchanged")).to_be_checked()
     shapes = sum(node.op_type == "Shape" for node in onnx.load(model_path("minilm")).graph.node)
     explorer.search.fill("onnx.Shape")
     expect(explorer.root.get_by_label("result count")).to_have_text(str(shapes))

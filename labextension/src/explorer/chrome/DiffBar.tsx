@@ -1,4 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
+import { INITIAL_STATE } from "../../graph/state";
 import type { DiffState } from "../../graph/types";
 import { Segmented, Stepper } from "../controls";
 import { formatCount } from "../format";
@@ -23,7 +24,7 @@ export function DiffBar({ state }: { state: ExplorerState }) {
     changes.filter((row) => kind === null || shown.diffState(row) === kind);
   const stops = ofKind(only).filter((row) => shown.isVisible(row, side));
   const position = stops.indexOf(state.selection.value.at(-1) ?? -1);
-  const foldUnchanged = state.options.value.foldUnchanged ?? state.view?.state.foldUnchanged;
+  const foldUnchanged = state.options.value.foldUnchanged ?? INITIAL_STATE.foldUnchanged;
   return (
     <div class="iv-bar">
       <Segmented
