@@ -150,7 +150,9 @@ class Segment:
         slots = [slot for _, slot in self._computed]
         slots += [slot for check in self._checks for slot in check.operands]
         wanted = written.intersection(register for slot in slots for register in slot.registers())
-        return Program(self._calls, {r: v for r, v in inputs.items() if r in read}, weights, wanted)
+        return Program(
+            self._calls, {r: v for r, v in inputs.items() if r in read}, weights, sorted(wanted)
+        )
 
     def _slot(self, fact: Fact) -> Slot:
         if isinstance(fact.type, TupleType):

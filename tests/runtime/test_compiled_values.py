@@ -57,7 +57,7 @@ def random_move(random, x, array):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_values_are_the_same_however_they_lie_in_memory(seed, monkeypatch):
-    # Short segments hand each other arrays that are not in C order.
+    # Short segments start again from C order, and long ones do not.
     monkeypatch.setattr(segment, "_SEGMENT_BYTES", 4000 if seed % 2 else 2**28)
     random = np.random.default_rng(seed)
     start = random.integers(-9, 10, (3, 1, 4, 5)).astype(np.float32)
@@ -67,18 +67,18 @@ def test_values_are_the_same_however_they_lie_in_memory(seed, monkeypatch):
     outputs, expected = zip(*steps[1:], strict=True)
     for found, value in zip(values_of(list(outputs), {"x": start}), expected, strict=True):
         np.testing.assert_array_equal(found, value, strict=True)
+        assert found.flags.c_contiguous
         assert not found.flags.writeable
 
 
-def test_a_transpose_is_a_view_but_a_result_of_run_is_the_callers_own():
+def test_a_reshape_is_a_view_but_a_result_of_run_is_the_callers_own():
     x, data = relay.var("x", shape=(30, 40)), np.arange(1200, dtype=np.float32).reshape(30, 40)
     negative = -x
-    turned = relay.transpose(negative)
-    assert np.shares_memory(*values_of([negative, turned], {"x": data}))
-    (result,) = irviz.run(turned, {"x": data})
-    assert result.flags.c_contiguous
+    flat = relay.reshape(negative, [-1])
+    assert np.shares_memory(*values_of([negative, flat], {"x": data}))
+    (result,) = irviz.run(flat, {"x": data})
     assert result.flags.writeable
-    np.testing.assert_array_equal(result, -data.T)
+    np.testing.assert_array_equal(result, -data.ravel())
 
 
 @pytest.mark.parametrize("dtype", ["int4", "float4_e2m1fn"])

@@ -1,7 +1,7 @@
 """Compiles a sequence of kernel calls into one function from NumPy arrays to NumPy arrays.
 
-Values go by the number of their register. A result that only reshapes or transposes another value
-is a view of it, and costs nothing.
+Values go by the number of their register, and come in C order. A result that only reshapes another
+value is a view of it, and costs nothing.
 """
 
 import math
@@ -15,14 +15,7 @@ from jax import lax
 
 from irviz_kernels.device import compiler_options, cpu_device
 from irviz_kernels.program.equations import Equation, Tensor, inline, needed_for
-from irviz_kernels.program.layout import (
-    Layouts,
-    Order,
-    inverse,
-    order_of,
-    params_in_order,
-    plain,
-)
+from irviz_kernels.program.layout import Layouts, Order, inverse, params_in_order, plain
 
 # A program that writes no more than this, and reads no more, runs in about a millisecond.
 _SMALL_BYTES = 2**18
@@ -57,76 +50,74 @@ class Weight:
 
 
 class Program:
-    """The `calls`, for inputs like the `examples`. Other strides work too, but cost a copy."""
+    """The `calls`, for inputs like the `examples`, of which the `weights` never change."""
 
     def __init__(
         self,
         calls: Sequence[KernelCall],
         examples: Mapping[int, Any],
         weights: Container[int],
-        wanted: Iterable[int],
+        wanted: Sequence[int],
     ) -> None:
         tensors = {r: Tensor(array.shape, array.dtype) for r, array in examples.items()}
         inputs = {tensor: register for register, tensor in tensors.items()}
         equations: list[Equation] = []
         for call in calls:
-            results = inline(call.traced, [tensors[r] for r in call.operands], equations)
-            tensors.update(zip(call.results, results, strict=True))
-        orders = {tensor: order_of(examples[register]) for tensor, register in inputs.items()}
+            written = inline(call.traced, [tensors[r] for r in call.operands], equations)
+            tensors.update(zip(call.results, written, strict=True))
         fixed = {tensor for tensor, register in inputs.items() if register in weights}
-        self._layouts = layouts = Layouts(equations, orders, fixed)
-        owners = {register: layouts.owner(tensors[register]) for register in sorted(wanted)}
-        self._stored = list(dict.fromkeys(t for t in owners.values() if t not in inputs))
-        self._equations = needed_for(self._stored, equations)
+        self._layouts = layouts = Layouts(equations, fixed)
+        results = [tensors[register] for register in wanted]
+        self._shown = set(map(layouts.owner, results))
+        sources = layouts.sources(results, inputs)
+        self._outputs = list(dict.fromkeys(t for t in sources if t not in inputs))
+        self._equations = needed_for(self._outputs, equations)
         read = {tensor for equation in self._equations for tensor in equation.operands}
         self._arguments = [tensor for tensor in inputs if tensor in read]
-        viewed = list(dict.fromkeys(t for t in owners.values() if t in inputs))
-        self._passed, self._viewed = (
-            [(inputs[tensor], layouts.order(tensor)) for tensor in group]
-            for group in (self._arguments, viewed)
-        )
-        places = {tensor: place for place, tensor in enumerate([*viewed, *self._stored])}
-        self._views = [(r, places[owner], self._viewer(tensors[r])) for r, owner in owners.items()]
-        self._compiled = self._compile() if self._stored else None
+        self._passed = [(inputs[tensor], layouts.order(tensor)) for tensor in self._arguments]
+        viewed = list(dict.fromkeys(t for t in sources if t in inputs))
+        self._viewed = [inputs[tensor] for tensor in viewed]
+        places = {tensor: place for place, tensor in enumerate([*viewed, *self._outputs])}
+        self._views = [
+            (register, places[source], None if result.shape == source.shape else result.shape)
+            for register, result, source in zip(wanted, results, sources, strict=True)
+        ]
+        self._compiled = self._compile() if self._outputs else None
         usage = self._compiled and self._compiled.memory_analysis()
-        self.bytes_needed: int = _bytes(self._stored) + (usage.temp_size_in_bytes if usage else 0)
+        self.bytes_needed: int = _bytes(self._outputs) + (usage.temp_size_in_bytes if usage else 0)
 
     def run(self, inputs: Mapping[int, Any], weights: Mapping[int, Weight]) -> dict[int, Any]:
         """The wanted values. `weights` are those of the inputs that never change."""
-        memory = [inputs[register].transpose(order) for register, order in self._viewed]
+        memory = [inputs[register] for register in self._viewed]
         if self._compiled is not None:
             arguments = [
                 weights[r].placed(order) if r in weights else inputs[r].transpose(order)
                 for r, order in self._passed
             ]
             memory += map(np.asarray, self._compiled(*arguments))
-        return {r: view(memory[place]) if view else memory[place] for r, place, view in self._views}
+        return {
+            register: memory[place] if shape is None else memory[place].reshape(shape)
+            for register, place, shape in self._views
+        }
 
     def _compile(self) -> Any:
-        is_small = max(_bytes(self._arguments), _bytes(self._stored)) <= _SMALL_BYTES
+        is_small = max(_bytes(self._arguments), _bytes(self._outputs)) <= _SMALL_BYTES
         jitted = jax.jit(self._trace, compiler_options=compiler_options(is_small=is_small))
         shapes = [abstract(self._layouts.lying_shape(t), t.dtype) for t in self._arguments]
         return jitted.lower(*shapes).compile()
 
-    def _viewer(self, tensor: Tensor) -> Callable[[Any], Any] | None:
-        """What shows `tensor` in the memory of its owner, unless that is the tensor already."""
-        lying, back = self._layouts.lying_shape(tensor), inverse(self._layouts.order(tensor))
-        if back != plain(len(back)):
-            return lambda memory: memory.reshape(lying).transpose(back)
-        if lying != self._layouts.lying_shape(self._layouts.owner(tensor)):
-            return lambda memory: memory.reshape(lying)
-        return None
-
     def _trace(self, *arguments: Any) -> list[Any]:
         """Each array here is transposed to the order in which its tensor lies."""
         arrays = dict(zip(self._arguments, arguments, strict=True))
-        stored = set(self._stored)
         for equation in self._equations:
             for tensor, array in zip(equation.results, self._apply(equation, arrays), strict=True):
                 # Users must read the very value that is shown. Without the barrier XLA rewrites
                 # across nodes: log(exp(100)) gives 100 where exp(100) shows inf.
-                arrays[tensor] = _barrier(array) if tensor in stored else array
-        return [arrays.get(tensor, tensor.constant) for tensor in self._stored]
+                arrays[tensor] = _barrier(array) if tensor in self._shown else array
+        return [
+            lax.transpose(arrays.get(t, t.constant), inverse(self._layouts.order(t)))
+            for t in self._outputs
+        ]
 
     def _apply(self, equation: Equation, arrays: Mapping[Tensor, Any]) -> Sequence[Any]:
         layouts, result = self._layouts, equation.results[0]

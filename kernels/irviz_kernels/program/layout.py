@@ -6,7 +6,7 @@ last, and so does all that follows it.
 """
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Hashable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 from irviz_kernels.program.equations import Equation, Tensor
@@ -33,14 +33,9 @@ _IN_ANY_ORDER: dict[str, Sequence[str]] = {
 class Layouts:
     """The order of every tensor, and for a view the tensor that owns its memory."""
 
-    def __init__(
-        self,
-        equations: Sequence[Equation],
-        inputs: Mapping[Tensor, Order],
-        weights: Container[Tensor],
-    ) -> None:
-        """`inputs` says how they lie. The `weights` among them may be given another order."""
-        self._orders = dict(inputs)
+    def __init__(self, equations: Sequence[Equation], weights: Container[Tensor]) -> None:
+        """Inputs lie in C order, but for the `weights`, which get the order that is first asked."""
+        self._orders: dict[Tensor, Order] = {}
         self._owners: dict[Tensor, Tensor] = {}
         for equation in reversed(equations):
             if equation.primitive.name == "transpose" and equation.operands[0] in weights:
@@ -63,6 +58,21 @@ class Layouts:
     def lying_shape(self, tensor: Tensor) -> tuple[int, ...]:
         """The shape of the C array that holds `tensor`."""
         return tuple(tensor.shape[axis] for axis in self.order(tensor))
+
+    def sources(self, results: Iterable[Tensor], inputs: Iterable[Tensor]) -> list[Tensor]:
+        """For each result, the first input or result that has the same elements in C order."""
+        first = {self._sequence(tensor): tensor for tensor in inputs}
+        return [first.setdefault(self._sequence(tensor), tensor) for tensor in results]
+
+    def _sequence(self, tensor: Tensor) -> Hashable:
+        """Which memory `tensor` reads, and how, when it is gone through in C order."""
+        if self._lies_plain(tensor):
+            return self.owner(tensor)
+        long_axes = _long_axes(tensor)
+        steps = [
+            (long_axes.index(a), tensor.shape[a]) for a in self.order(tensor) if a in long_axes
+        ]
+        return self.owner(tensor), *steps
 
     def _order_as_view(self, equation: Equation) -> Order | None:
         if equation.primitive.name == "transpose":
@@ -102,13 +112,6 @@ def plain(rank: int) -> Order:
 def inverse(order: Sequence[int]) -> Order:
     """The transposition that undoes `order`."""
     return tuple(map(order.index, range(len(order))))
-
-
-def order_of(array: Any) -> Order:
-    """The order in which a NumPy array lies."""
-    if array.flags.c_contiguous:
-        return plain(array.ndim)
-    return tuple(sorted(range(array.ndim), key=lambda axis: -array.strides[axis]))
 
 
 def params_in_order(equation: Equation, order: Order) -> dict[str, Any]:
