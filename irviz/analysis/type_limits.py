@@ -2,8 +2,7 @@
 
 from irviz.ir import FuncType, TensorType, Type
 from irviz.ir.errors import TypeRuleError
-from irviz.ir.types import parts_of
-from irviz.text.tensor_bytes import MAX_RANK
+from irviz.ir.types import MAX_RANK, parts_of
 from irviz.text.tokens import MAX_NESTING
 
 MAX_INNER_PARTS = 65_536

@@ -13,7 +13,7 @@ from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError, TypeInferenceError
 from irviz.ir.operator import Op, get_op
 from irviz.ir.tensor import Array, NDArray, TensorData
-from irviz.ir.types import Type
+from irviz.ir.types import TensorType, Type
 
 next_serial = itertools.count().__next__
 
@@ -347,7 +347,7 @@ class Function(Expr):
         self,
         params: Iterable[Var],
         body: Expr,
-        ret_type: Type | None = None,
+        ret_type: Type | str | None = None,
         type_params: Sequence[object] | None = None,
         attrs: Mapping[str, Any] | None = None,
         span: Span | None = None,
@@ -356,6 +356,8 @@ class Function(Expr):
     ) -> None:
         if type_params:
             raise IRVizError("functions with type parameters are not supported")
+        if isinstance(ret_type, str):
+            ret_type = TensorType((), ret_type)
         if not isinstance(ret_type, Type | None):
             raise IRVizError(f"a function's ret_type must be a Type, not {ret_type!r}")
         super().__init__(span)

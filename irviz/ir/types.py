@@ -11,6 +11,9 @@ from irviz.ir.dims import Dim, Shape
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError, TypeRuleError
 
+# NumPy's limit.
+MAX_RANK = 64
+
 
 class Type:
     """The type of an expression. Prints as Relay writes it."""

@@ -49,6 +49,11 @@ def onnx_defaults(op_name: str, opset: int | None) -> dict[str, Any]:
     return {name: value for name, value in defaults.items() if value is not None}
 
 
+def claim_memory(size: int) -> None:
+    """Raise unless the process can spare `size` more bytes."""
+    import_module("irviz.runtime.limits").claim_memory(size)
+
+
 def tvm_name_in(module: str, name: str) -> Any:
     """What `irviz.<module>` has under this name, for its twin under `irviz.ir`."""
     if name.startswith("_") and name != "__all__":

@@ -7,10 +7,9 @@ from typing import Any, TypeAlias
 from irviz.ir import Dim, Shape, TensorType, TupleType, dims
 from irviz.ir.dtypes import is_integer
 from irviz.ir.errors import TypeRuleError
+from irviz.ir.types import MAX_RANK
 
 Ints: TypeAlias = tuple[int, ...]
-# NumPy's limit.
-MAX_RANK = 64
 
 
 def show(value: Any) -> str:

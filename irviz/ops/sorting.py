@@ -1,6 +1,8 @@
 """Ops that order or search. Equal elements keep their order."""
 
-from irviz.ir import ANY, Dim, TensorType, TupleType, Type, dims, op
+import numpy as np
+
+from irviz.ir import ANY, Array, Dim, TensorType, TupleType, Type, dims, op, upward
 from irviz.ir.errors import TypeRuleError
 from irviz.ops.rules import require_choice, with_dims
 
@@ -43,7 +45,12 @@ def topk(
     return topk_type(data, k if k > 0 else data.dim(axis), axis, ret_type, dtype)
 
 
-@op("argwhere", kernel="sorting:argwhere", eager=True)
+def claim_coordinates(condition: Array) -> None:
+    """NumPy makes a vector of 64-bit indices for each axis, and then joins them."""
+    upward.claim_memory(2 * int(np.count_nonzero(condition)) * condition.ndim * 8)
+
+
+@op("argwhere", kernel="sorting:argwhere", check=claim_coordinates, eager=True)
 def argwhere(condition: TensorType) -> Type:
     """The coordinates of the elements that are not zero, one row each."""
     return TensorType([ANY, condition.rank], "int32")

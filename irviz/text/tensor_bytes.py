@@ -10,11 +10,11 @@ import numpy as np
 from irviz.ir import Array
 from irviz.ir.dtypes import STRING, dtype_name, numpy_dtype
 from irviz.ir.errors import LoadError, SaveError, UnsupportedError
+from irviz.ir.types import MAX_RANK
 from irviz.text.type_text import is_dtype
 
 _MAGIC = 0xDD5E40F096B4A13F
 _CPU = 1
-MAX_RANK = 64
 _FAMILIES = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex"}
 _CODES = {"bool": (1, 1), "float8_e4m3fn": (6, 8), "float8_e5m2": (7, 8)} | {
     f"{_FAMILIES[code]}{bits}": (code, bits)

@@ -76,6 +76,11 @@ PROGRAMS = {
         ),
         FULL,
     ),
+    "indices of many axes, in Relay": (
+        f"""def @main(%x: bool) {{
+            argwhere(broadcast_to(equal(%x, %x), shape=[{"1, " * 31} 20000000])) }}""",
+        FULL,
+    ),
     "a loop that doubles": (
         model(
             loop('k, "", v', ", float[n] w", "d = Identity(c) r = Concat <axis = 0> (w, w, w, w)"),

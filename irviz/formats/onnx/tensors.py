@@ -14,7 +14,8 @@ from irviz.formats.onnx.external import DataUnavailableError, ExternalFiles
 from irviz.ir import Array, TensorData, TensorType
 from irviz.ir.dtypes import STRING, numpy_dtype
 from irviz.ir.errors import LoadError, SaveError
-from irviz.text.tensor_bytes import MAX_RANK, with_plain_booleans
+from irviz.ir.types import MAX_RANK
+from irviz.text.tensor_bytes import with_plain_booleans
 
 _MAX_ELEMENTS = 1 << 58
 

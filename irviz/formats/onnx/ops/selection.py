@@ -11,7 +11,7 @@ from irviz.formats.onnx.ops.building import (
 from irviz.formats.onnx.ops.declaration import decomposition, kernel
 from irviz.ir import ANY, Array, Expr, Fact, Operand, TensorType, TupleGetItem, dims
 from irviz.ir.errors import TypeRuleError
-from irviz.runtime.limits import claim_memory
+from irviz.ops.sorting import claim_coordinates
 
 kernel("Compress", "selection:compress", eager=True)
 kernel("Unique", "selection:unique", eager=True)
@@ -40,8 +40,7 @@ def top_k(x: Operand, k: Operand, *, axis: int, largest: int = 1) -> tuple[Expr,
 
 
 def _coordinates_not_zero(x: Array) -> Array:
-    # NumPy makes a vector for each axis, and then joins them.
-    claim_memory(2 * int(np.count_nonzero(x)) * x.ndim * 8)
+    claim_coordinates(x)
     return np.argwhere(x).T.astype(np.int64, copy=False)
 
 
