@@ -10,6 +10,8 @@ import numpy as np
 from irviz.ir import Expr
 from irviz.runtime.value import Value, is_lasting, size_in_bytes
 
+# None is a value: ONNX's empty optional.
+ABSENT = object()
 _BYTES_BETWEEN_TRIMS = 64 * 2**20
 
 
@@ -22,12 +24,13 @@ class ValueCache:
         self._bytes = 0
         self._dropped = 0
 
-    def __contains__(self, node: Expr) -> bool:
-        return node in self._values
-
-    def __getitem__(self, node: Expr) -> Value:
-        self._values.move_to_end(node)
-        return self._values[node]
+    def get(self, node: Expr) -> Value:
+        """The value of `node`, or ABSENT. It is safe to call while another thread computes."""
+        try:
+            self._values.move_to_end(node)
+            return self._values[node]
+        except KeyError:
+            return ABSENT
 
     def __len__(self) -> int:
         return len(self._values)

@@ -13,7 +13,7 @@ import numpy as np
 from irviz import text
 from irviz.ir import Constant, Expr, Function, IRModule, Var, post_order
 from irviz.ir.errors import NotFoundError, RunError
-from irviz.runtime.cache import ValueCache
+from irviz.runtime.cache import ABSENT, ValueCache
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
 from irviz.runtime.startup import import_machine
@@ -83,8 +83,9 @@ class Values(Mapping[int | str, Value]):
             if node in self._given:
                 return self._given[node]
             return node.array
-        with self._lock:
-            value = self._cache[node] if node in self._cache else self._run(node, cancel, progress)
+        if (value := self._cache.get(node)) is ABSENT:
+            with self._lock:
+                value = self._run(node, cancel, progress)
         if type(value) is np.ndarray:
             return read_only(value)
         if isinstance(value, Failure):
@@ -130,6 +131,8 @@ class Values(Mapping[int | str, Value]):
         cancel: threading.Event | None,
         progress: Callable[[int, int], None] | None,
     ) -> Value:
+        if (value := self._cache.get(node)) is not ABSENT:
+            return value  # Another thread has just computed it.
         import_machine()
         from irviz.runtime.machine import Machine, block_of
 

@@ -31,7 +31,7 @@ from irviz.ir import (
 )
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.runtime import jit
-from irviz.runtime.cache import ValueCache
+from irviz.runtime.cache import ABSENT, ValueCache
 from irviz.runtime.errors import CancelledError
 from irviz.runtime.limits import MAX_CALL_DEPTH, checked_bytes, claim_memory
 from irviz.runtime.schedule import Block, Chunk
@@ -319,8 +319,8 @@ def _chunks_needed(
         chunk = block.chunk_of.get(expr)
         if chunk is None or expr in live:
             continue
-        if cache is not None and expr in cache:
-            live[expr] = cache[expr]
+        if cache is not None and (value := cache.get(expr)) is not ABSENT:
+            live[expr] = value
         elif chunk not in needed:
             needed.add(chunk)
             pending += chunk.inputs

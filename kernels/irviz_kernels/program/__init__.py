@@ -11,16 +11,15 @@ from typing import Any
 
 import jax
 import numpy as np
-from jax import lax
 
 from irviz_kernels.device import compiler_options, cpu_device
 from irviz_kernels.program.equations import Equation, Tensor, inline, needed_for
-from irviz_kernels.program.layout import Layouts, Order, inverse, params_in_order, plain
+from irviz_kernels.program.layout import Layouts, Order
+from irviz_kernels.program.tracing import Tracing
 
 # A program that writes no more than this, and reads no more, runs in about a millisecond.
 _SMALL_BYTES = 2**18
 abstract: Callable[[Sequence[int], Any], Any] = jax.ShapeDtypeStruct
-_barrier: Callable[[Any], Any] = lax.optimization_barrier
 
 
 @dataclass(frozen=True)
@@ -107,33 +106,8 @@ class Program:
         return jitted.lower(*shapes).compile()
 
     def _trace(self, *arguments: Any) -> list[Any]:
-        """Each array here is transposed to the order in which its tensor lies."""
-        arrays = dict(zip(self._arguments, arguments, strict=True))
-        for equation in self._equations:
-            for tensor, array in zip(equation.results, self._apply(equation, arrays), strict=True):
-                # Users must read the very value that is shown. Without the barrier XLA rewrites
-                # across nodes: log(exp(100)) gives 100 where exp(100) shows inf.
-                arrays[tensor] = _barrier(array) if tensor in self._shown else array
-        return [
-            lax.transpose(arrays.get(t, t.constant), inverse(self._layouts.order(t)))
-            for t in self._outputs
-        ]
-
-    def _apply(self, equation: Equation, arrays: Mapping[Tensor, Any]) -> Sequence[Any]:
-        layouts, result = self._layouts, equation.results[0]
-        operands = [arrays.get(tensor, tensor.constant) for tensor in equation.operands]
-        if layouts.owner(result) is not result:
-            return [lax.reshape(operands[0], layouts.lying_shape(result))]
-        order = layouts.order(result)
-        is_plain = order == plain(len(order))
-        for index, tensor in enumerate(equation.operands):
-            if len(tensor.shape) > 1:
-                back = inverse(layouts.order(tensor))
-                axes = back if is_plain else [back[axis] for axis in order]
-                operands[index] = lax.transpose(operands[index], axes)
-        params = equation.params if is_plain else params_in_order(equation, order)
-        results = equation.primitive.bind(*operands, **params)
-        return results if equation.primitive.multiple_results else [results]
+        tracing = Tracing(self._layouts, self._shown, self._outputs)
+        return tracing.run(self._equations, dict(zip(self._arguments, arguments, strict=True)))
 
 
 def _bytes(tensors: Iterable[Tensor]) -> int:

@@ -37,6 +37,7 @@ class Layouts:
         """Inputs lie in C order, but for the `weights`, which get the order that is first asked."""
         self._orders: dict[Tensor, Order] = {}
         self._owners: dict[Tensor, Tensor] = {}
+        self._copies: dict[Tensor, Hashable] = {}
         for equation in reversed(equations):
             if equation.primitive.name == "transpose" and equation.operands[0] in weights:
                 self._orders[equation.operands[0]] = tuple(equation.params["permutation"])
@@ -44,6 +45,8 @@ class Layouts:
             if (order := self._order_as_view(equation)) is not None:
                 self._orders[equation.results[0]] = order
                 self._owners[equation.results[0]] = self.owner(equation.operands[0])
+            elif _only_reshapes(equation):
+                self._copies[equation.results[0]] = self.sequence(equation.operands[0])
             elif equation.primitive.name in _IN_ANY_ORDER:
                 self._orders |= dict.fromkeys(equation.results, self._order_to_follow(equation))
 
@@ -61,13 +64,13 @@ class Layouts:
 
     def sources(self, results: Iterable[Tensor], inputs: Iterable[Tensor]) -> list[Tensor]:
         """For each result, the first input or result that has the same elements in C order."""
-        first = {self._sequence(tensor): tensor for tensor in inputs}
-        return [first.setdefault(self._sequence(tensor), tensor) for tensor in results]
+        first = {self.sequence(tensor): tensor for tensor in inputs}
+        return [first.setdefault(self.sequence(tensor), tensor) for tensor in results]
 
-    def _sequence(self, tensor: Tensor) -> Hashable:
+    def sequence(self, tensor: Tensor) -> Hashable:
         """Which memory `tensor` reads, and how, when it is gone through in C order."""
-        if self._lies_plain(tensor):
-            return self.owner(tensor)
+        if self.lies_plain(tensor):
+            return self._copies.get(self.owner(tensor), self.owner(tensor))
         long_axes = _long_axes(tensor)
         steps = [
             (long_axes.index(a), tensor.shape[a]) for a in self.order(tensor) if a in long_axes
@@ -81,7 +84,7 @@ class Layouts:
         if not _only_reshapes(equation):
             return None
         old, new = equation.operands[0], equation.results[0]
-        if self._lies_plain(old):
+        if self.lies_plain(old):
             return plain(len(new.shape))
         old_axes, new_axes = _long_axes(old), _long_axes(new)
         if [old.shape[axis] for axis in old_axes] != [new.shape[axis] for axis in new_axes]:
@@ -95,11 +98,12 @@ class Layouts:
         rank = len(equation.results[0].shape)
         leader = max(
             (operand for operand in equation.operands if len(operand.shape) == rank),
-            key=lambda operand: (math.prod(operand.shape), not self._lies_plain(operand)),
+            key=lambda operand: (math.prod(operand.shape), not self.lies_plain(operand)),
         )
-        return plain(rank) if self._lies_plain(leader) else self.order(leader)
+        return plain(rank) if self.lies_plain(leader) else self.order(leader)
 
-    def _lies_plain(self, tensor: Tensor) -> bool:
+    def lies_plain(self, tensor: Tensor) -> bool:
+        """Whether `tensor` lies in C order, but perhaps for its axes of size 1."""
         long_axes = _long_axes(tensor)
         return [axis for axis in self.order(tensor) if axis in long_axes] == long_axes
 
