@@ -34,7 +34,7 @@ def tensor_names(model: onnx.ModelProto) -> list[str]:
 def alternating(*jobs: Callable[[], object]) -> list[float]:
     """The median time of each job. Taking turns evens out the machine's drift."""
     rounds = []
-    for _ in range(5):
+    for _ in range(15):
         times = []
         for job in jobs:
             time.sleep(0.2)  # ONNX Runtime's threads spin for a while after a run.
@@ -50,6 +50,7 @@ def warm(label: str, model: onnx.ModelProto, feed: dict[str, Any], goal: float) 
 
     def ours() -> object:
         values = irviz.values(mod, feed)
+        values[names[-1]]  # One run to the end, as the peer makes.
         return [values[name] for name in names]
 
     mine, theirs = alternating(ours, lambda: peer.run(None, feed))

@@ -5,23 +5,12 @@ for the rest of the process. A separate client starts none of them.
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any
 
 import jax
 from jaxlib import xla_client
-
-_SETTINGS = {
-    "enable_x64": True,
-    "debug_nans": False,
-    "debug_infs": False,
-    "disable_jit": False,
-    "numpy_rank_promotion": "allow",
-    "numpy_dtype_promotion": "standard",
-    "default_matmul_precision": "highest",
-}
-_TRANSFERS = "host_to_device", "device_to_device", "device_to_host"
 
 
 @cache
@@ -46,11 +35,15 @@ def compiler_options(*, is_small: bool) -> dict[str, Any]:
 @contextmanager
 def on_cpu() -> Iterator[None]:
     """The settings that the kernels assume, whatever the user's are, for this thread only."""
-    with jax.default_device(cpu_device()), ExitStack() as stack:
-        # Entering all of them takes as long as running a small chunk.
-        for name, value in _SETTINGS.items():
-            if getattr(jax.config, f"jax_{name}") != value:
-                stack.enter_context(getattr(jax, name)(value))
-        if any(getattr(jax.config, f"jax_transfer_guard_{way}") for way in _TRANSFERS):
-            stack.enter_context(jax.transfer_guard("allow"))
+    with (
+        jax.default_device(cpu_device()),
+        jax.enable_x64(True),
+        jax.debug_nans(False),
+        jax.debug_infs(False),
+        jax.disable_jit(False),
+        jax.numpy_rank_promotion("allow"),
+        jax.numpy_dtype_promotion("standard"),
+        jax.default_matmul_precision("highest"),
+        jax.transfer_guard("allow"),
+    ):
         yield
