@@ -163,7 +163,7 @@ def test_attributes_come_and_go_and_functions_are_listed_by_name():
         (lambda mod, x: is_op("relu"), "did you mean 'nn.relu'"),
         (lambda mod, x: is_op("qnn.conv2d"), "out of scope"),
         (lambda mod, x: relay.Function(x, x), "a list"),
-        (lambda mod, x: relay.Function([x], x, "float32"), "must be a Type"),
+        (lambda mod, x: relay.Function([x], x, (2, 3)), "must be a Type"),
         (lambda mod, x: relay.analysis.free_vars(mod), "one function"),
         (lambda mod, x: relay.analysis.post_order_visit(mod, print), "one function"),
         (lambda mod, x: tvm.IRModule.from_expr(relay.split(x, 2)), "astuple"),
@@ -173,3 +173,8 @@ def test_a_common_slip_gets_advice(slip, advice):
     x = relay.var("x", shape=(2,))
     with pytest.raises(tvm.IRVizError, match=advice):
         slip(tvm.IRModule.from_expr(x), x)
+
+
+def test_a_result_type_may_be_a_dtype():
+    x = relay.var("x", shape=())
+    assert relay.Function([x], x, "float32").ret_type == relay.TensorType((), "float32")
