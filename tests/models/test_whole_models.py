@@ -85,10 +85,13 @@ def test_the_whole_run_gives_onnx_runtimes_output(model):
         assert actual.shape == expected.shape
         assert np.isfinite(actual).all()
         values = irviz.values(model.module, model.feed, fallback=False)
-        quotient = values.numbering.resolve("/decoder/decoder/generator/Div_output_0")
-        for name in (part.span.tensor for part in quotient.args):
-            gap = np.linalg.norm(values[name] - model.reference[name])
-            assert gap < 1e-3 * np.linalg.norm(model.reference[name]), name
+        generator = "/decoder/decoder/generator"
+        # The sine of a large phase makes a rounding error some hundred times larger.
+        for user, tolerance in (("m_source/l_sin_gen/Sin_output_0", 1e-5), ("Div_output_0", 1e-2)):
+            for part in values.numbering.resolve(f"{generator}/{user}").args:
+                wanted = model.reference[part.span.tensor]
+                gap = np.linalg.norm(values[part.span.tensor] - wanted)
+                assert gap < tolerance * np.linalg.norm(wanted), part.span.tensor
     elif model.name in AMPLIFY_ROUNDING:
         assert actual.shape == expected.shape
         assert np.corrcoef(actual.ravel(), expected.ravel())[0, 1] > 0.95
