@@ -61,7 +61,10 @@ class Tracing:
         if self._layouts.lies_plain(tensor) or sequence not in self._copies:
             return self._in_order(tensor, plain(len(tensor.shape)))
         if self._copies[sequence] is None:
-            # Flat, or XLA would copy it in its old order, and then again for each user.
-            flat = lax.collapse(self._in_order(tensor, plain(len(tensor.shape))), 0)
+            # Flat, or XLA would copy it in its old order, and then again for each user. Rows that
+            # lie in one piece are left whole, since they are then copied three times as fast.
+            rank = len(tensor.shape)
+            keeps_rows = self._layouts.order(tensor)[-1] == rank - 1
+            flat = lax.collapse(self._in_order(tensor, plain(rank)), 0, rank - keeps_rows)
             self._copies[sequence] = _barrier(flat)
         return lax.reshape(self._copies[sequence], tensor.shape)
