@@ -77,6 +77,7 @@ class Op:
     is_random: never folded or merged. The kernel gets one more keyword, `node_seed`, whose low
         32 bits tell nodes apart, and whose others the trips of the loops around it.
     random_switch: the operand that makes a call random, unless it is omitted or a constant false.
+    checks_floats: false if `check` finds no fault in floats, and need not be called for them.
     """
 
     name: str
@@ -97,6 +98,7 @@ class Op:
     index_bound: Callable[..., Mapping[int, Any]] | None = field(default=None, compare=False)
     is_random: bool = field(default=False, compare=False)
     random_switch: int | None = field(default=None, compare=False)
+    checks_floats: bool = field(default=True, compare=False)
 
     def __call__(self, *args: Expr, **attrs: Any) -> Call:
         from irviz.ir.expr import Call

@@ -61,7 +61,7 @@ def _division(
             return on_floats(lhs, rhs)
         return on_integers(lhs, rhs) if rhs.all() else None
 
-    _binary(name, doc, mapped(numeric, on_dims), check=_check_divisor)
+    _binary(name, doc, mapped(numeric, on_dims), check=_check_divisor, checks_floats=False)
 
 
 def _check_divisor(lhs: Array, rhs: Array) -> None:
@@ -113,7 +113,7 @@ _binary("subtract", "lhs - rhs.", mapped(np.subtract, operator.sub))
 _binary("multiply", "lhs * rhs.", mapped(np.multiply, operator.mul))
 _binary("maximum", "The larger of lhs and rhs.", mapped(np.maximum, dims.maximum))
 _binary("minimum", "The smaller of lhs and rhs.", mapped(np.minimum, dims.minimum))
-_binary("power", "lhs to the power of rhs.", check=_check_power)
+_binary("power", "lhs to the power of rhs.", check=_check_power, checks_floats=False)
 _binary("left_shift", "lhs << rhs. A shift by the width or more, or by less than 0, gives 0.")
 _binary("right_shift", "lhs >> rhs, which keeps the sign. A shift out of range leaves only that.")
 for _name in ("and", "or", "xor"):

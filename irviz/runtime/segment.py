@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -29,7 +30,7 @@ from irviz.ir import (
     Type,
     post_order,
 )
-from irviz.ir.dtypes import STRING, numpy_dtype
+from irviz.ir.dtypes import STRING, is_float, numpy_dtype
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.ir.operator import find_op
 from irviz.ir.out_of_scope import why_unknown_op
@@ -70,8 +71,7 @@ class Slot:
 
 @dataclass(frozen=True)
 class _Check:
-    op: Op
-    attrs: Attrs
+    check: Callable[..., None]
     operands: Sequence[Slot]
 
 
@@ -81,16 +81,17 @@ class Segment:
     def __init__(self) -> None:
         self._tensor_inputs: dict[int, int] = {}
         self._tuple_inputs: dict[int, Slot] = {}
-        self._known: list[Value] = []
-        self._computed: list[tuple[int, Slot]] = []
+        # What every run starts with: the values that are known on the host.
+        self._registers: list[Value] = []
+        self._result_registers: list[int] = []
+        self._tuple_results: dict[int, Slot] = {}
         self._calls: list[KernelCall] = []
         self._checks: list[_Check] = []
-        self._register_count = 0
         self._bytes = 0
         self._program: Program | None = None
 
     def __len__(self) -> int:
-        return len(self._known)
+        return len(self._result_registers)
 
     @property
     def is_full(self) -> bool:
@@ -115,16 +116,22 @@ class Segment:
             del self._calls[calls:], self._checks[checks:]
             self._bytes = size
             raise
-        if result.registers():
-            self._computed.append((len(self._known), result))
-        self._known.append(None if result.registers() else map_arrays(result.read({}), read_only))
+        if (register := result.register) is None:
+            register = self._register()
+            if result.registers():
+                self._tuple_results[register] = result
+            else:
+                self._registers[register] = map_arrays(result.read({}), read_only)
+        self._result_registers.append(register)
         return result
 
     def run(
         self, inputs: Sequence[Value], weights: Mapping[int, Weight], cache: ValueCache | None
     ) -> list[Value]:
         """The value of every step, for which `cache` makes room. `weights` never change."""
-        registers = {register: inputs[n] for n, register in self._tensor_inputs.items()}
+        registers = self._registers.copy()
+        for number, register in self._tensor_inputs.items():
+            registers[register] = inputs[number]
         placed = {
             register: weights[n] for n, register in self._tensor_inputs.items() if n in weights
         }
@@ -135,24 +142,24 @@ class Segment:
             if cache is not None:
                 cache.make_room(self._program.bytes_needed)
             claim_memory(self._program.bytes_needed)
-            registers |= self._program.run(registers, placed)
+            self._program.run(registers, placed)
         for check in self._checks:
-            assert check.op.check is not None
-            check.op.check(*[slot.read(registers) for slot in check.operands], **check.attrs)
-        results = self._known.copy()
-        for position, slot in self._computed:
-            results[position] = registers[slot.register] if slot.register else slot.read(registers)
-        return results
+            check.check(*[slot.read(registers) for slot in check.operands])
+        for register, slot in self._tuple_results.items():
+            registers[register] = slot.read(registers)
+        return [registers[register] for register in self._result_registers]
 
-    def _compile(self, inputs: dict[int, Value], weights: Container[int]) -> Program:
+    def _compile(self, registers: Sequence[Value], weights: Container[int]) -> Program:
         read = {register for call in self._calls for register in call.operands}
         written = {register for call in self._calls for register in call.results}
-        slots = [slot for _, slot in self._computed]
-        slots += [slot for check in self._checks for slot in check.operands]
-        wanted = written.intersection(register for slot in slots for register in slot.registers())
-        return Program(
-            self._calls, {r: v for r, v in inputs.items() if r in read}, weights, sorted(wanted)
-        )
+        slots = [*self._tuple_results.values(), *(s for c in self._checks for s in c.operands)]
+        shown = {*self._result_registers, *(r for slot in slots for r in slot.registers())}
+        examples = {register: registers[register] for register in sorted(read - written)}
+        return Program(self._calls, examples, weights, sorted(written & shown))
+
+    def _register(self, value: Value = None) -> int:
+        self._registers.append(value)
+        return len(self._registers) - 1
 
     def _slot(self, fact: Fact) -> Slot:
         if isinstance(fact.type, TupleType):
@@ -160,8 +167,7 @@ class Segment:
             return Slot(fact, fields=fields)
         if fact.value is not None:
             return Slot(fact)
-        self._register_count += 1
-        return Slot(Fact(fact.type), self._register_count)
+        return Slot(Fact(fact.type), self._register())
 
     def _lower(self, step: Step, operands: Sequence[Slot]) -> Slot:
         if step.op is not None:
@@ -184,8 +190,8 @@ class Segment:
         facts = [slot.fact for slot in operands]
         if not all(map(_is_numeric, facts)):
             raise NeedsValuesError
-        if op.check is not None:
-            self._checks.append(_Check(op, attrs, operands))
+        if op.check is not None and (op.checks_floats or not all(map(_holds_floats, facts))):
+            self._checks.append(_Check(partial(op.check, **attrs), operands))
         expected = None
         if op.rule is not None:
             fact = result_fact(op, facts, attrs, fact_of)
@@ -273,12 +279,16 @@ def _abstract(type_: Any) -> Value:
     return abstract(type_.concrete_shape, numpy_dtype(type_.dtype))
 
 
-def _write(slot: Slot, value: Value, registers: dict[int, Value]) -> None:
+def _write(slot: Slot, value: Value, registers: dict[int, Value] | list[Value]) -> None:
     if slot.fields is not None:
         for field, item in zip(slot.fields, value, strict=True):
             _write(field, item, registers)
     elif slot.register is not None:
         registers[slot.register] = value
+
+
+def _holds_floats(fact: Fact) -> bool:
+    return isinstance(fact.type, TensorType) and is_float(fact.type.dtype)
 
 
 def _is_numeric(fact: Fact) -> bool:

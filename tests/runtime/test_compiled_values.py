@@ -1,5 +1,6 @@
 """What is compiled together must give each node the value that it has alone."""
 
+import dataclasses
 import tracemalloc
 
 import jax
@@ -11,6 +12,7 @@ import irviz
 from irviz import relay
 from irviz.ir import TensorType, op
 from irviz.ir.errors import RunError
+from irviz.ir.operator import find_op
 from irviz.runtime import limits, segment
 from irviz.runtime.cuts import MAX_CHUNK, MIN_CHUNK, chunk_ends
 
@@ -172,3 +174,20 @@ def test_repeated_layers_are_cut_alike(layer_size):
     # One layer, or a chunk of small ones, and the two ends.
     once = 2 * layer_size if layer_size > MAX_CHUNK else max(layer_size, MIN_CHUNK + 5)
     assert sum(map(len, set(chunks))) <= once + 2 * MIN_CHUNK
+
+
+@pytest.mark.parametrize(
+    ("checks_floats", "dtype", "is_checked"),
+    [(True, "float32", True), (False, "float32", False), (False, "int32", True)],
+)
+def test_an_op_may_leave_floats_unchecked(checks_floats, dtype, is_checked):
+    checked = []
+    negated = dataclasses.replace(
+        find_op("negative"),
+        name=f"negative_{checks_floats}_{dtype}",
+        check=lambda data: checked.append(data.tolist()),
+        checks_floats=checks_floats,
+    )
+    (result,) = irviz.run(negated(relay.var("x", shape=(2,), dtype=dtype)), {"x": [1, 2]})
+    assert result.tolist() == [-1, -2]
+    assert checked == ([[1, 2]] if is_checked else [])

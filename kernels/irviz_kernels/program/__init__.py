@@ -74,30 +74,28 @@ class Program:
         read = {tensor for equation in self._equations for tensor in equation.operands}
         self._arguments = [tensor for tensor in inputs if tensor in read]
         self._passed = [(inputs[tensor], layouts.order(tensor)) for tensor in self._arguments]
-        viewed = list(dict.fromkeys(t for t in sources if t in inputs))
-        self._viewed = [inputs[tensor] for tensor in viewed]
-        places = {tensor: place for place, tensor in enumerate([*viewed, *self._outputs])}
+        homes = dict(zip(results, wanted, strict=True)) | inputs
+        self._written = [homes[tensor] for tensor in self._outputs]
         self._views = [
-            (register, places[source], None if result.shape == source.shape else result.shape)
+            (register, homes[source], result.shape)
             for register, result, source in zip(wanted, results, sources, strict=True)
+            if register != homes[source]
         ]
         self._compiled = self._compile() if self._outputs else None
         usage = self._compiled and self._compiled.memory_analysis()
         self.bytes_needed: int = _bytes(self._outputs) + (usage.temp_size_in_bytes if usage else 0)
 
-    def run(self, inputs: Mapping[int, Any], weights: Mapping[int, Weight]) -> dict[int, Any]:
-        """The wanted values. `weights` are those of the inputs that never change."""
-        memory = [inputs[register] for register in self._viewed]
+    def run(self, registers: list[Any], weights: Mapping[int, Weight]) -> None:
+        """Fill the wanted registers. `weights` are those of the inputs that never change."""
         if self._compiled is not None:
             arguments = [
-                weights[r].placed(order) if r in weights else inputs[r].transpose(order)
+                weights[r].placed(order) if r in weights else registers[r].transpose(order)
                 for r, order in self._passed
             ]
-            memory += map(np.asarray, self._compiled(*arguments))
-        return {
-            register: memory[place] if shape is None else memory[place].reshape(shape)
-            for register, place, shape in self._views
-        }
+            for register, array in zip(self._written, self._compiled(*arguments), strict=True):
+                registers[register] = np.asarray(array)
+        for register, source, shape in self._views:
+            registers[register] = registers[source].reshape(shape)
 
     def _compile(self) -> Any:
         is_small = max(_bytes(self._arguments), _bytes(self._outputs)) <= _SMALL_BYTES
