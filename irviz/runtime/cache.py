@@ -12,7 +12,7 @@ from irviz.runtime.value import Value, is_lasting, size_in_bytes
 
 # None is a value: ONNX's empty optional.
 ABSENT = object()
-_BYTES_BETWEEN_TRIMS = 64 * 2**20
+_BYTES_BETWEEN_TRIMS = 16 * 2**20
 
 
 class ValueCache:
