@@ -18,7 +18,7 @@ from irviz.relay.dataflow_pattern import is_op, wildcard
 SMALL, LARGE = 10_000, 100_000
 GOAL = 13
 RESHAPES = 300
-TURNS, SECONDS_PER_STEP = 5, 7
+TURNS = 5
 
 # From a length to the job, with its input ready.
 Step = Callable[[int], Callable[[], object]]
@@ -40,9 +40,7 @@ def measure() -> list[Row]:
 
 def time_row(name: str, step: Step) -> Row:
     """The machine's speed drifts, so the two sizes take turns, and each keeps its best."""
-    turns: list[tuple[float, float]] = []
-    while len(turns) < TURNS and sum(long for _, long in turns) < SECONDS_PER_STEP / 2:
-        turns.append((_seconds_each(step, SMALL), _seconds_each(step, LARGE)))
+    turns = [(_seconds_each(step, SMALL), _seconds_each(step, LARGE)) for _ in range(TURNS)]
     short, long = map(min, zip(*turns, strict=True))
     return Row(f"{name}, chain of {LARGE:,}", long, f"the same at {SMALL:,}", short, GOAL)
 
