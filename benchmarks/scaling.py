@@ -6,6 +6,8 @@ would stay in the processor's cache and reuse its pages, which the large one can
 """
 
 import gc
+import statistics
+import time
 import tracemalloc
 from collections.abc import Callable
 from functools import partial
@@ -39,9 +41,9 @@ def measure() -> list[Row]:
 
 
 def time_row(name: str, step: Step) -> Row:
-    """The machine's speed drifts, so the two sizes take turns, and each keeps its best."""
-    turns = [(_seconds_each(step, SMALL), _seconds_each(step, LARGE)) for _ in range(TURNS)]
-    short, long = map(min, zip(*turns, strict=True))
+    """The turn with the median ratio."""
+    turns = sorted((_turn(step) for _ in range(TURNS)), key=lambda times: times[1] / times[0])
+    short, long = turns[TURNS // 2]
     return Row(f"{name}, chain of {LARGE:,}", long, f"the same at {SMALL:,}", short, GOAL)
 
 
@@ -52,9 +54,18 @@ def memory_row(name: str, step: Step) -> Row:
     return Row(task, large, f"the same at {SMALL:,}", small, GOAL, unit="MB")
 
 
-def _seconds_each(step: Step, length: int) -> float:
-    jobs = [step(length) for _ in range(LARGE // length)]
-    return seconds(lambda: [job() for job in jobs], repeats=1) / len(jobs)
+def _turn(step: Step) -> tuple[float, float]:
+    """The time at each size. The machine's speed drifts, so the large job runs amid the small."""
+    jobs = [(SMALL, step(SMALL)) for _ in range(LARGE // SMALL)]
+    jobs.insert(len(jobs) // 2, (LARGE, step(LARGE)))
+    times: dict[int, list[float]] = {SMALL: [], LARGE: []}
+    results = []
+    gc.collect()
+    for length, job in jobs:
+        start = time.perf_counter()
+        results.append(job())
+        times[length].append(time.perf_counter() - start)
+    return statistics.mean(times[SMALL]), times[LARGE][0]
 
 
 def _peak_megabytes(step: Step, length: int) -> float:
