@@ -157,8 +157,8 @@ class Segment:
         examples = {register: registers[register] for register in sorted(read - written)}
         return Program(self._calls, examples, weights, sorted(written & shown))
 
-    def _register(self, value: Value = None) -> int:
-        self._registers.append(value)
+    def _register(self) -> int:
+        self._registers.append(None)
         return len(self._registers) - 1
 
     def _slot(self, fact: Fact) -> Slot:
