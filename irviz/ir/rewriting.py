@@ -12,14 +12,17 @@ def transform(root: Expr, visit: Callable[[Expr, Expr], Expr]) -> Expr:
 
     `new` is `old` over its rewritten operands, and `old` itself if none of them changed.
     """
-    done: dict[Expr, Expr] = {}
+    # Most rewrites leave most nodes alone, and a table of them all would outgrow the CPU's cache.
+    changed: dict[Expr, Expr] = {}
     for old in post_order(root):
-        new = old.with_children([done[child] for child in old.children])
+        new = old.with_children([changed.get(c, c) for c in old.children]) if changed else old
         mark = next_serial()
-        done[old] = result = visit(old, new)
+        result = visit(old, new)
         if result is not new:
             record_rewrite(old, result, mark)
-    return done[root]
+        if result is not old:
+            changed[old] = result
+    return changed.get(root, root)
 
 
 def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:

@@ -5,7 +5,9 @@ fields. In ONNX, where each node has its own copy of a shape or an index, any sm
 Random and unknown ops, ops without operands and calls of functions are never merged.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable
+from functools import partial
 
 from irviz.ir import Call, Constant, Expr, Function, Op, TensorType, Tuple, TupleGetItem
 from irviz.ir.facts import can_know_elements
@@ -21,17 +23,17 @@ def EliminateCommonSubexpr(fskip: Callable[[Expr], object] | None = None) -> Pas
     """Compute each distinct call once. Calls for which `fskip` is true are left alone."""
 
     def merge(function: Function, module: object) -> Expr:
-        first: dict[Hashable, Expr] = {}
+        # By what a node does, and then by its operands.
+        first: defaultdict[Hashable, dict[Hashable, Expr]] = defaultdict(dict)
 
         def visit(old: Expr, new: Expr) -> Expr:
             if isinstance(new, TupleGetItem):
-                return first.setdefault((new.tuple_value, new.index), new)
+                return first[new.index].setdefault(new.tuple_value, new)
             if not isinstance(new, Call) or not _is_repeatable(new):
                 return new
             if fskip is not None and fskip(old):
                 return new
-            operands = [_identity(arg, is_onnx(new)) for arg in new.args]
-            return first.setdefault((new.op, new.attrs, *operands), new)
+            return first[new.op, new.attrs].setdefault(_operands(new), new)
 
         return transform(function, visit)
 
@@ -43,13 +45,24 @@ def _is_repeatable(call: Call) -> bool:
     return is_pure and bool(call.args) and not has_bodies(call)
 
 
-def _identity(operand: Expr, small_by_value: bool) -> Hashable:
-    def of_field(field: Expr) -> Hashable:
-        if not (isinstance(field, Constant) and is_readable(field)):
-            return field
-        type_ = field.tensor.type
-        is_scalar = isinstance(type_, TensorType) and type_.rank == 0
-        by_value = is_scalar or (small_by_value and can_know_elements(type_))
-        return field.tensor.digest if by_value else field
+def _operands(call: Call) -> Hashable:
+    """What the operands count as. Often that is the call's own tuple, which takes no memory."""
+    for arg in call.args:
+        if isinstance(arg, (Constant, Tuple)):
+            break
+    else:
+        return call.args
+    identity = partial(_identity, small_by_value=is_onnx(call))
+    return tuple(
+        tuple(map(identity, arg.fields)) if isinstance(arg, Tuple) else identity(arg)
+        for arg in call.args
+    )
 
-    return tuple(map(of_field, operand.fields)) if isinstance(operand, Tuple) else of_field(operand)
+
+def _identity(operand: Expr, small_by_value: bool) -> Hashable:
+    if not (isinstance(operand, Constant) and is_readable(operand)):
+        return operand
+    type_ = operand.tensor.type
+    is_scalar = isinstance(type_, TensorType) and type_.rank == 0
+    by_value = is_scalar or (small_by_value and can_know_elements(type_))
+    return operand.tensor.digest if by_value else operand
