@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from irviz.ir import Call, Constant, Expr, Function, GlobalVar, If, Let, Op, Var, post_order
 from irviz.runtime.cuts import MAX_CHUNK, chunk_ends
+from irviz.runtime.frontiers import Frontiers, unconditional_children
 from irviz.runtime.structure import Structure, structure_of
 
 
@@ -36,10 +37,13 @@ class Block:
     this one are the operands of that If or function.
     """
 
-    def __init__(self, roots: Sequence[Expr], given: Iterable[Expr]) -> None:
+    def __init__(
+        self, roots: Sequence[Expr], given: Iterable[Expr], frontiers: Frontiers | None = None
+    ) -> None:
         self.roots = roots
         self._given = set(given)
-        own = post_order(roots, skip=self._given, children=_unconditional_children)
+        self._frontiers = frontiers or Frontiers(roots, self._given)
+        own = post_order(roots, skip=self._given, children=unconditional_children)
         self._own = set(own)
         self._let_values = {node.var: node.value for node in own if isinstance(node, Let)}
         self._captures: dict[Expr, list[Expr]] = {}
@@ -84,13 +88,17 @@ class Block:
     def captures(self, node: If | Function) -> list[Expr]:
         """The nodes of this block that the branches or the body of `node` use."""
         if node not in self._captures:
-            roots = node.children[1:] if isinstance(node, If) else (node.body,)
             shadowed = self._shadowed(node) if isinstance(node, Function) else set()
 
             def is_outer(expr: Expr) -> bool:
                 return expr in self and expr not in shadowed
 
-            inside = post_order(roots, children=lambda e: () if is_outer(e) else e.children)
+            def used_by(expr: Expr) -> Sequence[Expr]:
+                if is_outer(expr):
+                    return ()
+                return *unconditional_children(expr), *self._frontiers.of(expr)
+
+            inside = post_order(self._frontiers.of(node), children=used_by)
             self._captures[node] = [e for e in inside if is_outer(e) and type(e) is not Constant]
         return self._captures[node]
 
@@ -115,7 +123,7 @@ class Block:
         # Two Ifs may share a branch, or have for a branch a function of this block.
         block = self._inner.get(key)
         if block is None or block.roots != roots or block._given != set(given):
-            block = self._inner[key] = Block(roots, given)
+            block = self._inner[key] = Block(roots, given, self._frontiers)
         return block
 
     def _add_run(self, run: list[Expr]) -> None:
@@ -148,12 +156,6 @@ class Block:
         chunk = Chunk(nodes, constants, inputs, jitted, self._chunk_count, operands)
         self._chunk_count += 1
         self.chunk_of.update(dict.fromkeys(nodes, chunk))
-
-
-def _unconditional_children(node: Expr) -> Sequence[Expr]:
-    if isinstance(node, If):
-        return (node.cond,)
-    return () if isinstance(node, Function) else node.children
 
 
 def _can_jit(node: Expr) -> bool:
