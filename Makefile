@@ -4,6 +4,9 @@ UV := $(BIN)/uv
 WHEEL_ENV := build/wheel-env
 FRONT_END := labextension/package.json $(shell find labextension/src labextension/scripts -type f)
 
+# uv installs no bytecode. If none could be kept either, each process would compile its imports anew.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo dist test test-all test-installs lint fuzz bench screenshots clean
 
 demo: .venv/demo
