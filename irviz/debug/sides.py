@@ -18,7 +18,7 @@ from irviz.ir import Array, Constant, Expr, IRModule, TensorType, Var
 from irviz.ir.errors import InputError, IRVizError, LoadError, NotFoundError, RunError
 from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
-from irviz.runtime.inputs import bind_inputs, input_names
+from irviz.runtime.inputs import bind_inputs, host_array, input_names
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Value, is_tensor
 
@@ -88,7 +88,7 @@ def dump_reference(
     """Another runtime's tensors, on the nodes of `module` that have their names."""
     for name, dumped in dumped_inputs(module, dump).items():
         given = feed[name]
-        if is_tensor(given) and not measure(np.asarray(dumped), given, tolerance).agrees:
+        if is_tensor(given) and not measure(_dumped(name, dumped), given, tolerance).agrees:
             raise InputError(f"the tensors were dumped for another value of the input {name!r}")
     if isinstance(dump, str):
         tensors = _onnx_runtime_tensors(module, feed)
@@ -98,14 +98,19 @@ def dump_reference(
     return Reference(module, tensors.get, is_dump=True, is_onnx_runtime=isinstance(dump, str))
 
 
+def _dumped(name: object, value: Any) -> Array:
+    return host_array(value, f"the dumped tensor {name!r}")
+
+
 def _named_tensors(module: IRModule, dump: Mapping[Any, Any]) -> dict[Expr, Value]:
     numbering = text.number(module)
     tensors: dict[Expr, Value] = {}
     for name in dump:
         try:
-            tensors[numbering.resolve(name)] = np.asarray(dump[name])
+            node = numbering.resolve(name)
         except NotFoundError:
             continue  # Runtimes add tensors of their own.
+        tensors[node] = _dumped(name, dump[name])
     if all(isinstance(node, Var | Constant) for node in tensors):
         sample = ", ".join(map(repr, list(dump)[:3])) or "none"
         raise InputError(f"no dumped tensor has the name of one that the model computes: {sample}")

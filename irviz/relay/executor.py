@@ -23,6 +23,7 @@ from irviz.ir import (
 from irviz.ir.binding import bind
 from irviz.ir.dtypes import STRING, dtype_name, numpy_dtype
 from irviz.ir.errors import InputError, IRVizError
+from irviz.runtime.inputs import host_array
 
 _KINDS = ("graph", "vm", "debug")
 
@@ -115,8 +116,9 @@ def _cast(value: Any, type_: Type, param: Var) -> Any:
         return tuple(_cast(*pair, param) for pair in zip(value, type_.fields, strict=True))
     if not isinstance(type_, TensorType):
         return value
+    given = value.array if isinstance(value, Constant) else value
+    array = host_array(given, f"the argument {param.name_hint!r}")
     try:
-        array = np.asarray(value.array if isinstance(value, Constant) else value)
         cast = array.astype(numpy_dtype(type_.dtype), copy=False)
     except (TypeError, ValueError):
         raise mismatch(type(value).__name__) from None

@@ -102,6 +102,14 @@ def check_inputs(
     return {name: _fitted(name, feed.get(name), type_, sizes) for name, type_ in expected.items()}
 
 
+def host_array(value: Any, what: str) -> Array:
+    """`value` as a NumPy array. Its library may refuse, as PyTorch does for a tensor on a GPU."""
+    try:
+        return np.asarray(value)
+    except (RuntimeError, TypeError, ValueError) as error:
+        raise InputError(f"{what} is no array that NumPy can read: {error}") from None
+
+
 def _fitted(name: str, value: Any, type_: Type, sizes: dict[str, tuple[int, str]]) -> Value:
     if isinstance(type_, OptionalType):
         return None if value is None else _fitted(name, value, type_.element, sizes)
@@ -113,10 +121,7 @@ def _fitted(name: str, value: Any, type_: Type, sizes: dict[str, tuple[int, str]
         if len(value) != len(type_.fields):
             raise InputError(f"the input {name!r} is {type_}, but {len(value)} values are given")
         return tuple(_fitted(name, *pair, sizes) for pair in zip(value, type_.fields, strict=True))
-    try:
-        array = np.array(value, order="C")
-    except ValueError as error:
-        raise InputError(f"the input {name!r} is no array: {error}") from None
+    array = np.array(host_array(value, f"the input {name!r}"), order="C")
     if isinstance(type_, TensorType):
         array = _cast(name, array, type_.dtype, is_literal=not hasattr(value, "dtype"))
         _check_shape(name, array, type_, sizes)

@@ -7,7 +7,7 @@ import onnx.parser
 import pytest
 
 import irviz
-from irviz import text
+from irviz import relay, text
 from irviz.ir import Function, Op, TensorType, Tuple, Var, op
 from irviz.ir.errors import InputError, RunError, TypeInferenceError
 from irviz.runtime import CancelledError, machine
@@ -192,6 +192,24 @@ def test_samples_are_seeded_and_valid():
     np.testing.assert_array_equal(feed["mask"], np.ones((1, 200), "int64"), strict=True)
     np.testing.assert_array_equal(feed["table"], irviz.sample_inputs(mod)["table"])
     assert (feed["table"] != irviz.sample_inputs(mod, seed=1)["table"]).all()
+
+
+@pytest.mark.parametrize("kind", [TypeError, RuntimeError])
+def test_a_tensor_that_its_library_will_not_hand_over_is_named(kind):
+    class OnAnotherDevice:
+        def __array__(self, dtype=None, copy=None):
+            raise kind("copy it to the host first")
+
+    mod, tensor = irviz.IRModule.from_expr(-relay.var("x", shape=(3,))), OnAnotherDevice()
+    uses = {
+        "input 'x'": lambda: irviz.run(mod, {"x": tensor}),
+        "argument 'x'": lambda: relay.create_executor(mod=mod).evaluate()(tensor),
+        "dumped tensor 0": lambda: irviz.compare(mod, {0: tensor}, {"x": X}),
+        "dumped tensor 'x'": lambda: irviz.compare(mod, {"x": tensor, 0: -X}, {"x": X}),
+    }
+    for place, use in uses.items():
+        with pytest.raises(InputError, match=f"{place} .*copy it to the host first"):
+            use()
 
 
 def test_the_users_jax_is_left_alone():
