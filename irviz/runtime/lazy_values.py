@@ -149,7 +149,8 @@ class Values(Mapping[int | str, Value]):
             return seen[node]
         if isinstance(result, Failure):
             return result
-        return Failure(node, RunError("with these inputs, its branch or function does not run"))
+        cause = "with these inputs, its branch or function does not run, or does not need it"
+        return Failure(node, RunError(cause))
 
 
 def _numbering_of(function: Function) -> tuple[text.Numbering, dict[str, Expr]]:
