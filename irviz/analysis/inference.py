@@ -38,7 +38,7 @@ from irviz.ir import (
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError, TypeInferenceError, TypeRuleError, UnsupportedError
 from irviz.ir.facts import NOTHING_KNOWN
-from irviz.ir.traversal import outside_bodies
+from irviz.ir.traversal import outside_bodies, parameters_bound_again
 from irviz.ir.types import join_types, merge_types
 
 MAX_BODY_TRIES = 64
@@ -135,6 +135,8 @@ class Inference:
         let_values = self._ledger.let_values
         known = len(let_values)
         let_values.update((let.var, let.value) for let in lets)
+        for param in parameters_bound_again(order, {let.var for let in lets}):
+            self._give_up(param, "a let binds this parameter: make a new variable for it")
         # Two functions of a module may each bind one variable, as a copy of a function does.
         for root in roots if len(let_values) < known + len(lets) else ():
             first: dict[Expr, Expr] = {}

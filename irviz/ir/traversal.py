@@ -67,6 +67,18 @@ def free_vars_in(order: Iterable[Expr]) -> list[Var]:
     return [variable for variable in variables if variable not in bound]
 
 
+def parameters_bound_again(order: Iterable[Expr], let_variables: Container[Expr]) -> list[Var]:
+    """The parameters that a Let in their own function binds, so that a use could mean either."""
+    return [
+        param
+        for function in order
+        if type(function) is Function
+        for param in function.params
+        if param in let_variables
+        and any(type(node) is Let and node.var is param for node in post_order(function))
+    ]
+
+
 def has_bodies(node: Expr) -> bool:
     """Whether `node` calls an op that has subgraphs, such as ONNX's If."""
     if type(node) is Call and isinstance(node.op, Op):

@@ -9,7 +9,7 @@ from typing import Literal
 from irviz.ir import Expr, Function, Let, TupleGetItem, Var, post_order
 from irviz.ir.rewriting import transform
 from irviz.passes.editing import for_each_function
-from irviz.passes.inlining import let_values, without_lets
+from irviz.passes.inlining import let_values, with_own_parameters, without_lets
 from irviz.passes.manager import Pass, built_in
 
 
@@ -28,6 +28,8 @@ def _eliminate(function: Function, inline_once: bool) -> Expr:
     order = post_order(function)
     result: Expr = function
     if values := let_values(order):
+        if (separated := with_own_parameters(function, order)) is not function:
+            return _eliminate(separated, inline_once)
         kept = _used(function, values, times=2 if inline_once else 1)
         result = without_lets(order, values, lambda variable, _: variable in kept)
     has_leftovers = any(type(node) is Function and node.unused for node in order)

@@ -1,19 +1,24 @@
 """Putting values in the place of variables: those of Lets, and the parameters of a function."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from irviz.ir import Expr, Function, Let, Var, post_order
 from irviz.ir.errors import IRVizError
 from irviz.ir.rewriting import transform
+from irviz.ir.traversal import parameters_bound_again
 
 
-def let_values(order: Iterable[Expr]) -> dict[Expr, Expr]:
+def let_values(order: Sequence[Expr]) -> dict[Expr, Expr]:
     """The value of each variable that a Let among `order` binds."""
     values: dict[Expr, Expr] = {}
     for node in order:
         if type(node) is Let and values.setdefault(node.var, node.value) is not node.value:
             raise IRVizError(f"two lets bind %{node.var.name_hint}: make a new variable for each")
+    for param in parameters_bound_again(order, values) if values else ():
+        raise IRVizError(
+            f"a let binds the parameter %{param.name_hint}: make a new variable for it"
+        )
     return values
 
 
@@ -78,11 +83,13 @@ class Copier:
 
 
 def with_own_parameters(function: Function, order: Sequence[Expr]) -> Function:
-    """`function`, whose post-order is `order`, with no parameter shared by two functions in it.
+    """`function`, whose post-order is `order`, with no parameter that is bound elsewhere too.
 
     A node under a shared parameter has a value in each function, so it cannot be moved out of one.
     """
     counts = Counter(param for node in order if type(node) is Function for param in node.params)
+    let_variables = {node.var for node in order if type(node) is Let and node.var in counts}
+    counts.update(let_variables.difference(parameters_bound_again(order, let_variables)))
     if max(counts.values(), default=1) == 1:
         return function
 

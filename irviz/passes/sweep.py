@@ -61,6 +61,9 @@ class TypedSweep:
         """What each node under `root` becomes, when those in `given` have been settled."""
         order = post_order(root, skip=given, children=outside_bodies)
         values = let_values(order)
+        for function in order if values else ():
+            for param in function.params if type(function) is Function else ():
+                values.pop(param, None)  # It has another value in there.
         done = dict(given)
         for old in order:
             if isinstance(old, Var):

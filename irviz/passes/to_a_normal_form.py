@@ -52,7 +52,7 @@ def _to_lets(function: Function, module: object) -> Expr:
         return _to_lets(separated, module)
     scopes, inner = _find_scopes(order)
     own_names: dict[Expr, Var] = {}
-    for variable, value in let_values(reversed(order)).items():
+    for variable, value in let_values(order[::-1]).items():
         if isinstance(variable, Var) and not isinstance(value, Var | GlobalVar):
             own_names.setdefault(value, variable)
     aliases: dict[Expr, Let] = {

@@ -5,7 +5,7 @@ The Let of a recursive function stays, because a graph has no cycles.
 
 from irviz.ir import Expr, Function, post_order
 from irviz.passes.editing import for_each_function
-from irviz.passes.inlining import let_values, without_lets
+from irviz.passes.inlining import let_values, with_own_parameters, without_lets
 from irviz.passes.manager import Pass, built_in
 
 
@@ -17,4 +17,7 @@ def ToGraphNormalForm() -> Pass:
 
 def _without_lets(function: Function, module: object) -> Expr:
     order = post_order(function)
-    return without_lets(order, let_values(order), lambda _, is_recursive: is_recursive)
+    values = let_values(order)
+    if values and (separated := with_own_parameters(function, order)) is not function:
+        return _without_lets(separated, module)
+    return without_lets(order, values, lambda _, is_recursive: is_recursive)

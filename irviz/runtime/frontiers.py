@@ -9,6 +9,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from irviz.ir import Expr, Function, If, post_order
+from irviz.runtime.rebinding import reused_variables
 
 
 def unconditional_children(node: Expr) -> Sequence[Expr]:
@@ -25,17 +26,25 @@ class Frontiers:
         self._roots, self._given = roots, given
 
     def of(self, node: Expr) -> list[Expr]:
-        """What the branches or the body of `node` use, and something else does too."""
-        return list(self._edges.get(node, ()))
+        """What the branches or the body of `node` use, and something else does too, in order."""
+        return sorted(self._edges.get(node, ()), key=lambda expr: self._order.get(expr, -1))
+
+    @cached_property
+    def reused(self) -> set[Expr]:
+        """The variables that are bound in more than one place."""
+        return reused_variables(self._order, self._given)
+
+    @cached_property
+    def _order(self) -> dict[Expr, int]:
+        return {node: index for index, node in enumerate(post_order(self._roots, skip=self._given))}
 
     @cached_property
     def _edges(self) -> dict[Expr, Counter[Expr]]:
         """For each If and function, how often it uses each node of its frontier."""
-        order = post_order(self._roots, skip=self._given)
         uses = Counter([*self._roots, *self._given])
-        uses.update(child for node in order for child in node.children)
+        uses.update(child for node in self._order for child in node.children)
         edges: dict[Expr, Counter[Expr]] = {}
-        for node in order:
+        for node in self._order:
             if not isinstance(node, If | Function):
                 continue
             reached = edges[node] = Counter[Expr]()

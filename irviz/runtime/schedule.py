@@ -10,6 +10,7 @@ from itertools import pairwise
 from irviz.ir import Call, Constant, Expr, Function, GlobalVar, If, Let, Op, Var, post_order
 from irviz.runtime.cuts import MAX_CHUNK, chunk_ends
 from irviz.runtime.frontiers import Frontiers, unconditional_children
+from irviz.runtime.rebinding import shadowed_in
 from irviz.runtime.structure import Structure, structure_of
 
 
@@ -88,7 +89,7 @@ class Block:
     def captures(self, node: If | Function) -> list[Expr]:
         """The nodes of this block that the branches or the body of `node` use."""
         if node not in self._captures:
-            shadowed = self._shadowed(node) if isinstance(node, Function) else set()
+            shadowed = shadowed_in(node, self._reused) if self._reused else set()
 
             def is_outer(expr: Expr) -> bool:
                 return expr in self and expr not in shadowed
@@ -102,13 +103,10 @@ class Block:
             self._captures[node] = [e for e in inside if is_outer(e) and type(e) is not Constant]
         return self._captures[node]
 
-    def _shadowed(self, function: Function) -> set[Expr]:
-        """What has another value inside `function`, which reuses a variable of this block."""
-        shadowed: set[Expr] = {param for param in function.params if param in self}
-        for expr in post_order(function.body) if shadowed else ():
-            if not shadowed.isdisjoint(expr.children):
-                shadowed.add(expr)
-        return shadowed
+    @cached_property
+    def _reused(self) -> set[Expr]:
+        """The variables of this block that a function may bind again."""
+        return self._frontiers.reused & (self._own | self._given)
 
     def branch(self, node: If, taken: bool) -> Block:
         """The block for one branch of `node`."""

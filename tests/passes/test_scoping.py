@@ -7,12 +7,17 @@ import pytest
 
 import irviz
 from irviz import relay
-from irviz.ir import Constant, Function, FuncType, If, Let, Op, Tuple, TupleGetItem, Var, free_vars
+from irviz.ir import Constant, Function, FuncType, If, Let, Op, Tuple, TupleGetItem, Var
 from irviz.relay import transform
 from tests.passes.test_properties import PASSES
 
 INT = relay.scalar_type("int32")
-ARITHMETIC = {"add": operator.add, "subtract": operator.sub, "less": operator.lt}
+ARITHMETIC = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "less": operator.lt,
+}
 
 
 def value_of(expr, cells):
@@ -42,6 +47,13 @@ def value_of(expr, cells):
     return callee(*parts)
 
 
+def unbound_in(expr):
+    """Unlike `free_vars`, this counts a variable that is also bound in another part."""
+    bound = [expr.var] if isinstance(expr, Let) else getattr(expr, "params", ())
+    used = {expr} if isinstance(expr, Var) else set().union(*map(unbound_in, expr.children))
+    return used.difference(bound)
+
+
 class Programs:
     """Reuses any expression wherever its variables are in scope, and parameters too."""
 
@@ -58,13 +70,13 @@ class Programs:
             return self.integer([*scope, *more], depth - 1)
 
         def function():
-            param = self.random.choice([Var("p", INT), scope[0]])
+            param = self.random.choice([Var("p", INT), self.random.choice(scope)])
             return Function([param], part(param))
 
         def twice(callee):
             return callee(part()) + callee(part())
 
-        v, f, g, i = Var("v"), Var("f"), Var("g", FuncType([INT], INT)), Var("i", INT)
+        v, f, g, i = Var("v", INT), Var("f"), Var("g", FuncType([INT], INT)), Var("i", INT)
         one = relay.const(1)
         expr = self.random.choice(
             [
@@ -79,18 +91,64 @@ class Programs:
                 lambda: Let(f, Function([i], If(i < one, f(i + one), part(i)), INT), f(one - one)),
             ]
         )()
-        self.made.append((expr, set(free_vars(expr))))
+        self.made.append((expr, unbound_in(expr)))
         return expr
+
+
+X, Y, P, V = (Var(name, INT) for name in "xypv")
+DOUBLE, SUM = Let(V, X + X, V), X + Y
+FEED = {"x": 3, "y": 7}
+
+
+def assert_passes_keep(body, expected, *more):
+    mod = irviz.IRModule.from_expr(Function([X, Y], body))
+    with irviz.transform.PassContext(opt_level=3):
+        for step in (*PASSES, *more):
+            assert value_of(step(mod)["main"], {})(*FEED.values()) == expected, step
 
 
 @pytest.mark.parametrize("seed", range(40))
 def test_passes_keep_every_variable_in_its_scope(seed):
-    programs, x, y = Programs(seed), Var("x", INT), Var("y", INT)
-    mod = irviz.IRModule.from_expr(Function([x, y], programs.integer([x, y], 3)))
-    expected = value_of(mod["main"], {})(3, 7)
-    with irviz.transform.PassContext(opt_level=3):
-        for step in (*PASSES, transform.Sequential(programs.random.sample(PASSES, 4))):
-            assert value_of(step(mod)["main"], {})(3, 7) == expected, step
+    programs = Programs(seed)
+    body = programs.integer([X, Y], 3)
+    expected = value_of(Function([X, Y], body), {})(*FEED.values())
+    assert_passes_keep(body, expected, transform.Sequential(programs.random.sample(PASSES, 4)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(300))
+def test_running_keeps_every_variable_in_its_scope(seed):
+    main = Function([X, Y], Programs(seed).integer([X, Y], 4))
+    assert irviz.run(main, FEED) == [value_of(main, {})(*FEED.values())]
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        pytest.param(DOUBLE + Function([X], DOUBLE)(Y), 20, id="a let on both sides"),
+        pytest.param(Let(V, Y, Function([Y], V)(X)), 7, id="a let outside"),
+        pytest.param(SUM + Function([P], Function([Y], SUM)(P))(X), 16, id="two functions deep"),
+        pytest.param(SUM + If(X < Y, Function([Y], SUM)(X), X), 16, id="in a branch"),
+        pytest.param(Let(V, relay.const(2), Function([V], V + V)(X) + V), 8, id="a let's own"),
+    ],
+)
+def test_a_parameter_hides_the_variable_that_it_reuses(body, expected):
+    assert irviz.run(Function([X, Y], body), FEED) == [expected]
+    assert_passes_keep(body, expected)
+
+
+@pytest.mark.parametrize("body", [Let(X, Y + Y, X), Function([X], Let(X, Y, X))(Y)])
+def test_a_let_of_its_own_functions_parameter_is_refused(body):
+    mod = irviz.IRModule.from_expr(Function([X, Y], body))
+    passes = transform.FoldConstant(), transform.ToANormalForm(), transform.ToGraphNormalForm()
+    for step in (*passes, lambda mod: irviz.run(mod, FEED)):
+        with pytest.raises(irviz.IRVizError, match=r"a let binds th\w+ parameter"):
+            step(mod)
+
+
+def test_a_let_in_text_may_have_a_parameters_name():
+    main = relay.parse_expr("fn (%x: int32, %y: int32) { let %x = %y + %y; %x }")
+    assert irviz.run(main, FEED) == [14]
 
 
 @pytest.mark.parametrize(

@@ -64,3 +64,12 @@ def test_deeply_nested_closures_see_the_outermost_variable():
     for param, outer in zip(params[::-1], [x, *params][-2::-1], strict=True):
         result = relay.Function([param], result)(outer + x)
     assert irviz.run(relay.Function([x], result), {"p": np.int32(3)})[0] == 3 * (DEPTH + 1)
+
+
+def test_calls_that_a_branch_shares_run_in_the_order_of_the_text():
+    x, y, p = (relay.var(name, shape=(), dtype="int32") for name in "xyp")
+    square = p * p
+    function = relay.Function([p], square)
+    first, last = function(x), function(y)
+    main = relay.Function([x, y], relay.If(x < y, first + last, x) + first * last)
+    assert irviz.values(main, {"x": 3, "y": -5}).compute(square) == 25
