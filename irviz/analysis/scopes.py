@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from irviz.ir import Call, Expr, Function, Let, Op, Var, post_order
 from irviz.ir.bodies import body_and_captures, body_references
-from irviz.ir.traversal import users
+from irviz.ir.traversal import bound_by, users
 
 
 def definitions(order: list[Expr]) -> dict[Expr, Expr]:
@@ -42,8 +42,7 @@ def captures(function: Function, own_name: Expr | None = None) -> list[Expr]:
     order = post_order(function)
     inner: set[Expr | None] = {function, own_name}
     for node in order:
-        if isinstance(node, Function | Let):
-            inner.update(node.params if isinstance(node, Function) else [node.var])
+        inner.update(bound_by(node))
     if all(node in inner for node in order if isinstance(node, Var)):
         return []
     outer: dict[Expr, None] = {}

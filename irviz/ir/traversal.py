@@ -46,6 +46,13 @@ def users(order: Iterable[Expr]) -> dict[Expr, list[Expr]]:
     return found
 
 
+def bound_by(node: Expr) -> Sequence[Var]:
+    """The variable of a Let, or the parameters of a function."""
+    if isinstance(node, Let):
+        return (node.var,)
+    return node.params if isinstance(node, Function) else ()
+
+
 def free_vars(expr: Expr) -> list[Var]:
     """The variables that `expr` uses but does not bind, in the order of first use."""
     return free_vars_in(post_order(as_expression(expr, "what is searched")))
@@ -60,10 +67,8 @@ def free_vars_in(order: Iterable[Expr]) -> list[Var]:
             continue
         if isinstance(node, Var):
             variables.append(node)
-        elif isinstance(node, Function):
-            bound.update(node.params)
-        elif isinstance(node, Let):
-            bound.add(node.var)
+        else:
+            bound.update(bound_by(node))
     return [variable for variable in variables if variable not in bound]
 
 

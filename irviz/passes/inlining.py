@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from irviz.ir import Expr, Function, Let, Var, post_order
 from irviz.ir.errors import IRVizError
 from irviz.ir.rewriting import transform
-from irviz.ir.traversal import parameters_bound_again
+from irviz.ir.traversal import bound_by, parameters_bound_again
 
 
 def let_values(order: Sequence[Expr]) -> dict[Expr, Expr]:
@@ -15,10 +15,9 @@ def let_values(order: Sequence[Expr]) -> dict[Expr, Expr]:
     for node in order:
         if type(node) is Let and values.setdefault(node.var, node.value) is not node.value:
             raise IRVizError(f"two lets bind %{node.var.name_hint}: make a new variable for each")
-    for param in parameters_bound_again(order, values) if values else ():
-        raise IRVizError(
-            f"a let binds the parameter %{param.name_hint}: make a new variable for it"
-        )
+    if values and (params := parameters_bound_again(order, values)):
+        name = params[0].name_hint
+        raise IRVizError(f"a let binds the parameter %{name}: make a new variable for it")
     return values
 
 
@@ -76,7 +75,7 @@ class Copier:
         pending = list(varying)
         while pending:
             for user in self._users[pending.pop()]:
-                arrived = [node for node in (user, *_bound_by(user)) if node not in varying]
+                arrived = [node for node in (user, *bound_by(user)) if node not in varying]
                 varying.update(arrived)
                 pending += arrived
         return varying
@@ -89,6 +88,7 @@ def with_own_parameters(function: Function, order: Sequence[Expr]) -> Function:
     """
     counts = Counter(param for node in order if type(node) is Function for param in node.params)
     let_variables = {node.var for node in order if type(node) is Let and node.var in counts}
+    # A Let of its own function's parameter is left as it is, to be refused.
     counts.update(let_variables.difference(parameters_bound_again(order, let_variables)))
     if max(counts.values(), default=1) == 1:
         return function
@@ -104,9 +104,3 @@ def with_own_parameters(function: Function, order: Sequence[Expr]) -> Function:
     separated = transform(function, separate)
     assert isinstance(separated, Function)
     return separated
-
-
-def _bound_by(node: Expr) -> Sequence[Expr]:
-    if isinstance(node, Let):
-        return (node.var,)
-    return node.params if isinstance(node, Function) else ()

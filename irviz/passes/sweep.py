@@ -61,9 +61,10 @@ class TypedSweep:
         """What each node under `root` becomes, when those in `given` have been settled."""
         order = post_order(root, skip=given, children=outside_bodies)
         values = let_values(order)
-        for function in order if values else ():
-            for param in function.params if type(function) is Function else ():
-                values.pop(param, None)  # It has another value in there.
+        if values:
+            # Where a function reuses a Let's variable as a parameter, it has another value.
+            params = {param for node in order if type(node) is Function for param in node.params}
+            values = {var: value for var, value in values.items() if var not in params}
         done = dict(given)
         for old in order:
             if isinstance(old, Var):
