@@ -13,8 +13,10 @@ from collections.abc import Callable
 from functools import partial
 
 from benchmarks.harness import Row, seconds
-from irviz import ops, passes, text
+from irviz import text
+from irviz.dialects.relay import ops
 from irviz.ir import Expr, Function, IRModule, TensorType, Tuple, Var, structural_equal
+from irviz.relay import transform
 from irviz.relay.dataflow_pattern import is_op, wildcard
 
 SMALL, LARGE = 10_000, 100_000
@@ -31,7 +33,7 @@ def measure() -> list[Row]:
     steps = _steps()
     times = [time_row(name, step) for name, step in steps.items()]
     reshapes = _reshape_chain(RESHAPES)
-    static = seconds(partial(passes.DynamicToStatic(), reshapes))
+    static = seconds(partial(transform.DynamicToStatic(), reshapes))
     task = f"DynamicToStatic, {RESHAPES} reshapes"
     beside_printing = Row(task, static, "printing them", seconds(partial(str, reshapes)), 10)
     peaks = [memory_row(name, step) for name, step in steps.items()]
@@ -84,26 +86,26 @@ def _steps() -> dict[str, Step]:
         return lambda length: partial(job, *[make(length) for make in inputs])
 
     def lets(length: int) -> IRModule:
-        return passes.ToANormalForm()(_chain(length))
+        return transform.ToANormalForm()(_chain(length))
 
     def with_unused_function(length: int) -> IRModule:
         return IRModule({"main": _chain(length)["main"], "unused": Function([], Tuple([]))})
 
     relu_of_sum = is_op("nn.relu")(is_op("add")(wildcard(), wildcard()))
-    inputs: dict[passes.Pass, Callable[[int], IRModule]] = {
-        passes.InferType(): _chain,
-        passes.DynamicToStatic(): lambda length: _reshape_chain(length // 2),
-        passes.FoldConstant(): _chain,
-        passes.DeadCodeElimination(inline_once=True): lets,
-        passes.EliminateCommonSubexpr(): _chain,
-        passes.SimplifyInference(): _chain,
-        passes.SimplifyExpr(): _chain,
-        passes.FuseOps(): _chain,
-        passes.DefuseOps(): lambda length: passes.FuseOps()(_chain(length)),
-        passes.ToANormalForm(): _chain,
-        passes.ToGraphNormalForm(): lets,
-        passes.RemoveUnusedFunctions(): with_unused_function,
-        passes.MergeComposite([("add_relu", relu_of_sum)]): _chain,
+    inputs: dict[transform.Pass, Callable[[int], IRModule]] = {
+        transform.InferType(): _chain,
+        transform.DynamicToStatic(): lambda length: _reshape_chain(length // 2),
+        transform.FoldConstant(): _chain,
+        transform.DeadCodeElimination(inline_once=True): lets,
+        transform.EliminateCommonSubexpr(): _chain,
+        transform.SimplifyInference(): _chain,
+        transform.SimplifyExpr(): _chain,
+        transform.FuseOps(): _chain,
+        transform.DefuseOps(): lambda length: transform.FuseOps()(_chain(length)),
+        transform.ToANormalForm(): _chain,
+        transform.ToGraphNormalForm(): lets,
+        transform.RemoveUnusedFunctions(): with_unused_function,
+        transform.MergeComposite([("add_relu", relu_of_sum)]): _chain,
     }
     return {
         "print": on(str, _chain),

@@ -14,16 +14,16 @@ from onnx import ModelProto
 import irviz
 from fuzz.mutations import mutate_bytes, mutate_model, mutate_text
 from irviz import text
+from irviz.dialects.relay.params import load_param_dict, save_param_dict
 from irviz.formats.dot import to_dot
 from irviz.formats.onnx import to_model
-from irviz.formats.params import load_param_dict, save_param_dict
 from irviz.ir import IRModule, structural_equal
 from irviz.runtime.limits import static_bytes
 from irviz.view.diagram import make_diagram
 from irviz.view.payload import encode_scene
 from irviz.view.scene import make_scene
-from tests.formats.onnx import test_round_trip as trips
-from tests.formats.onnx.ops import test_against_onnxruntime as ops
+from tests.dialects.onnx import test_round_trip as trips
+from tests.dialects.onnx.ops import test_against_onnxruntime as ops
 from tests.support.onnx_cases import node_cases
 from tests.support.onnx_models import CONTROL_FLOW, FUNCTIONS, parse_model
 

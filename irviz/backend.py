@@ -7,8 +7,8 @@ import onnx
 from onnx.backend.base import Backend, BackendRep, namedtupledict
 
 from irviz import runtime
-from irviz.formats.onnx import read
-from irviz.formats.onnx.types import type_to_onnx
+from irviz.dialects.onnx.reader import read
+from irviz.dialects.onnx.types import type_to_onnx
 from irviz.ir.errors import InputError, UnsupportedError
 from irviz.runtime.value import type_of
 

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import onnx
 
-from irviz.formats.onnx.ops import declaration_of
-from irviz.formats.onnx.ops.declaration import Declaration
-from irviz.formats.onnx.ops.function_bodies import has_body
+from irviz.dialects.onnx.ops import declaration_of
+from irviz.dialects.onnx.ops.declaration import Declaration
+from irviz.dialects.onnx.ops.function_bodies import has_body
 
 PAGE = Path(__file__).parents[1] / "docs" / "onnx-ops.md"
 OLDEST_OPSET = 7

@@ -2,37 +2,24 @@
 
 import inspect
 import os
-from collections.abc import Callable, Mapping
-from importlib import import_module
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from irviz.formats.files import require_file
-from irviz.ir import Expr, IRModule
+from irviz.ir import Expr, FileFormat, IRModule
+from irviz.ir.dialect import dialects, resolved
 from irviz.ir.errors import LoadError, SaveError
-from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
 from irviz.ir.wording import listed
 
 __all__ = ["load", "save"]
 
-# By suffix, "module:function", imported on first use. A reader takes a path and gives a module.
-_READERS = {
-    ".onnx": "irviz.formats.onnx:read",
-    ".relay": "irviz.formats.relay:read",
-}
-# A writer takes a module and a path.
-_MODULE_WRITERS = {
-    ".onnx": "irviz.formats.onnx:write",
-    ".relay": "irviz.formats.relay:write",
-}
-# These also take what else can be shown, such as a diff, and may have keyword options.
+# Beside modules, these take what else can be shown, such as a diff, and may have keyword options.
 _PICTURE_WRITERS = {
     ".html": "irviz.ir.upward:save_page",
     **dict.fromkeys((".dot", ".svg", ".png", ".pdf"), "irviz.formats.dot:write"),
 }
-
-_ONNX_MESSAGES = ("ModelProto", "GraphProto", "NodeProto")
 
 
 def load(source: Any) -> IRModule:
@@ -40,22 +27,23 @@ def load(source: Any) -> IRModule:
 
     Unknown ops and missing weights do not keep a model from opening. They keep it from running.
     """
-    if type(source).__name__ in _ONNX_MESSAGES:
-        return _read(".onnx", source)
     if not isinstance(source, str | os.PathLike):
-        raise LoadError(
-            "expected the path of a file, or an ONNX ModelProto, GraphProto or NodeProto, "
-            f"got {type(source).__name__}"
-        )
+        kind = type(source).__name__
+        if read := next((each.read for each in _formats() if kind in each.objects), None):
+            return cast(IRModule, resolved(read)(source))
+        kinds = " or ".join(name for each in _formats() for name in each.objects)
+        raise LoadError(f"expected the path of a file, or a {kinds}, got {kind}")
     if isinstance(source, str) and "\n" in source:
         raise LoadError("this is text, not a path: relay.parse reads a program from a string")
     if isinstance(source, str) and source.startswith(("http://", "https://")):
         raise LoadError(f"cannot open {source}: irviz downloads nothing, so give a file's path")
     path = _path(source)
     require_file(path)
-    if path.suffix.lower() not in _READERS:
-        raise LoadError(f"cannot open {path}: a model's name ends in {' or '.join(_READERS)}")
-    return _read(path.suffix.lower(), path)
+    for each in _formats():
+        if each.suffix == path.suffix.lower() and each.read:
+            return cast(IRModule, resolved(each.read)(path))
+    suffixes = " or ".join(each.suffix for each in _formats() if each.read)
+    raise LoadError(f"cannot open {path}: a model's name ends in {suffixes}")
 
 
 def save(item: Any, path: str | os.PathLike[str], **options: Any) -> None:
@@ -71,14 +59,17 @@ def save(item: Any, path: str | os.PathLike[str], **options: Any) -> None:
         raise SaveError(f"save takes what to save and then a path, got {type(path).__name__}")
     path = _path(path)
     suffix = path.suffix.lower()
-    writers = _MODULE_WRITERS | _PICTURE_WRITERS
-    if suffix not in writers:
-        raise SaveError(f"cannot write {path}: its name must end in one of {', '.join(writers)}")
-    if suffix in _MODULE_WRITERS:
+    writers = (each.write for each in _formats() if each.suffix == suffix and each.write)
+    if (writer := _PICTURE_WRITERS.get(suffix) or next(writers, None)) is None:
+        suffixes = ", ".join(
+            [*(each.suffix for each in _formats() if each.write), *_PICTURE_WRITERS]
+        )
+        raise SaveError(f"cannot write {path}: its name must end in one of {suffixes}")
+    if suffix not in _PICTURE_WRITERS:
         if not isinstance(item, IRModule | Expr):
             raise SaveError(f"a {suffix} file holds a module, got {type(item).__name__}")
         item = as_module(item)
-    write = _imported(writers[suffix])
+    write = resolved(writer)
     _check_options(write, options, suffix)
     write(item, path, **options)
 
@@ -94,13 +85,5 @@ def _path(path: str | os.PathLike[str]) -> Path:
     return Path(os.path.expanduser(os.fsdecode(path)))
 
 
-def _read(suffix: str, source: Any) -> IRModule:
-    module: IRModule = _imported(_READERS[suffix])(source)
-    return module
-
-
-def _imported(name: str) -> Callable[..., Any]:
-    module, function = name.split(":")
-    with uninterrupted():
-        found: Callable[..., Any] = getattr(import_module(module), function)
-    return found
+def _formats() -> Iterator[FileFormat]:
+    return (each for dialect in dialects() for each in dialect.formats)

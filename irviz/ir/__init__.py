@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from irviz.ir import upward
 from irviz.ir.attrs import Attrs, BodyRef
+from irviz.ir.dialect import Dialect, FileFormat
 from irviz.ir.dims import ANY, Any, Dim, Shape, SymbolicDim, symbol
 from irviz.ir.equality import structural_equal, structural_hash
 from irviz.ir.expr import (
@@ -24,6 +25,7 @@ from irviz.ir.module import IRModule
 from irviz.ir.operand import Operand
 from irviz.ir.operator import Fusion, Op, composite_op, get_op, op
 from irviz.ir.tensor import Array, NDArray, TensorData
+from irviz.ir.traits import Family, Trait
 from irviz.ir.traversal import free_vars, post_order
 from irviz.ir.types import (
     UNKNOWN,
@@ -37,12 +39,12 @@ from irviz.ir.types import (
 )
 
 __all__ = [
-    "ANY", "UNKNOWN", "Any", "Array", "Attrs", "BodyRef", "Call", "Constant", "Dim", "Expr", "Fact",
-    "FuncType", "Function", "Fusion", "GlobalVar", "IRModule", "If", "Let", "NDArray", "Op",
-    "Operand", "OptionalType", "SequenceType", "Shape", "Span", "SymbolicDim", "TensorData",
-    "TensorType", "Tuple", "TupleGetItem", "TupleType", "Type", "UnknownType", "Var",
-    "composite_op", "free_vars", "get_op", "op", "post_order", "structural_equal",
-    "structural_hash", "symbol",
+    "ANY", "UNKNOWN", "Any", "Array", "Attrs", "BodyRef", "Call", "Constant", "Dialect", "Dim",
+    "Expr", "Fact", "Family", "FileFormat", "FuncType", "Function", "Fusion", "GlobalVar",
+    "IRModule", "If", "Let", "NDArray", "Op", "Operand", "OptionalType", "SequenceType", "Shape",
+    "Span", "SymbolicDim", "TensorData", "TensorType", "Trait", "Tuple", "TupleGetItem",
+    "TupleType", "Type", "UnknownType", "Var", "composite_op", "free_vars", "get_op", "op",
+    "post_order", "structural_equal", "structural_hash", "symbol",
 ]  # fmt: skip
 
 if not TYPE_CHECKING:

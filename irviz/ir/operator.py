@@ -9,10 +9,11 @@ from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
-from irviz.ir import upward
 from irviz.ir.attrs import Attrs, as_attrs
+from irviz.ir.dialect import dialect_of, resolved
 from irviz.ir.errors import IRVizError, NotFoundError, SaveError
 from irviz.ir.out_of_scope import why_unknown_op
+from irviz.ir.traits import Family, Trait
 
 if TYPE_CHECKING:
     from irviz.ir.expr import Call, Expr
@@ -78,6 +79,9 @@ class Op:
         32 bits tell nodes apart, and whose others the trips of the loops around it.
     random_switch: the operand that makes a call random, unless it is omitted or a constant false.
     checks_floats: false if `check` finds no fault in floats, and need not be called for them.
+    family, traits: what kind of op it is, for the colours, the passes and the debugger.
+    flops: from operand types and the keyword `result`, a type too, to the number of arithmetic
+        operations, or None. Every size is an integer. Without it, the family gives the count.
     """
 
     name: str
@@ -99,6 +103,9 @@ class Op:
     is_random: bool = field(default=False, compare=False)
     random_switch: int | None = field(default=None, compare=False)
     checks_floats: bool = field(default=True, compare=False)
+    family: Family = field(default=Family.OTHER, compare=False)
+    traits: Trait = field(default=Trait.NONE, compare=False)
+    flops: Callable[..., int | None] | None = field(default=None, compare=False)
 
     def __call__(self, *args: Expr, **attrs: Any) -> Call:
         from irviz.ir.expr import Call
@@ -112,8 +119,8 @@ class Op:
         return f"Op({self.name})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if self.name.startswith("onnx."):
-            raise SaveError("an ONNX model cannot be pickled whole: use irviz.save")
+        if dialect_of(self.name).op_named is not None:
+            raise SaveError(f"a model with {self} cannot be pickled whole: use irviz.save")
         return get_op if self.is_known else Op, (self.name,)
 
     def __copy__(self) -> Op:
@@ -181,7 +188,11 @@ def composite_op(name: str, **options: Any) -> Callable[[Callable[..., Expr]], O
 def find_op(name: str) -> Op | None:
     """The op called `name`, if there is one."""
     if name not in _registry:
-        upward.declare_ops(name)
+        dialect = dialect_of(name)
+        if dialect.ops is not None:
+            resolved(dialect.ops)
+        if dialect.op_named is not None:
+            register_op(resolved(dialect.op_named)(name))
     return _registry.get(name)
 
 

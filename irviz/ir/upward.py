@@ -29,22 +29,9 @@ def diagram(item: object, *, function: str) -> Any:
     return import_module("irviz.view.diagram").make_diagram(item, function=function)
 
 
-def declare_ops(name: str) -> None:
-    """Import the declarations among which the op `name` would be."""
-    if name.startswith("onnx."):
-        import_module("irviz.formats.onnx.ops").declare(name)
-    else:
-        import_module("irviz.ops")
-
-
-def run_elsewhere(op_name: str, operands: list[Any], attrs: Any) -> Any:
-    """Compute an ONNX op that has no kernel here with ONNX Runtime."""
-    return import_module("irviz.formats.onnx.ops.fallback").run_node(op_name, operands, attrs)
-
-
 def onnx_defaults(op_name: str, opset: int | None) -> dict[str, Any]:
     """The attributes that an ONNX node has where its file gives none."""
-    schemas = import_module("irviz.formats.onnx.ops.schemas")
+    schemas = import_module("irviz.dialects.onnx.ops.schemas")
     defaults = schemas.attribute_defaults(op_name.removeprefix("onnx."), opset)
     return {name: value for name, value in defaults.items() if value is not None}
 

@@ -8,7 +8,6 @@ from irviz.passes.dynamic_report import StillDynamicWarning
 from irviz.passes.dynamic_to_static import DynamicToStatic
 from irviz.passes.eliminate_common_subexpr import EliminateCommonSubexpr
 from irviz.passes.fold_constant import FoldConstant
-from irviz.passes.fuse_ops import FuseOps
 from irviz.passes.infer_type import InferType
 from irviz.passes.instruments import (
     PassTimingInstrument,
@@ -28,17 +27,15 @@ from irviz.passes.manager import (
 )
 from irviz.passes.merge_composite import MergeComposite
 from irviz.passes.remove_unused_functions import RemoveUnusedFunctions
-from irviz.passes.simplify_expr import SimplifyExpr
-from irviz.passes.simplify_inference import SimplifyInference
 from irviz.passes.static_shapes import make_static
 from irviz.passes.to_a_normal_form import ToANormalForm
 from irviz.passes.to_graph_normal_form import ToGraphNormalForm
 
 __all__ = [
     "DeadCodeElimination", "DefuseOps", "DynamicToStatic", "EliminateCommonSubexpr", "FoldConstant",
-    "FunctionPass", "FuseOps", "InferType", "MergeComposite", "ModulePass", "Pass", "PassContext",
-    "PassInfo", "PassInstrument", "PassTimingInstrument", "PrintAfterAll", "PrintBeforeAll",
-    "PrintIR", "RemoveUnusedFunctions", "Sequential", "SimplifyExpr", "SimplifyInference",
-    "StillDynamicWarning", "ToANormalForm", "ToGraphNormalForm", "as_pass", "bind_params_by_name",
-    "function_pass", "make_static", "module_pass", "pass_instrument",
+    "FunctionPass", "InferType", "MergeComposite", "ModulePass", "Pass", "PassContext", "PassInfo",
+    "PassInstrument", "PassTimingInstrument", "PrintAfterAll", "PrintBeforeAll", "PrintIR",
+    "RemoveUnusedFunctions", "Sequential", "StillDynamicWarning", "ToANormalForm",
+    "ToGraphNormalForm", "as_pass", "bind_params_by_name", "function_pass", "make_static",
+    "module_pass", "pass_instrument",
 ]  # fmt: skip

@@ -12,7 +12,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from irviz import ops
+from irviz.dialects.relay import ops
 from irviz.ir import (
     BodyRef,
     Call,

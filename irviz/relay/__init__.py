@@ -3,7 +3,7 @@
 import typing
 from importlib import import_module
 
-from irviz.formats.params import load_param_dict, save_param_dict
+from irviz.dialects.relay.params import load_param_dict, save_param_dict
 from irviz.ir import Function
 from irviz.ir.functor import ExprFunctor, ExprMutator, ExprVisitor
 from irviz.ir.out_of_scope import missing_name

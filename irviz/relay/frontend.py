@@ -6,11 +6,11 @@ from dataclasses import replace
 from typing import Any
 
 from irviz import formats
-from irviz.formats.onnx.attributes import OPSET
-from irviz.formats.onnx.names import split_op_name
-from irviz.formats.onnx.opsets import is_onnx_call
-from irviz.formats.onnx.records import ConstantRecord, record_of
-from irviz.formats.onnx.to_relay import to_relay
+from irviz.dialects.onnx.attributes import OPSET
+from irviz.dialects.onnx.names import split_op_name
+from irviz.dialects.onnx.opsets import is_onnx_call
+from irviz.dialects.onnx.records import ConstantRecord, record_of
+from irviz.dialects.onnx.to_relay import to_relay
 from irviz.ir import (
     Call,
     Constant,

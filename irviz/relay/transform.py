@@ -1,6 +1,7 @@
 """The passes, under the name that TVM gives them."""
 
 from irviz.analysis.inference import infer
+from irviz.dialects.relay.passes import FuseOps, SimplifyExpr, SimplifyInference
 from irviz.ir import Expr, Type
 from irviz.ir.out_of_scope import refuse_missing_names
 from irviz.passes import (
@@ -10,7 +11,6 @@ from irviz.passes import (
     EliminateCommonSubexpr,
     FoldConstant,
     FunctionPass,
-    FuseOps,
     InferType,
     MergeComposite,
     ModulePass,
@@ -20,8 +20,6 @@ from irviz.passes import (
     PrintIR,
     RemoveUnusedFunctions,
     Sequential,
-    SimplifyExpr,
-    SimplifyInference,
     ToANormalForm,
     ToGraphNormalForm,
     function_pass,

@@ -27,8 +27,8 @@ from irviz.ir import (
     Operand,
     Tuple,
     TupleGetItem,
-    upward,
 )
+from irviz.ir.dialect import dialect_of, resolved
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.runtime import jit
 from irviz.runtime.cache import ABSENT, ValueCache
@@ -272,10 +272,10 @@ class Machine:
         try:
             return self.apply(node.op, operands, node.attrs)
         except UnsupportedError as refusal:
-            if not (self.fallback and node.op.name.startswith("onnx.")):
+            if not (self.fallback and (fallback := dialect_of(node.op.name).fallback)):
                 raise
             try:
-                result = upward.run_elsewhere(node.op.name, list(operands), node.attrs)
+                result = resolved(fallback)(node.op.name, list(operands), node.attrs)
             except UnsupportedError as second:
                 raise UnsupportedError(f"{refusal}, and {second}") from None
             self._fallbacks += 1

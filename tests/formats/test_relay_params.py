@@ -4,7 +4,7 @@ import struct
 import numpy as np
 import pytest
 
-from irviz.formats.params import load_param_dict, save_param_dict
+from irviz.dialects.relay.params import load_param_dict, save_param_dict
 from irviz.ir.errors import LoadError, SaveError
 from tests.support.reference import DATA, tensor
 

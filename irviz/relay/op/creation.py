@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from irviz import ops
+from irviz.dialects.relay import ops
 from irviz.ir import Call, Expr
 from irviz.relay.op.arguments import dtype_attr, ints, is_dynamic, operand
 

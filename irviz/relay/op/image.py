@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import Any
 
-from irviz import ops
+from irviz.dialects.relay import ops
+from irviz.dialects.relay.ops.layouts import plain_layout
 from irviz.ir import Call, Expr, Op
 from irviz.ir.errors import UnsupportedError
-from irviz.ops.layouts import plain_layout
 from irviz.relay.op.arguments import dtype_attr, ints, is_dynamic, named_after, operand, plain
 
 __all__ = ["resize1d", "resize2d", "resize3d"]

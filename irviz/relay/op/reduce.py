@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from irviz import ops
+from irviz.dialects.relay import ops
 from irviz.ir import Call, Expr, Op, Tuple
 from irviz.relay.expr import TupleWrapper
 from irviz.relay.op.arguments import dtype_attr, ints, named_after

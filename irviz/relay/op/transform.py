@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from irviz import ops
+from irviz.dialects.relay import ops
 from irviz.ir import Call, Expr
 from irviz.relay.expr import TupleWrapper, const
 from irviz.relay.op.arguments import ints, is_dynamic, operand, plain, tuple_of

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from irviz import ops
+from irviz.dialects.relay import ops
 from irviz.ir import Call, Expr, Op
 from irviz.relay.op.arguments import dtype_attr, full_padding, ints, named_after
 from irviz_kernels.geometry import spatial_letters

@@ -3,9 +3,9 @@
 from collections.abc import Callable
 from typing import Any
 
-from irviz import ops
+from irviz.dialects.relay import ops
+from irviz.dialects.relay.ops.layouts import plain_layout
 from irviz.ir import Call, Expr, Op
-from irviz.ops.layouts import plain_layout
 from irviz.relay.op.arguments import full_padding, ints, named_after
 
 

@@ -1,0 +1,17 @@
+"""ONNX: models open one to one as `onnx.*` ops, and modules save as models."""
+
+from irviz.ir import Dialect, FileFormat
+
+DIALECT = Dialect(
+    prefix="onnx.",
+    op_named="irviz.dialects.onnx.ops:op_named",
+    formats=(
+        FileFormat(
+            ".onnx",
+            "irviz.dialects.onnx.reader:read",
+            "irviz.dialects.onnx.writer:write",
+            objects=("ModelProto", "GraphProto", "NodeProto"),
+        ),
+    ),
+    fallback="irviz.dialects.onnx.ops.fallback:run_node",
+)

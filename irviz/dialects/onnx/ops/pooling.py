@@ -1,0 +1,150 @@
+"""Pools."""
+
+from math import prod
+from typing import Any
+
+from irviz.dialects.onnx.ops.building import cast, like, widened
+from irviz.dialects.onnx.ops.declaration import decomposition, find_kernel, kernel
+from irviz.dialects.onnx.ops.windows import Windows, same_sizes
+from irviz.dialects.relay import ops
+from irviz.dialects.relay.ops.rules import Ints
+from irviz.ir import Array, Expr, Fact, Operand, Shape, TensorType, get_op
+
+_TOO_MANY_AXES = "more than 3 spatial axes"
+_DISPUTED_AVERAGE = "dilations, ceil_mode and count_include_pad all at once"
+_SPATIALLY: dict[str, Any] = {"axis": (0, 1), "exclude": True, "keepdims": True}
+
+
+def _windows(shape: Shape, auto_pad: str, ceil_mode: int, *layout: Any) -> tuple[Windows, Windows]:
+    """The windows with the node's own padding, and with what `ceil_mode` adds to it."""
+    own = Windows.of(*layout).padded(auto_pad, shape[2:])
+    return own, own.rounded_up() if ceil_mode and not auto_pad.startswith("SAME") else own
+
+
+def _pool(kind: str, x: Expr, windows: Windows, **attrs: Any) -> Expr:
+    if len(windows.kernel) > 3:
+        raise NotImplementedError(_TOO_MANY_AXES)
+    return get_op(f"nn.{kind}_pool{len(windows.kernel)}d")(
+        x,
+        pool_size=windows.kernel,
+        strides=windows.strides,
+        dilation=windows.dilations,
+        **({"padding": windows.pads} | attrs),
+    )
+
+
+def _max_pool_with_indices(
+    x: Array,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    pads: Ints | None,
+    storage_order: int,
+    strides: Ints | None,
+) -> Any:
+    _, windows = _windows(x.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+    padding = list(zip(windows.before, windows.after, strict=True))
+    return find_kernel("pooling:max_pool_with_indices")(
+        x, windows.kernel, windows.strides, windows.dilations, padding, bool(storage_order)
+    )
+
+
+def _same_padded_types(
+    x: Fact, *, auto_pad: str, strides: Ints | None, outputs: int
+) -> tuple[TensorType, TensorType] | None:
+    """For the kernel. onnx's own inference lets `ceil_mode` add a window to those of SAME."""
+    if outputs == 1 or not auto_pad.startswith("SAME"):
+        return None
+    shape = x.tensor.shape
+    values = x.tensor.with_shape((*shape[:2], *same_sizes(shape[2:], strides)))
+    return values, values.with_dtype("int64")
+
+
+@decomposition(
+    "MaxPool",
+    rule=_same_padded_types,
+    kernel=_max_pool_with_indices,
+    ignored=("storage_order",),
+    limits=_TOO_MANY_AXES,
+)
+def max_pool(
+    x: Operand,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    pads: Ints | None,
+    strides: Ints | None,
+    outputs: int,
+) -> Expr | None:
+    _, windows = _windows(x.type.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+    return _pool("max", x, windows) if outputs == 1 else None
+
+
+@decomposition("AveragePool", limits=f"{_TOO_MANY_AXES}; {_DISPUTED_AVERAGE}")
+def average_pool(
+    x: Operand,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    count_include_pad: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    pads: Ints | None,
+    strides: Ints | None,
+) -> Expr:
+    own, whole = _windows(x.type.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+    if own == whole or not count_include_pad:
+        return _pool("avg", x, whole, count_include_pad=bool(count_include_pad))
+    if max(own.dilations) > 1:
+        # onnx's tests count what `ceil_mode` adds here, and ONNX Runtime does not.
+        raise NotImplementedError(_DISPUTED_AVERAGE)
+    # The node's own padding counts, and what `ceil_mode` adds does not.
+    borders = [(0, 0), (0, 0), *zip(own.before, own.after, strict=True)]
+    added = [a - b for a, b in zip(whole.pads, own.pads, strict=True)]
+    return _pool("avg", ops.pad(x, like(x, 0), pad_width=borders), whole, padding=added)
+
+
+@decomposition("LpPool", limits=_TOO_MANY_AXES)
+def lp_pool(
+    x: Operand,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    p: float,
+    pads: Ints | None,
+    strides: Ints | None,
+) -> Expr:
+    _, windows = _windows(x.type.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+    wide = widened(x)
+    means = _pool("avg", ops.power(ops.abs(wide), like(wide, p)), windows, count_include_pad=True)
+    return cast(ops.power(means * like(wide, prod(kernel_shape)), like(wide, 1 / p)), x.type.dtype)
+
+
+@decomposition("GlobalAveragePool")
+def global_average_pool(x: Operand) -> Expr:
+    return ops.global_avg_pool2d(x) if x.type.rank == 4 else ops.mean(x, **_SPATIALLY)
+
+
+@decomposition("GlobalMaxPool")
+def global_max_pool(x: Operand) -> Expr:
+    return ops.global_max_pool2d(x) if x.type.rank == 4 else ops.max(x, **_SPATIALLY)
+
+
+@decomposition("GlobalLpPool")
+def global_lp_pool(x: Operand, *, p: float) -> Expr:
+    wide = widened(x)
+    total = ops.sum(ops.power(ops.abs(wide), like(wide, p)), **_SPATIALLY)
+    return cast(ops.power(total, like(wide, 1 / p)), x.type.dtype)
+
+
+def _unpooled_type(x: Fact, indices: Fact, shape: Fact | None) -> TensorType | None:
+    return x.tensor.with_shape(shape.dims) if shape and shape.dims else None
+
+
+kernel("MaxUnpool", "pooling:max_unpool", rule=_unpooled_type, static=(2,), eager=True)

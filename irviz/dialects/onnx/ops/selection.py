@@ -1,0 +1,55 @@
+"""Ops that pick elements by their values."""
+
+import numpy as np
+
+from irviz.dialects.onnx.ops.building import (
+    cast,
+    count_in,
+    sliced,
+)
+from irviz.dialects.onnx.ops.declaration import decomposition, kernel
+from irviz.dialects.relay import ops
+from irviz.dialects.relay.ops.sorting import claim_coordinates
+from irviz.ir import ANY, Array, Expr, Fact, Operand, TensorType, TupleGetItem, dims
+from irviz.ir.errors import TypeRuleError
+
+kernel("Compress", "selection:compress", eager=True)
+kernel("Unique", "selection:unique", eager=True)
+
+
+def _top_types(x: Fact, k: Fact, *, axis: int) -> tuple[TensorType, TensorType]:
+    sizes, axis, count = list(x.tensor.shape), x.tensor.axis(axis), count_in("k", k)
+    if dims.is_at_most(sizes[axis] + 1, count) and isinstance(sizes[axis], int):
+        raise TypeRuleError(f"k is {count}, but axis {axis} of {x.type} has only {sizes[axis]}")
+    sizes[axis] = count
+    return x.tensor.with_shape(sizes), TensorType(sizes, "int64")
+
+
+@decomposition("TopK", rule=_top_types, static=(1,), ignored=("sorted",))
+def top_k(x: Operand, k: Operand, *, axis: int, largest: int = 1) -> tuple[Expr, ...]:
+    axis = x.type.axis(axis)
+    attrs = {"axis": axis, "is_ascend": not largest, "dtype": "int64"}
+    if k.value is None:
+        both = ops.dyn_topk(x, k, k=None, **attrs)
+    elif count_in("k", k.fact) == 0:
+        nothing = sliced(x, [axis], [0], [0])
+        return nothing, cast(nothing, "int64")
+    else:
+        both = ops.topk(x, k=count_in("k", k.fact), **attrs)
+    return TupleGetItem(both, 0), TupleGetItem(both, 1)
+
+
+def _coordinates_not_zero(x: Array) -> Array:
+    claim_coordinates(x)
+    return np.argwhere(x).T.astype(np.int64, copy=False)
+
+
+@decomposition(
+    "NonZero",
+    rule=lambda x: TensorType((x.tensor.rank, ANY), "int64"),
+    kernel=_coordinates_not_zero,
+    always_kernel=True,
+    eager=True,
+)
+def non_zero(x: Operand) -> Expr:
+    return cast(ops.transpose(ops.argwhere(x), axes=None), "int64")

@@ -1,0 +1,95 @@
+"""Dialects: the record that registers each, and how the core finds them without importing one."""
+
+import pkgutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, TypeAlias
+
+from irviz.ir.errors import IRVizError
+from irviz.ir.interrupts import uninterrupted
+
+# A function, or "module:function" for one that is imported on first use.
+Hook: TypeAlias = str | Callable[..., Any]
+
+_BUILT_IN, _ENTRY_POINTS = "irviz.dialects", "irviz.dialects"
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """Files whose names end in `suffix`. Each hook is a function, or "module:function".
+
+    read: from a path to a module.
+    write: from a module and a path to nothing. Its keyword-only parameters are `save`'s options.
+    objects: the names of the classes whose instances `read` takes in place of a path.
+    """
+
+    suffix: str
+    read: Hook | None = None
+    write: Hook | None = None
+    objects: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """A set of ops whose names start with `prefix`, and what comes with them.
+
+    ops: the module whose import declares them.
+    op_named: from a name to its op, for a dialect in which any name is one.
+    formats: the files that `irviz.load` and `irviz.save` take for it.
+    fallback: from an op's name, its operands' values and its attributes to its value, for a call
+        that has no kernel.
+    """
+
+    prefix: str
+    ops: str | None = None
+    op_named: Hook | None = None
+    formats: tuple[FileFormat, ...] = ()
+    fallback: Hook | None = None
+
+
+def resolved(hook: Hook) -> Any:
+    """What `hook` names."""
+    if not isinstance(hook, str):
+        return hook
+    with uninterrupted():
+        return pkgutil.resolve_name(hook)
+
+
+def dialects() -> Iterator[Dialect]:
+    """Every dialect. Those of other packages come last, and are loaded only when reached."""
+    yield from _built_in()
+    yield from map(_installed, _entry_points())
+
+
+@cache
+def dialect_of(op_name: str) -> Dialect:
+    """The dialect with the longest prefix that fits. Relay's is empty, so there always is one."""
+    own = max((d for d in _built_in() if op_name.startswith(d.prefix)), key=lambda d: len(d.prefix))
+    name, dot, _ = op_name.partition(".")
+    return _installed(name) if dot and not own.prefix and name in _entry_points() else own
+
+
+@cache
+def _built_in() -> list[Dialect]:
+    folders = pkgutil.iter_modules(resolved(_BUILT_IN).__path__)
+    return [resolved(f"{_BUILT_IN}.{folder.name}:DIALECT") for folder in folders]
+
+
+@cache
+def _entry_points() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {entry.name: entry.value for entry in entry_points(group=_ENTRY_POINTS)}
+
+
+@cache
+def _installed(name: str) -> Dialect:
+    place = _entry_points()[name]
+    try:
+        dialect = resolved(place)
+    except Exception as error:
+        raise IRVizError(f"cannot load the dialect {name!r} from {place}: {error!r}") from error
+    if not (isinstance(dialect, Dialect) and dialect.prefix == f"{name}."):
+        raise IRVizError(f"{place} must be a Dialect with the prefix {f'{name}.'!r}")
+    return dialect
