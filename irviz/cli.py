@@ -99,13 +99,27 @@ def static(
         list[str] | None,
         typer.Option("--shape", metavar="NAME=1x128", help="An input's shape. Repeatable."),
     ] = None,
+    freeze: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="An input with a default to make a constant. Repeatable."
+        ),
+    ] = None,
+    freeze_all: Annotated[
+        bool, typer.Option("--freeze-all", help="Make every input with a default a constant.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Fix the input sizes, remove the shape arithmetic that they settle, and save."""
     module = irviz.load(model)
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always", irviz.StillDynamicWarning)
-        fixed = irviz.make_static(module, dims=_dims(dims), shapes=_sizes("--shape", shapes))
+        fixed = irviz.make_static(
+            module,
+            dims=_dims(dims),
+            shapes=_sizes("--shape", shapes),
+            freeze=freeze_all or freeze or (),
+        )
     irviz.save(fixed, output)
     left = [str(w.message) for w in caught if w.category is irviz.StillDynamicWarning]
     changes = irviz.diff(module, fixed).summary

@@ -17,6 +17,7 @@ from irviz.ir import (
     ANY,
     UNKNOWN,
     Call,
+    Constant,
     Expr,
     Fact,
     Function,
@@ -37,6 +38,7 @@ class Kind(StrEnum):
     """What makes a dimension dynamic."""
 
     INPUT = "input"
+    DEFAULT = "default"
     DATA = "data"
     CONTROL_FLOW = "control flow"
     UNFOLDED = "unfolded"
@@ -119,6 +121,9 @@ class DynamicOrigins:
         if node in self._inputs:
             reasons = [*symbols, *([node] if has_unknown else [])]
             return dict.fromkeys(reasons, Trail.at(node, Kind.INPUT))
+        if _is_default(node):
+            reasons = [*symbols, *([Kind.DEFAULT] if has_unknown else [])]
+            return dict.fromkeys(reasons, Trail.at(node, Kind.DEFAULT))
         inherited = self._inherited(node, self._sources(node), _deciding_operands(node))
         trails = {reason: trail for reason, trail in inherited.items() if reason in symbols}
         if has_unknown or len(trails) < len(symbols):
@@ -142,6 +147,8 @@ class DynamicOrigins:
         is_branching = isinstance(node, If | Var) or any(
             isinstance(part, Function) for part in node.children
         )
+        if is_branching and (choice := self._inherited(node, (), node.children[:1])):
+            lost |= {kind: trail for kind, trail in choice.items() if kind is Kind.DEFAULT}
         kind = Kind.CONTROL_FLOW if is_branching else Kind.UNFOLDED
         return unknown or lost or {kind: Trail.at(node, kind)}
 
@@ -181,6 +188,9 @@ class DynamicOrigins:
         fact, sources = self._inference.fact(node), self._sources(node)
         if fact.value is not None:
             return
+        if _is_default(node):
+            self._elements[node] = {Kind.DEFAULT: Trail.at(node, Kind.DEFAULT)}
+            return
         op = node.op if isinstance(node, Call) and isinstance(node.op, Op) else None
         measured = [part for at, part in enumerate(sources) if op and at in op.shape_operands]
         read = [part for at, part in enumerate(sources) if not (op and at in op.shape_operands)]
@@ -203,6 +213,10 @@ def reasons_for(dim: Dim, trails: Trails) -> Trails:
         for reason, trail in trails.items()
         if (reason in symbols if isinstance(reason, Symbol) else dim == ANY)
     }
+
+
+def _is_default(node: Expr) -> bool:
+    return isinstance(node, Constant) and bool(node.input_name)
 
 
 def _is_source_of_data(node: Expr, sources: Sequence[Expr]) -> bool:

@@ -25,10 +25,9 @@ BOOL_SCALAR = TensorType((), "bool")
 
 
 def constant_fact(node: Constant) -> Fact:
-    """A constant's type, and its elements if they are few."""
-    tensor = node.tensor
-    is_known = tensor.missing is None and can_know_elements(tensor.type)
-    return Fact(tensor.type, tensor.array if is_known else None)
+    """A constant's type, and its elements if they are few and no run can replace them."""
+    is_known = node.is_fixed and can_know_elements(node.tensor.type)
+    return Fact(node.value_type, node.array if is_known else None)
 
 
 def if_fact(condition: Fact, then: Fact, otherwise: Fact) -> Fact:

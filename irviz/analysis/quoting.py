@@ -47,7 +47,8 @@ class Quoter:
             case Var():
                 return speller.reference(expr)
             case Constant():
-                return f"constant {expr.tensor.type}{_elements(expr)}"
+                kind = "default" if expr.input_name else "constant"
+                return f"{kind} {expr.tensor.type}{_elements(expr)}"
             case GlobalVar():
                 return speller.reference(expr)
         return speller.simple(expr)

@@ -17,9 +17,9 @@ _STEPS_SHOWN_AT_EACH_END = 4
 class Cause:
     """One reason for a dynamic shape.
 
-    `kind` is "input", "data", "control flow", "unfolded" or "untyped". `id` and `name` are those of
-    the input or node where it arises, and `ids` the chain back to there. `dimension` is the
-    symbol's name, or "?". `advice` says it in words.
+    `kind` is "input", "default", "data", "control flow", "unfolded" or "untyped". `id` and `name`
+    are those of the input or node where it arises, and `ids` the chain back to there. `dimension`
+    is the symbol's name, or "?". `advice` says it in words.
     """
 
     kind: str
@@ -92,6 +92,11 @@ class _Explainer:
         match trail.kind:
             case Kind.INPUT:
                 return self._how_to_fix_input(name, dimension)
+            case Kind.DEFAULT:
+                return (
+                    f"comes from the input {name!r}, which has a default but can be fed. Fix it: "
+                    f"make_static(mod, freeze=[{name!r}]), or freeze=True for all such inputs"
+                )
             case Kind.DATA:
                 return f"depends on data: the shape of {place} is known only in a run"
             case Kind.CONTROL_FLOW:

@@ -35,6 +35,7 @@ def own_fields(node: Expr) -> dict[str, Hashable]:
             fields["attributes"] = _rounded(node.attrs)
         case Constant():
             fields |= {"type": node.tensor.type, "value": node.tensor.digest}
+            fields["input"] = node.input_name and f"{node.input_name}: {node.value_type}"
         case Var():
             fields["type"] = node.type_annotation
         case GlobalVar():

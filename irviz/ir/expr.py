@@ -200,6 +200,24 @@ class Constant(Expr):
         """The elements, with TVM's `numpy()` method."""
         return self.tensor.array.view(NDArray)
 
+    @property
+    def input_name(self) -> str:
+        """The name of the input whose default this is, or "". A run may give it another value."""
+        return self.span.tensor if self.tensor.is_default and self.span else ""
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether `array` can be read, and is the value in every run."""
+        return self.tensor.missing is None and not self.input_name
+
+    @property
+    def value_type(self) -> Type:
+        """The type in any run. An input may be declared with more shapes than its default's."""
+        declared = self.span.declared if self.span and self.input_name else None
+        return (
+            declared if declared and declared.is_compatible(self.tensor.type) else self.tensor.type
+        )
+
     def _fill(self, model: Constant, children: Sequence[Expr]) -> None:
         self.tensor = model.tensor
 
@@ -244,7 +262,7 @@ class Call(Expr):
         if position is None or position >= len(self.args):
             return self.op.is_random
         switch = self.args[position]
-        if isinstance(switch, Constant) and switch.tensor.missing is None:
+        if isinstance(switch, Constant) and switch.is_fixed:
             return bool(switch.array.any())
         return not isinstance(switch, Tuple)
 

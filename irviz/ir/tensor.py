@@ -5,7 +5,7 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Callable
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import numpy as np
 
@@ -54,9 +54,16 @@ class TensorData:
         return data
 
     def __reduce__(self) -> tuple[Any, ...]:
+        marks = {"is_default": self.is_default}
         if self.missing is not None:
-            return TensorData, (self.type,), {"missing": self.missing}
-        return TensorData.of, (self.array,), {"is_default": self.is_default}
+            return TensorData, (self.type,), {"missing": self.missing, **marks}
+        return TensorData.of, (self.array,), marks
+
+    def marked(self, *, is_default: bool) -> Self:
+        """The same stored data, as the default of an input or as a plain constant's."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), is_default=is_default)
+        return twin
 
     @cached_property
     def array(self) -> Array:

@@ -1,7 +1,7 @@
 """DeadCodeElimination: drop each Let whose variable the result does not need.
 
 It also drops the nodes and weights that a model file holds though no output depends on them. An
-unused field of a tuple stays.
+unused input stays, and so does an unused field of a tuple.
 """
 
 from typing import Literal

@@ -3,13 +3,14 @@
 from irviz import text
 from irviz.analysis.dynamic_origins import DynamicOrigins, Kind
 from irviz.analysis.inference import Inference
-from irviz.ir import Call, Expr, IRModule, Var, post_order
+from irviz.ir import Call, Constant, Expr, IRModule, Var, post_order
 from irviz.ir.traversal import outside_bodies
 from irviz.passes.editing import is_static, op_name
 
 _MAX_CAUSES = 8
 _REASONS = {
     Kind.INPUT: "fix it with dims= or shapes=",
+    Kind.DEFAULT: "it has a default but can be fed. freeze=True (--freeze-all) makes it a constant",
     Kind.DATA: "its shape depends on data",
     Kind.CONTROL_FLOW: "its shape varies by branch or by iteration",
     Kind.UNFOLDED: "its shape comes from values that were not folded",
@@ -44,5 +45,7 @@ def describe_dynamic(module: IRModule, inference: Inference) -> str | None:
 def _place(node: Expr, number: int) -> str:
     if isinstance(node, Var):
         return f"the input {node.name_hint!r}"
+    if isinstance(node, Constant) and node.input_name:
+        return f"the input {node.input_name!r}"
     name = f" {node.span.name!r}" if node.span and node.span.name else ""
     return f"%{number} ({op_name(node) or type(node).__name__}{name})"

@@ -17,6 +17,7 @@ from irviz.ir import (
     Type,
 )
 from irviz.ir.collector import collector_paused
+from irviz.ir.defaults import defaults_in, with_defaults
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.types import tensor_types_in
 from irviz.passes.context import PassContext, PassInfo
@@ -32,7 +33,7 @@ def for_each_function(
     def transform(function: Function, module: IRModule, context: object) -> Function:
         result = rewrite(function, Snapshot.of(module))
         assert isinstance(result, Function)
-        return result
+        return result if result is function else with_defaults(defaults_in(function), result)
 
     return _SnapshotPass(transform, PassInfo(opt_level, name))
 

@@ -39,8 +39,8 @@ def constants_in(node: Expr) -> list[Constant] | None:
 
 
 def is_readable(constant: Constant) -> bool:
-    """Whether `constant` is a dense tensor whose data is there."""
-    return constant.tensor.missing is None and isinstance(constant.tensor.type, TensorType)
+    """Whether `constant` is a dense tensor whose data is there, and the same in every run."""
+    return constant.is_fixed and isinstance(constant.tensor.type, TensorType)
 
 
 def element_count(constant: Constant) -> int:

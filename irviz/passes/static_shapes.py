@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from irviz import text
 from irviz.ir import UNKNOWN, Call, Expr, Function, GlobalVar, IRModule, Type, Var, post_order
 from irviz.ir.collector import collector_paused
+from irviz.ir.defaults import defaults_in, frozen, with_defaults
 from irviz.ir.errors import TypeInferenceError
 from irviz.ir.module import as_module
 from irviz.ir.traversal import outside_bodies
@@ -17,7 +18,7 @@ from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.dynamic_report import StillDynamicWarning, describe_dynamic
 from irviz.passes.dynamic_to_static import StaticSweep
 from irviz.passes.editing import is_static
-from irviz.passes.input_sizes import resolve_sizes
+from irviz.passes.input_sizes import names_to_freeze, resolve_sizes
 from irviz.passes.manager import ModulePass
 from irviz.passes.remove_unused_functions import reachable_functions
 from irviz.passes.snapshot import Snapshot
@@ -32,22 +33,29 @@ def make_static(
     dims: Mapping[str, int] | None = None,
     shapes: Mapping[str, Sequence[int | None]] | None = None,
     *,
+    freeze: bool | Iterable[str] = False,
     warn: bool = True,
 ) -> IRModule:
     """A copy of `mod` with its inputs' sizes fixed, and without the shape arithmetic they settle.
 
     `dims` fixes dimensions by name: `{"batch_size": 1}`. `shapes` fixes whole inputs, with None
-    for an axis to leave: `{"input_ids": (1, 128)}`. What stays dynamic is told, with its cause, in
-    a `StillDynamicWarning`, unless `warn` is false.
+    for an axis to leave: `{"input_ids": (1, 128)}`. `freeze` names inputs with a default that are
+    to become constants; True means all. What stays dynamic is told, with its cause, in a
+    `StillDynamicWarning`, unless `warn` is false.
     """
 
     @collector_paused()
     def fix(module: IRModule, context: PassContext) -> IRModule:
-        main = module["main"]
-        sweep = _FixingSweep(module, *resolve_sizes(main, dims or {}, shapes or {}))
+        sizes, types = resolve_sizes(module["main"], dims or {}, shapes or {})
+        module["main"] = main = frozen(module["main"], names_to_freeze(module["main"], freeze))
+        sweep = _FixingSweep(module, sizes, types)
         done = sweep.rewrite(main)
         _check_sizes_fit(module, done, sweep)
-        static = _with_main(module, done[main])
+        fixed = done[main]
+        assert isinstance(fixed, Function)
+        static = _with_main(
+            module, with_defaults([done[d] for d in defaults_in(main) if d in done], fixed)
+        )
         if warn and (report := describe_dynamic(static, sweep.inference)):
             reports.append(report)
         return static
@@ -63,7 +71,7 @@ class _FixingSweep(StaticSweep):
     """DynamicToStatic, under new parameter types, bringing the declared types up to date."""
 
     def __init__(
-        self, module: IRModule, sizes: Mapping[str, int], param_types: Mapping[Var, Type]
+        self, module: IRModule, sizes: Mapping[str, int], param_types: Mapping[Expr, Type]
     ) -> None:
         super().__init__(module)
         self._sizes = sizes
@@ -82,7 +90,7 @@ class _FixingSweep(StaticSweep):
             new = old.with_type(annotation)
             declared = declared and (annotation or declared)
         elif declared is not None and new is old:
-            new = old.rebuilt(children)
+            new, declared = old.rebuilt(children), self._param_types.get(old, declared)
         if old.span is not None and declared is not None:
             new.span = replace(old.span, declared=self._sized(declared))
         return new
@@ -147,9 +155,8 @@ def _check_sizes_fit(module: IRModule, done: Mapping[Expr, Expr], sweep: StaticS
             raise TypeInferenceError(f"with these sizes, type error at {place}: {errors[node]}")
 
 
-def _with_main(module: IRModule, main: Expr) -> IRModule:
+def _with_main(module: IRModule, main: Function) -> IRModule:
     """`module` with a new main, less the functions that were inlined wherever it called them."""
-    assert isinstance(main, Function)
     static = module.copy()
     static["main"] = main
     were_called = reachable_functions(module, ["main"])

@@ -113,6 +113,8 @@ class Matcher:
                 return is_equal or self._fail(pattern, node, "it is something else")
             case patterns.VarPattern(name=wanted), Var(name_hint=name):
                 return wanted in ("", name) or self._fail(pattern, node, f"its name is {name!r}")
+            case patterns.ConstantPattern(), Constant(input_name=name) if name:
+                return self._fail(pattern, node, f"it is only the default of the input {name!r}")
             case patterns.AltPattern(left=left, right=right), _:
                 return self._visit(left, node) or self._visit(right, node)
             case patterns.ConditionPattern() as condition, _:

@@ -18,12 +18,14 @@ from irviz.ir import (
     Function,
     IRModule,
     NDArray,
+    Op,
     TensorType,
     Type,
     Var,
     dims,
     post_order,
 )
+from irviz.ir.defaults import defaults_in, frozen
 from irviz.ir.errors import InputError
 from irviz.ir.rewriting import transform
 from irviz.ir.types import substitute_dims
@@ -42,13 +44,16 @@ def from_onnx(
 
     `model` is a ModelProto or a path. `shape` gives the shapes of inputs by name, and `dtype` the
     element types of those that the model leaves untyped. `opset` reads the standard ops in that
-    version instead of the model's. With `freeze_params` the weights are constants, and none is
-    returned; without, they are parameters that follow the inputs.
+    version instead of the model's. With `freeze_params` the weights and the inputs that have a
+    default are constants, and none is returned; without, they are the last parameters.
     """
     module = formats.load(model)
     if opset is not None:
         module = IRModule({name: _in_opset(function, opset) for name, function in module.items()})
     module["main"] = _with_input_types(module["main"], shape or {}, dtype)
+    source = module["main"]
+    baked = defaults_in(source) if freeze_params else _defaults_that_become_attributes(source)
+    module["main"] = frozen(source, {default.input_name for default in baked})
     main = to_relay(module)
     if freeze_params:
         return IRModule({"main": main}), {}
@@ -71,11 +76,7 @@ def _with_input_types(
     main: Function, shapes: Mapping[str, Sequence[Any]], dtype: str | Mapping[str, str]
 ) -> Function:
     names = [param.name_hint for param in main.params]
-    defaults = {
-        node.span.tensor
-        for node in post_order(main)
-        if isinstance(node, Constant) and node.span and node.tensor.is_default
-    }
+    defaults = {default.input_name for default in defaults_in(main)}
     for name in shapes.keys() - {*names, *defaults}:
         raise InputError(f"the model has no input {name!r}: its inputs are {', '.join(names)}")
     types: dict[Expr, Type | None] = {}
@@ -105,6 +106,26 @@ def _with_input_types(
     return typed
 
 
+def _defaults_that_become_attributes(main: Function) -> list[Constant]:
+    """Relay's ops take shapes, axes and the like as attributes, which no run can change."""
+
+    def read(node: Expr) -> Sequence[Expr]:
+        measured = (
+            node.op.shape_operands if isinstance(node, Call) and isinstance(node.op, Op) else ()
+        )
+        return [child for at, child in enumerate(node.children) if at not in measured]
+
+    deciding = [
+        arg
+        for call in post_order(main)
+        if isinstance(call, Call) and isinstance(call.op, Op)
+        for at, arg in enumerate(call.args)
+        if at in call.op.static_operands
+    ]
+    sources = post_order(deciding, children=read)
+    return [node for node in sources if isinstance(node, Constant) and node.input_name]
+
+
 def _with_weights_as_parameters(main: Function) -> tuple[Function, dict[str, NDArray]]:
     params = {param.name_hint: param for param in main.params}
     weights: dict[str, NDArray] = {}
@@ -117,7 +138,7 @@ def _with_weights_as_parameters(main: Function) -> tuple[Function, dict[str, NDA
         if (name := old.span.tensor) in params:
             return new
         weights[name] = old.data
-        params[name] = Var(name, old.tensor.type, replace(old.span, record=None))
+        params[name] = Var(name, old.value_type, replace(old.span, record=None))
         return params[name]
 
     body = transform(main.body, unfrozen)

@@ -8,7 +8,6 @@ import numpy as np
 from irviz.analysis.inference import infer
 from irviz.ir import (
     Array,
-    Constant,
     Expr,
     Function,
     IRModule,
@@ -19,8 +18,8 @@ from irviz.ir import (
     TupleType,
     Type,
     Var,
-    post_order,
 )
+from irviz.ir.defaults import defaults_in
 from irviz.ir.dims import may_equal, substitute
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
 from irviz.ir.errors import InputError
@@ -53,15 +52,10 @@ def input_names(params: Iterable[Var]) -> list[str]:
 
 def bind_inputs(function: Function, inputs: Mapping[str, Value]) -> dict[Expr, Value]:
     """Checked inputs, by the parameter that takes each or the default that it replaces."""
-    nodes: dict[str, Expr] = dict(zip(input_names(function.params), function.params, strict=True))
-    if inputs.keys() - nodes.keys():
-        nodes |= _defaults(function)
-    return {nodes[name]: value for name, value in inputs.items()}
-
-
-def _defaults(function: Function) -> dict[str, Constant]:
-    constants = (node for node in post_order(function) if isinstance(node, Constant))
-    return {node.span.tensor: node for node in constants if node.span and node.tensor.is_default}
+    names: dict[Expr, str] = dict(zip(function.params, input_names(function.params), strict=True))
+    if inputs.keys() - names.values():
+        names |= {default: default.input_name for default in defaults_in(function)}
+    return {node: inputs[name] for node, name in names.items() if name in inputs}
 
 
 def check_inputs(
@@ -82,9 +76,8 @@ def check_inputs(
             f"the names are {listed(map(repr, expected))}"
         )
     if feed.keys() - expected.keys():
-        for name, default in _defaults(module[function]).items():
-            if name in feed:
-                expected[name] = (default.span and default.span.declared) or default.tensor.type
+        defaults = defaults_in(module[function])
+        expected |= {d.input_name: d.value_type for d in defaults if d.input_name in feed}
     if strangers := [name for name in feed if name not in expected]:
         raise InputError(
             f"there is no input called {strangers[0]!r}: "

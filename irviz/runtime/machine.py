@@ -88,6 +88,7 @@ class Machine:
     cancel: threading.Event | None = None
     observe: Callable[[Expr, Value], None] | None = None
     elsewhere: set[Expr] = field(default_factory=set)
+    _fed_defaults: dict[Expr, Value] = field(default_factory=dict)
     _seed: int = 0
     _trip: int = 0
     _fallbacks: int = 0
@@ -101,6 +102,8 @@ class Machine:
         progress: Progress | None = None,
     ) -> Value:
         """The value of `target`. What is in `cache` is not computed again; the rest joins it."""
+        # Inner functions and branches capture no constant, yet must see the value that is fed.
+        self._fed_defaults = {node: given[node] for node in given if type(node) is Constant}
         return self.finish(self._evaluate(block, target, given, cache, progress))
 
     def finish(self, task: _Task) -> Value:
@@ -183,7 +186,7 @@ class Machine:
         cache: ValueCache | None = None,
         progress: Progress | None = None,
     ) -> _Task:
-        live = dict(given)
+        live = {**self._fed_defaults, **given}
         chunks = _chunks_needed(block, target, live, cache)
         uses = Counter([target, *(expr for chunk in chunks for expr in chunk.inputs)])
         if self.observe is not None:

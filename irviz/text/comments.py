@@ -9,7 +9,7 @@ from irviz.text.names import STRING, quote
 from irviz.text.type_text import type_text
 
 _is_plain_source = re.compile(r'(?:(?!\*/)[^"=])*').fullmatch
-_KEY = re.compile(rf"{STRING}?|(?:^|\s)(ty|span|tensor|declared|name)=")
+_KEY = re.compile(rf"{STRING}?|(?:^|\s)(ty|span|tensor|declared|name|default)=")
 _PLACE = re.compile(r"(.*):([0-9]{1,18}):([0-9]{1,18})", re.DOTALL)
 
 
@@ -35,6 +35,7 @@ class Comment:
     declared: str | None = None
     name: str | None = None
     span: Span | None = None
+    is_default: bool = False
 
 
 def read_comment(comment: str) -> Comment:
@@ -51,7 +52,7 @@ def read_comment(comment: str) -> Comment:
         name, line, column = place.groups() if place else ("", 0, 0)
         span = Span(_unquoted(name), int(line), int(column), _unquoted(fields.get("tensor", "")))
     name_hint = _unquoted(fields["name"]) if "name" in fields else None
-    return Comment(fields.get("ty"), fields.get("declared"), name_hint, span)
+    return Comment(fields.get("ty"), fields.get("declared"), name_hint, span, "default" in fields)
 
 
 def _unquoted(text: str) -> str:

@@ -140,6 +140,8 @@ class Speller:
         fields = [] if type_ is None else [f"ty={type_text(type_)}"]
         if expr.span is not None and not is_old:
             fields += span_fields(expr.span, exact=self.style.exact)
+        if self.style.exact and isinstance(expr, Constant) and expr.input_name:
+            fields.append("default=True")
         if isinstance(expr, Var):
             if not self.style.exact:
                 fields = [field for field in fields if field != f"tensor={quote(expr.name_hint)}"]

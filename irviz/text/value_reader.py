@@ -53,8 +53,13 @@ class ValueReader:
     def scalar(self) -> Constant:
         """The number, `True` or `False` that comes next, as a constant."""
         if self._tokens.peek() in ("True", "False"):
-            return Constant(np.array(self._tokens.take() == "True"), self.span())
-        return Constant(self._number(literals.read_scalar), self.span())
+            return self._commented(Constant(np.array(self._tokens.take() == "True")))
+        return self._commented(Constant(self._number(literals.read_scalar)))
+
+    def _commented(self, given: Constant) -> Constant:
+        """`given`, as the comment after the token just taken describes it."""
+        tensor = given.tensor.marked(is_default=True) if self.comment().is_default else given.tensor
+        return Constant(tensor, self.span() or given.span)
 
     def constant(self) -> Constant:
         """The `meta[relay.Constant][i]` that comes next."""
@@ -165,7 +170,7 @@ class ValueReader:
                 reason = f"meta[{CONSTANTS}][{index}] has no data: the text came without it"
                 entry = TensorData(type_, missing=reason)
             given = entry if isinstance(entry, Constant) else Constant(entry)
-            self._constants[index] = Constant(given.tensor, self.span() or given.span)
+            self._constants[index] = self._commented(given)
         return self._constants[index]
 
     def _entry(self, kind: str, index: int, start: int) -> Any:

@@ -33,7 +33,7 @@ def label(node: Expr) -> Hashable:
     if isinstance(node, Call | Function):
         return kind(node), len(node.children), _meaningful(node.attrs)
     if isinstance(node, Constant):
-        return node.tensor.type, _sample(node.tensor)
+        return node.tensor.type, bool(node.input_name), _sample(node.tensor)
     if isinstance(node, TupleGetItem):
         return kind(node), node.index
     return kind(node), node.name_hint if isinstance(node, GlobalVar) else len(node.children)
@@ -42,7 +42,7 @@ def label(node: Expr) -> Hashable:
 def same_content(old: Expr, new: Expr) -> bool:
     """Whether the two would be the same node, given the same operands."""
     if isinstance(old, Constant) and isinstance(new, Constant):
-        return _same_tensor(old.tensor, new.tensor)
+        return bool(old.input_name) == bool(new.input_name) and _same_tensor(old.tensor, new.tensor)
     if type(old) is Call and type(new) is Call and old.attrs.key == new.attrs.key:
         return kind(old) == kind(new) and len(old.args) == len(new.args)
     return type(old) is type(new) and label(old) == label(new)
@@ -50,7 +50,9 @@ def same_content(old: Expr, new: Expr) -> bool:
 
 def is_literal(node: Expr) -> bool:
     """Whether `node` means the same wherever it stands, so that sharing it or not is no change."""
-    return isinstance(node, Constant | GlobalVar) or (isinstance(node, Tuple) and not node.fields)
+    if isinstance(node, Constant):
+        return not node.input_name
+    return isinstance(node, GlobalVar) or (isinstance(node, Tuple) and not node.fields)
 
 
 def operands(node: Expr) -> tuple[Expr, ...]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 
 from irviz.analysis.diffing.content import kind
 from irviz.ir import Expr, Function, post_order
+from irviz.ir.defaults import defaults_in
 
 Pair = tuple[Expr, Expr]
 
@@ -67,12 +68,17 @@ def pair_by_lineage(pairing: Pairing) -> None:
                 pairing.add(*pair)
 
 
+def _inputs_by_name(function: Function) -> dict[str, Expr]:
+    defaults: dict[str, Expr] = {node.input_name: node for node in defaults_in(function)}
+    return defaults | {param.name_hint: param for param in reversed(function.params)}
+
+
 def pair_parameters(pairing: Pairing, old: Function, new: Function) -> None:
     """Pair inputs as a caller would: by name, or else by position if the types agree."""
-    by_name = {param.name_hint: param for param in reversed(new.params)}
-    for param in old.params:
-        if param.name_hint in by_name:
-            pairing.add(param, by_name[param.name_hint])
+    olds_by_name, news_by_name = _inputs_by_name(old), _inputs_by_name(new)
+    for name, node in olds_by_name.items():
+        if name in news_by_name:
+            pairing.add(node, news_by_name[name])
     olds = [param for param in old.params if param not in pairing.new_of]
     news = [param for param in new.params if param not in pairing.old_of]
     if [param.type_annotation for param in olds] == [param.type_annotation for param in news]:

@@ -11,6 +11,7 @@ from irviz.dialects.onnx.records import (
 )
 from irviz.dialects.onnx.types import type_from_onnx
 from irviz.ir import (
+    UNKNOWN,
     Call,
     Constant,
     Expr,
@@ -23,6 +24,7 @@ from irviz.ir import (
     Var,
     post_order,
 )
+from irviz.ir.defaults import defaults_in
 
 
 def graph_operands(node: Expr) -> Sequence[Expr]:
@@ -41,6 +43,10 @@ def is_model_as_read(module: IRModule) -> bool:
     # Not the types in the spans: make_static brings those up to date.
     declared = {info.name: type_from_onnx(info.type) for info in record.shell.input}
     has_same_inputs = all(p.type_annotation == declared.get(p.name_hint) for p in main.params)
+    has_same_inputs &= all(
+        default.span and declared.get(default.input_name) in (UNKNOWN, default.span.declared)
+        for default in defaults_in(main)
+    )
     return has_same_inputs and is_as_read(main, module)
 
 

@@ -27,9 +27,9 @@ from irviz.dialects.onnx.names import (
     opset_versions,
 )
 from irviz.dialects.onnx.ordering import dependency_order
-from irviz.dialects.onnx.records import ConstantRecord, GraphRecord, NodeRecord
+from irviz.dialects.onnx.records import ConstantRecord, GraphRecord, NodeRecord, record_of
 from irviz.dialects.onnx.sparse import SparseTensor
-from irviz.dialects.onnx.tensors import StoredTensor, tensor_from_onnx
+from irviz.dialects.onnx.tensors import tensor_from_onnx
 from irviz.dialects.onnx.types import type_from_onnx
 from irviz.ir import (
     UNKNOWN,
@@ -61,7 +61,10 @@ _CONSTANT_DTYPES = {
 
 @dataclass
 class ReadContext:
-    """What all the graphs of a model share. `module` collects the local functions' copies."""
+    """What all the graphs of a model share. `module` collects the local functions' copies.
+
+    With `has_defaults`, an initializer that is listed among the inputs can be fed.
+    """
 
     files: ExternalFiles
     definitions: Mapping[local_functions.FunctionKey, FunctionProto] = field(default_factory=dict)
@@ -69,6 +72,7 @@ class ReadContext:
     function_names: NameScope = field(default_factory=NameScope)
     ops: dict[tuple[str, str], Op] = field(default_factory=dict)
     copied_nodes: int = 0
+    has_defaults: bool = True
 
 
 class GraphReader:
@@ -151,8 +155,9 @@ class GraphReader:
             default = self._values.get(name)
             if not isinstance(default, Constant):
                 params[name] = self._parameter(name)
-            elif isinstance(default.tensor, StoredTensor) and not self._depth:
+            elif self._context.has_defaults and not self._depth:
                 default.tensor.is_default = True
+                default.span = Span("", 0, 0, name, self._declared.get(name), record_of(default))
         return list(params.values())
 
     def _parameter(self, name: str) -> Var:

@@ -102,17 +102,27 @@ class GraphWriter:
         order = _in_file_order([*self._function.unused, *self._results])
         for param in inputs:
             self._names[param] = self._scope.claim(param.name_hint or "input")
+        defaults = self._name_defaults(order) if self._is_main else []
         outputs = self._name_outputs() if self._context.inference else []
         self._name_values(order)
-        constants = [node for node in order if _is_initializer(node)]
-        for constant in sorted(constants, key=_position):
+        constants = {self._names[node]: node for node in order if _is_initializer(node)}
+        for constant in sorted(constants.values(), key=_position):
             assert isinstance(constant, Constant)
             self._write_initializer(constant)
         for node in order:
             if isinstance(node, Call | Constant) and not _is_initializer(node):
                 self._write_node(node)
         if self._context.inference:
-            self._write_interface(inputs, outputs, order, result_types)
+            self._write_interface(inputs, defaults, outputs, order, result_types)
+
+    def _name_defaults(self, order: Sequence[Expr]) -> list[Constant]:
+        """One constant for each input with a default. A pass may have made copies of it."""
+        firsts: dict[str, Constant] = {}
+        for node in order:
+            if isinstance(node, Constant) and node.input_name:
+                first = firsts.setdefault(node.input_name, node)
+                self._names[node] = self._names.get(first) or self._scope.claim(node.input_name)
+        return list(firsts.values())
 
     def _name_outputs(self) -> list[str]:
         """The names of the outputs. A value that cannot take the name will be copied to it."""
@@ -121,7 +131,7 @@ class GraphWriter:
             wanted = self._record.results
         names: list[str] = []
         for position, (result, name) in enumerate(zip(self._results, wanted, strict=True)):
-            is_input = isinstance(result, Var) and self._names.get(result) == name
+            is_input = isinstance(result, Var | Constant) and self._names.get(result) == name
             if not (self._is_main and is_input and name not in names):
                 number = f"_{position}" if len(wanted) > 1 else ""
                 name = self._scope.claim(name or f"output{number}")
@@ -203,7 +213,8 @@ class GraphWriter:
 
     def _write_interface(
         self,
-        inputs: Sequence[Var],
+        params: Sequence[Var],
+        defaults: Sequence[Constant],
         outputs: Sequence[str],
         order: Sequence[Expr],
         result_types: Sequence[Type],
@@ -216,9 +227,14 @@ class GraphWriter:
         for part in ("input", "output", "value_info", "quantization_annotation"):
             graph.ClearField(part)
         graph.name = graph.name or ("main" if self._is_main else "body")
-        for param in inputs:
-            graph.input.append(_value_info(self._names[param], inference.type(param), stored))
-        keeps_names = all(p.span and p.span.declared == p.type_annotation for p in inputs)
+        # A caller may go by position, so a default stays before the parameter that it preceded.
+        positions = {info.name: position for position, info in enumerate(shell.input)}
+        inputs: list[Expr] = [*params, *defaults]
+        if defaults and all(self._names[node] in positions for node in inputs):
+            inputs.sort(key=lambda node: positions[self._names[node]])
+        for node in inputs:
+            graph.input.append(_value_info(self._names[node], inference.type(node), stored))
+        keeps_names = all(p.span and p.span.declared == p.type_annotation for p in params)
         types = result_types or list(map(inference.type, self._results))
         for result, name, type_ in zip(self._results, outputs, types, strict=True):
             if self._name(result) != name:
@@ -226,7 +242,7 @@ class GraphWriter:
             if name in stored and self._has_own_outputs():
                 type_ = _completed(type_, type_from_onnx(stored[name].type), keeps_names)
             graph.output.append(_value_info(name, type_, stored))
-        declared = set(outputs)
+        declared = {*outputs, *map(self._name, defaults)}
         for node in order:
             was_declared = node.span and node.span.declared and not isinstance(node, Var)
             name = self._names.get(_key(node), "")

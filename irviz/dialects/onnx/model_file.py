@@ -14,6 +14,8 @@ from irviz.ir.errors import LoadError
 from irviz.runtime.limits import claim_memory
 
 MAX_MESSAGE_BYTES = 2**31 - 1
+# Before it every initializer had to be listed as an input, and none could be fed.
+DEFAULTS_IR_VERSION = 4
 LFS_POINTER = b"version https://git-lfs"
 _SMALLEST_CUT = 4096
 _VARINT, _DELIMITED = 0, 2

@@ -12,16 +12,16 @@ from irviz.dialects.onnx.flattening import flattened
 from irviz.dialects.onnx.graph_writer import GraphWriter, WriteContext
 from irviz.dialects.onnx.local_functions import FunctionKey, all_nodes, callee_key, function_key
 from irviz.dialects.onnx.lowering import lowered
+from irviz.dialects.onnx.model_file import DEFAULTS_IR_VERSION
 from irviz.dialects.onnx.names import canonical_domain, opset_versions
 from irviz.dialects.onnx.opsets import is_onnx_call, target_opsets
 from irviz.dialects.onnx.records import GraphRecord, record_of
 from irviz.dialects.onnx.tensors import tensor_from_onnx
 from irviz.ir import Call, Function, IRModule, Op, post_order
+from irviz.ir.defaults import defaults_in, with_defaults
 from irviz.ir.errors import SaveError
 from irviz.text import locate
 
-# Before the first, every initializer had to be an input. The second brought local functions.
-_FREE_INITIALIZERS_IR_VERSION = 4
 _FUNCTIONS_IR_VERSION = 8
 
 
@@ -55,7 +55,7 @@ def draft_model(module: IRModule) -> tuple[ModelProto, WriteContext]:
 
 def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
     module = module.copy()
-    module["main"] = main = flattened(module)
+    module["main"] = main = with_defaults(defaults_in(module["main"]), flattened(module))
     imported = opset_versions(model.opset_import)
     calls = [node for node in post_order(main) if isinstance(node, Call)]
     _refuse_unknown_ops(calls, main)
@@ -125,7 +125,7 @@ def _keep_called_functions(model: ModelProto, definitions: Iterable[FunctionProt
 
 
 def _raise_ir_version(model: ModelProto) -> None:
-    least = _FUNCTIONS_IR_VERSION if model.functions else _FREE_INITIALIZERS_IR_VERSION
+    least = _FUNCTIONS_IR_VERSION if model.functions else DEFAULTS_IR_VERSION
     opsets = list(model.opset_import)
     own = model.ir_version or helper.find_min_ir_version_for(opsets, ignore_unknown=True)
     model.ir_version = max(own, least)

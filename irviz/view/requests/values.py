@@ -23,8 +23,7 @@ def preview_value(request: Request) -> Reply:
     row = integer(message, "row", below=len(subject.exprs))
     expr, engine = subject.exprs[row], "jax"
     if isinstance(expr, Constant):
-        # An ONNX initializer that is also an input can be given another value.
-        name = expr.span.tensor if expr.span and expr.tensor.is_default else ""
+        name = expr.input_name
         whole = evaluation.inputs.get(name, expr.array) if name else expr.array
     elif isinstance(expr, Function | GlobalVar):
         raise RefusedError("A function has no value to show: select a call of it.", code="no-value")

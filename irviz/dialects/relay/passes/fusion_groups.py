@@ -87,7 +87,9 @@ def _pattern(expr: Expr, inference: Inference) -> Fusion:
         is_flat = isinstance(type_, TupleType) and all(type(f) is TensorType for f in type_.fields)
         return Fusion.INJECTIVE if is_flat else Fusion.OPAQUE
     if isinstance(expr, Constant) and isinstance(type_ := expr.tensor.type, TensorType):
-        is_inline = type_.known_shape == () and type_.dtype in _INLINE_DTYPES
+        is_inline = (
+            type_.known_shape == () and type_.dtype in _INLINE_DTYPES and not expr.input_name
+        )
         return Fusion.ELEMWISE if is_inline else Fusion.OPAQUE
     return Fusion.OPAQUE
 
