@@ -24,6 +24,8 @@ from irviz.ir import (
 )
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
+from irviz.ir.names import NameScope
+from irviz.ir.provenance import Origin
 from irviz.ir.rewriting import substitute
 from irviz.ir.wording import listed
 
@@ -157,7 +159,7 @@ class _Cutter:
 
     def _parameters(self, sources: list[Expr]) -> dict[Expr, Var]:
         originals = set(self._whole.params)
-        taken = {node.name_hint for node in sources if isinstance(node, Var) and node in originals}
+        names = NameScope({n.name_hint for n in sources if isinstance(n, Var) and n in originals})
         params: dict[Expr, Var] = {}
         for node in sources:
             if isinstance(node, Var) and node in originals:
@@ -165,11 +167,10 @@ class _Cutter:
                 params[node] = node if is_typed else node.with_type(self._inference.type(node))
                 continue
             own_name = node.name_hint if isinstance(node, Var) else node.span and node.span.tensor
-            name = _unused_name(own_name or f"v{self._numbering.ids[node]}", taken)
-            taken.add(name)
+            name = names.claim(own_name or f"v{self._numbering.ids[node]}")
             span = Span(tensor=name) if node.span and node.span.tensor else None
-            param = params[node] = Var(name, self._inference.type(node), span)
-            param.lineage = node.lineage
+            origin = Origin(node.lineage, None, span)
+            params[node] = Var(name, self._inference.type(node)).with_origin(origin)
         return params
 
     def _rebuild(self, results: list[Expr], needed: list[Expr], params: dict[Expr, Var]) -> Expr:
@@ -229,7 +230,7 @@ def _with_needed_globals(main: Function, module: IRModule) -> IRModule:
     ]
     names = {node.name_hint for node in references}
     # The piece takes the name `main`, so a call of the whole must go by another.
-    whole = GlobalVar(_unused_name("main_whole", names))
+    whole = GlobalVar(NameScope(names).claim("main_whole"))
     renamed: dict[Expr, Expr] = {node: whole for node in references if node.name_hint == "main"}
     functions = {
         whole.name_hint if name == "main" else name: function
@@ -246,8 +247,3 @@ def _with_needed_globals(main: Function, module: IRModule) -> IRModule:
 
 def _as_list(keys: Keys) -> list[int | str]:
     return list(keys) if isinstance(keys, Iterable) and not isinstance(keys, str) else [keys]
-
-
-def _unused_name(name: str, taken: set[str]) -> str:
-    candidates = (f"{name}_{count}" if count else name for count in range(len(taken) + 1))
-    return next(candidate for candidate in candidates if candidate not in taken)

@@ -15,7 +15,6 @@ from irviz.ir.expr import (
     GlobalVar,
     If,
     Let,
-    Span,
     Tuple,
     TupleGetItem,
     Var,
@@ -24,6 +23,7 @@ from irviz.ir.facts import Fact
 from irviz.ir.module import IRModule
 from irviz.ir.operand import Operand
 from irviz.ir.operator import Fusion, Op, composite_op, get_op, op
+from irviz.ir.provenance import Span
 from irviz.ir.tensor import Array, NDArray, TensorData
 from irviz.ir.traits import Family, Trait
 from irviz.ir.traversal import free_vars, post_order

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
 from irviz.ir import upward
@@ -12,53 +10,42 @@ from irviz.ir.attrs import as_attrs
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError, TypeInferenceError
 from irviz.ir.operator import Op, get_op
+from irviz.ir.provenance import Origin, Rewrite, Span, next_serial
 from irviz.ir.tensor import Array, NDArray, TensorData
 from irviz.ir.types import TensorType, Type
 
-next_serial = itertools.count().__next__
-
-
-@dataclass(frozen=True, slots=True)
-class Span:
-    """Where an expression came from in the user's file. It survives passes.
-
-    `name` is the node's name and `tensor` its result's. `declared` is the type that the file gave
-    the result, used where inference cannot tell. `record` is whatever else the format needs to
-    write the node back as it was.
-    """
-
-    name: str = ""
-    line: int = 0
-    column: int = 0
-    tensor: str = ""
-    declared: Type | None = None
-    record: Any = None
-
-    @property
-    def source_name(self) -> Self:
-        """This span, so that TVM's `span.source_name.name` is the node's name."""
-        return self
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        # The record holds parts of a file, which may be mapped.
-        return Span, (self.name, self.line, self.column, self.tensor, self.declared)
-
 
 class Expr:
-    """A node of a program.
+    """A node of a program."""
 
-    `lineage` is an identity that survives passes: a node that is rebuilt, or that replaces
-    another, has its predecessor's. `made_for` is the lineage of the node whose rewrite brought
-    this one in as a part of its replacement. Both are numbers, so they keep no old graph alive.
-    """
-
-    __slots__ = ("__weakref__", "inferred_type", "lineage", "made_for", "serial", "span")
+    __slots__ = ("__weakref__", "_made_in", "_origin", "inferred_type", "serial")
+    # Whether it goes by the name of a node when it is a part of that node's replacement.
+    takes_name = True
 
     def __init__(self, span: Span | None = None) -> None:
-        self.span = span
-        self.serial = self.lineage = next_serial()
-        self.made_for: int | None = None
+        self.serial = next_serial()
+        self._origin, self._made_in = Origin(self.serial, None, span), Rewrite.running.get()
         self.inferred_type: Type | None = None
+
+    @property
+    def origin(self) -> Origin:
+        """Its `lineage`, `made_for` and `span` together."""
+        return self._made_in.origin_of(self, self._origin) if self._made_in else self._origin
+
+    @property
+    def span(self) -> Span | None:
+        """Where it came from in the user's model or code."""
+        return (self.origin if self._made_in else self._origin).span
+
+    @property
+    def lineage(self) -> int:
+        """An identity that survives passes: a rebuilt or replaced node passes it on."""
+        return self.origin.lineage
+
+    @property
+    def made_for(self) -> int | None:
+        """The lineage of the node in whose replacement this one came in as a part."""
+        return self.origin.made_for
 
     @property
     def children(self) -> tuple[Expr, ...]:
@@ -72,10 +59,10 @@ class Expr:
             raise TypeInferenceError("this expression has no type yet: run InferType first")
         return self.inferred_type
 
-    def rebuilt(self, children: Sequence[Expr]) -> Self:
-        """A new, untyped node like this one, with its source and lineage, over `children`."""
+    def rebuilt(self, children: Sequence[Expr], origin: Origin | None = None) -> Self:
+        """A new, untyped node like this one over `children`, with its origin or the one given."""
         new = object.__new__(type(self))
-        new.span, new.lineage, new.made_for = self.span, self.lineage, self.made_for
+        new._origin, new._made_in = origin or self.origin, None
         new.serial, new.inferred_type = next_serial(), None
         new._fill(self, children)
         return new
@@ -83,6 +70,21 @@ class Expr:
     def with_children(self, children: Sequence[Expr]) -> Self:
         """This node over `children`: itself if they are its own."""
         return self if tuple(children) == self.children else self.rebuilt(children)
+
+    def anew(self, children: Sequence[Expr]) -> Self:
+        """A node like this one over `children`, with no past."""
+        new = object.__new__(type(self))
+        Expr.__init__(new)
+        new._fill(self, children)
+        return new
+
+    def with_origin(self, origin: Origin) -> Self:
+        """A new node like this one, with that origin."""
+        return self.rebuilt(self.children, origin)
+
+    def with_span(self, span: Span | None) -> Self:
+        """A new node like this one, with its lineage and that span."""
+        return self.with_origin(self.origin._replace(span=span))
 
     def _fill(self, model: Any, children: Sequence[Expr]) -> None:
         raise NotImplementedError
@@ -112,8 +114,8 @@ class Expr:
         for name, value in state[1].items():
             setattr(self, name, value)
         # Another process has given these numbers to other nodes.
-        self.serial = self.lineage = next_serial()
-        self.made_for = None
+        span, self.serial = self.span, next_serial()
+        self._origin, self._made_in = Origin(self.serial, None, span), None
 
     def __call__(self, *args: Expr) -> Call:
         return Call(self, args)
@@ -150,6 +152,7 @@ class Var(Expr):
     """A parameter, or a variable bound by `Let`."""
 
     __slots__ = ("name_hint", "type_annotation")
+    takes_name = False
 
     def __init__(
         self, name_hint: str, type_annotation: Type | None = None, span: Span | None = None
@@ -175,7 +178,7 @@ class GlobalVar(Expr):
 
     def __init__(self, name_hint: str) -> None:
         super().__init__()
-        self.name_hint = name_hint
+        self.name_hint, self._made_in = name_hint, None
 
     def _fill(self, model: GlobalVar, children: Sequence[Expr]) -> None:
         self.name_hint = model.name_hint
@@ -360,6 +363,7 @@ class Function(Expr):
     """A function. `unused` keeps what a model file holds though no output depends on it."""
 
     __slots__ = ("attrs", "body", "params", "ret_type", "unused")
+    takes_name = False
 
     def __init__(
         self,
@@ -398,7 +402,7 @@ class Function(Expr):
         """This function, with its source and lineage, but for the constructor arguments given."""
         names = ("params", "body", "ret_type", "attrs", "span", "unused")
         new = Function(**({name: getattr(self, name) for name in names} | fields))
-        new.lineage, new.made_for = self.lineage, self.made_for
+        new._origin, new._made_in = self.origin._replace(span=new.span), None
         return new
 
     def with_attr(self, name: str | Mapping[str, Any], value: Any = None) -> Function:

@@ -16,10 +16,9 @@ from irviz.ir.expr import (
     Tuple,
     TupleGetItem,
     Var,
-    next_serial,
 )
 from irviz.ir.operator import Op
-from irviz.ir.rewriting import record_rewrite
+from irviz.ir.provenance import Rewrite
 
 _METHODS: dict[type, str] = {
     Call: "visit_call",
@@ -50,9 +49,7 @@ class ExprFunctor:
         method = self._method_for(expr)
         if expr in self.memo_map:
             return self.memo_map[expr]
-        mark = next_serial()
-        result = self.memo_map[expr] = self._deep_calls.call(method, expr)
-        self._note_result(expr, result, mark)
+        result = self.memo_map[expr] = self._run(method, expr)
         return result
 
     def _method_for(self, expr: object) -> Callable[[Any], Any]:
@@ -62,8 +59,8 @@ class ExprFunctor:
                 return method
         raise IRVizError(f"only an expression can be visited, not {type(expr).__name__}")
 
-    def _note_result(self, expr: Expr | Op, result: object, mark: int) -> None:
-        pass
+    def _run(self, method: Callable[[Any], Any], expr: Expr | Op) -> Any:
+        return self._deep_calls.call(method, expr)
 
     def _unhandled(self, expr: Any) -> Any:
         method = next(name for kind, name in _METHODS.items() if isinstance(expr, kind))
@@ -98,9 +95,9 @@ class ExprVisitor(ExprFunctor):
 class ExprMutator(ExprFunctor):
     """Rebuilds an expression from what the methods return, and records what replaced what."""
 
-    def _note_result(self, expr: Expr | Op, result: object, mark: int) -> None:
-        if isinstance(expr, Expr) and isinstance(result, Expr):
-            record_rewrite(expr, result, mark)
+    def _run(self, method: Callable[[Any], Any], expr: Expr | Op) -> Any:
+        run = super()._run
+        return Rewrite(expr).run(run, method, expr) if isinstance(expr, Expr) else run(method, expr)
 
     def _rebuild(self, expr: Expr) -> Expr:
         return expr.with_children([self._operand(child) for child in expr.children])

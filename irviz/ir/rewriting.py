@@ -1,9 +1,9 @@
 """The rewrite engine. It owns traversal, sharing, source names and the record of origins."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 
-from irviz.ir.expr import Expr, Function, GlobalVar, Span, Var, next_serial
+from irviz.ir.expr import Expr, Function
+from irviz.ir.provenance import Rewrite
 from irviz.ir.traversal import post_order
 
 
@@ -16,11 +16,7 @@ def transform(root: Expr, visit: Callable[[Expr, Expr], Expr]) -> Expr:
     changed: dict[Expr, Expr] = {}
     for old in post_order(root):
         new = old.with_children([changed.get(c, c) for c in old.children]) if changed else old
-        mark = next_serial()
-        result = visit(old, new)
-        if result is not new:
-            record_rewrite(old, result, mark)
-        if result is not old:
+        if (result := Rewrite(old).run(visit, old, new)) is not old:
             changed[old] = result
     return changed.get(root, root)
 
@@ -38,31 +34,3 @@ def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
         else:
             done[old] = old.with_children([done[child] for child in old.children])
     return done[root]
-
-
-def record_rewrite(old: Expr, new: Expr, mark: int) -> None:
-    """Note that `new` replaces `old`. `mark` is a `next_serial()` from before `new` was built.
-
-    Only nodes built since the mark and not yet accounted for are touched, so an operand that
-    takes its user's place stays itself. `new` inherits the lineage and the source of `old`; the
-    other new nodes under it are `made_for` it and get its node name.
-    """
-
-    def is_fresh(node: Expr) -> bool:
-        unclaimed = node.lineage == node.serial and node.made_for is None
-        return node.serial > mark and unclaimed and not isinstance(node, GlobalVar)
-
-    if not is_fresh(new):
-        return
-    pending = list(new.children)
-    while pending:
-        if not is_fresh(part := pending.pop()):
-            continue
-        pending += part.children
-        part.made_for = old.lineage
-        if part.span is None and old.span is not None and not isinstance(part, Var | Function):
-            part.span = Span(old.span.name, old.span.line, old.span.column)
-    new.lineage, new.made_for = old.lineage, old.made_for
-    if new.span is None and old.span is not None:
-        # The format's record describes one kind of node, and would mislead on another.
-        new.span = old.span if type(new) is type(old) else replace(old.span, record=None)

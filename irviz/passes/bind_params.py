@@ -36,9 +36,8 @@ def bind_params_by_name(func: Function, params: Mapping[str, Any]) -> Function:
 
 def _constant(param: Var, value: Any) -> Constant:
     data = value.tensor if isinstance(value, Constant) else _array(param, value)
-    constant = Constant(data, param.span and replace(param.span, declared=None, record=None))
-    constant.lineage = param.lineage
-    return constant
+    span = param.span and replace(param.span, declared=None, record=None)
+    return Constant(data).with_origin(param.origin._replace(span=span))
 
 
 def _array(param: Var, value: Any) -> Array:

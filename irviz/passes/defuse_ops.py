@@ -1,7 +1,7 @@
 """DefuseOps: inline every call of a function that is written in place, fused or not."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TypeGuard
 
 from irviz.ir import Call, Expr, Function, post_order
@@ -42,10 +42,22 @@ def _with_single_calls_inlined(order: Sequence[Expr]) -> Expr:
         if uses[callee] == 1:
             targets[call] = callee.body
             targets.update(zip(callee.params, call.args, strict=True))
-    done = _redirect(order[-1], targets)
-    for node, body in targets.items():
-        if isinstance(node, Call) and body.made_for == node.lineage and node in done:
-            _restore_identity(node, body, done[node])
+
+    # Unlike a substitution, this goes on into the targets, which are parts of the same graph.
+    def children(node: Expr) -> Sequence[Expr]:
+        return (targets[node],) if node in targets else node.children
+
+    done: dict[Expr, Expr] = {}
+    for old in post_order(order[-1], children=children):
+        operands = [done[child] for child in children(old)]
+        if old not in targets:
+            done[old] = old.with_children(operands)
+        elif isinstance(old, Call) and targets[old].made_for == old.lineage:
+            # A fused group's result gets back the name and the lineage that its call held.
+            is_own = operands[0].lineage == targets[old].lineage and operands[0] is not targets[old]
+            done[old] = operands[0].with_origin(old.origin) if is_own else operands[0]
+        else:
+            done[old] = operands[0]
     return done[order[-1]]
 
 
@@ -53,25 +65,3 @@ def _is_inlinable(node: Expr) -> TypeGuard[Call]:
     if not (isinstance(node, Call) and isinstance(node.op, Function)):
         return False
     return len(node.args) == len(node.op.params)
-
-
-def _restore_identity(call: Call, body: Expr, inlined: Expr) -> None:
-    """Give a fused group's result back the name and the lineage that its call held."""
-    if inlined is not body and inlined.lineage == body.lineage:
-        inlined.lineage, inlined.made_for, inlined.span = call.lineage, call.made_for, call.span
-
-
-def _redirect(root: Expr, targets: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
-    """What each node under `root` becomes when the keys of `targets` give way to their values.
-
-    Unlike a substitution, this goes on into the targets, which are parts of the same graph.
-    """
-
-    def children(node: Expr) -> Sequence[Expr]:
-        return (targets[node],) if node in targets else node.children
-
-    done: dict[Expr, Expr] = {}
-    for old in post_order(root, children=children):
-        operands = [done[child] for child in children(old)]
-        done[old] = operands[0] if old in targets else old.with_children(operands)
-    return done

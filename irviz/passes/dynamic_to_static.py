@@ -70,8 +70,7 @@ class StaticSweep(Folder):
         if len(known) != len(sizes) - 1 or any(size <= 0 for size in known):
             return reshape
         constant = Constant(np.array([s if isinstance(s, int) else -1 for s in sizes], np.int64))
-        constant.made_for = reshape.lineage
-        candidate = reshape.rebuilt([data, constant])
+        candidate = reshape.rebuilt([data, constant.with_origin(reshape.origin.part(named=False))])
         before, after = self.fact(reshape).type, self.fact(candidate).type
         loses_nothing = after.is_compatible(before) and merge_types(after, before) == after
         return candidate if loses_nothing and after != UNKNOWN else reshape

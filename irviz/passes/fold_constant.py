@@ -192,9 +192,7 @@ def _named_as(old: Expr, value: Expr) -> Expr:
     if isinstance(value, Constant) and is_readable(value):
         return Constant(value.tensor)
     if calls(old, "onnx.If") and value.span is not None and value not in old.children:
-        renamed = value.rebuilt(value.children)
-        renamed.span = replace(value.span, tensor=old.span.tensor)
-        return renamed
+        return value.with_span(replace(value.span, tensor=old.span.tensor))
     return value
 
 

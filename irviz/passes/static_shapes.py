@@ -89,10 +89,10 @@ class _FixingSweep(StaticSweep):
             annotation = self._param_types.get(old) or self._sized(old.type_annotation)
             new = old.with_type(annotation)
             declared = declared and (annotation or declared)
-        elif declared is not None and new is old:
-            new, declared = old.rebuilt(children), self._param_types.get(old, declared)
+        elif declared is not None:
+            declared = self._param_types.get(old, declared)
         if old.span is not None and declared is not None:
-            new.span = replace(old.span, declared=self._sized(declared))
+            return new.with_span(replace(old.span, declared=self._sized(declared)))
         return new
 
     def visit(self, old: Expr, new: Expr) -> Expr:
@@ -105,9 +105,6 @@ class _FixingSweep(StaticSweep):
         if isinstance(result, Function) and result.ret_type is not None:
             declared = self._sized(result.ret_type)
             return result.replace(ret_type=self._updated(result.body, declared))
-        is_own = result is new and new is not old and not isinstance(new, Function)
-        if is_own and new.span is not None and new.span.declared is not None:
-            new.span = replace(new.span, declared=self._updated(new, new.span.declared))
         return result
 
     def _sized(self, type_: Type | None) -> Type | None:

@@ -30,6 +30,4 @@ def without_unused_captures(call: Call) -> Call:
         return moved[value] if isinstance(value, BodyRef) else value
 
     attrs = {name: updated(value) for name, value in call.attrs.items()}
-    pruned = Call(call.op, args, attrs, span=call.span)
-    pruned.lineage, pruned.made_for = call.lineage, call.made_for
-    return pruned
+    return Call(call.op, args, attrs).with_origin(call.origin)

@@ -18,8 +18,7 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.bodies import body_and_captures, body_references
-from irviz.ir.expr import next_serial
-from irviz.ir.rewriting import record_rewrite
+from irviz.ir.provenance import Rewrite
 from irviz.ir.traversal import has_bodies, outside_bodies
 from irviz.passes.inlining import let_values
 from irviz.passes.snapshot import Snapshot
@@ -76,10 +75,7 @@ class TypedSweep:
             if has_bodies(new):
                 assert isinstance(new, Call)
                 new = self.rewrite_bodies(new)
-            mark = next_serial()
-            done[old] = result = self.visit(old, new)
-            if result is not new:
-                record_rewrite(old, result, mark)
+            done[old] = Rewrite(old).run(self.visit, old, new)
         return done
 
     def variable(self, old: Var, value: Expr | None) -> Expr:

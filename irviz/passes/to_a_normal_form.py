@@ -40,9 +40,8 @@ class _Scope(TreeNode):
             if isinstance(entry, _Scope):
                 pending.extend(entry.entries)
             else:
-                variable, value, origin = entry
-                result = Let(variable, value, result)
-                result.made_for = origin.lineage
+                variable, value, source = entry
+                result = Let(variable, value, result).with_origin(source.origin.part(named=False))
         return result
 
 
@@ -116,8 +115,7 @@ class _Binder:
     def _bind(self, node: Expr) -> Var:
         variable = self._own_names.get(node)
         if variable is None:
-            variable = Var(f"x_{next(self._numbers)}")
-            variable.made_for = node.lineage
+            variable = Var(f"x_{next(self._numbers)}").with_origin(node.origin.part(named=False))
         value = self._value(node)
         self._scopes[node].entries.append((variable, value, node))
         return variable

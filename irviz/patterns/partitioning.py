@@ -30,10 +30,9 @@ def partition(
         if old in groups:
             number, group = groups[old]
             if _can_be_called(group) and (check is None or check(old)):
-                function = _function(group, number).with_attr(attrs or {})
-                new = Call(function, [done[source] for source in group.inputs])
-                for part in (new, function, *function.params):
-                    part.made_for = old.lineage
+                callee = _function(group, number, old).with_attr(attrs or {})
+                call = Call(callee, [done[source] for source in group.inputs])
+                new = call.with_origin(old.origin.part(named=False))
         done[old] = new
         return new
 
@@ -46,10 +45,12 @@ def _can_be_called(group: Group) -> bool:
     return bool(group.nodes) and not (variables and variables & set(post_order(group.inputs)))
 
 
-def _function(group: Group, number: int) -> Function:
-    params = [Var(f"FunctionVar_{number}_{index}") for index in range(len(group.inputs))]
+def _function(group: Group, number: int, root: Expr) -> Function:
+    names = [f"FunctionVar_{number}_{index}" for index in range(len(group.inputs))]
+    params = [Var(name).with_origin(root.origin.part(named=False)) for name in names]
     body = substitute(group.nodes[-1], dict(zip(group.inputs, params, strict=True)))
-    return Function(params, body, attrs={PARTITION_MARK: "".join(map(_word, group.nodes))})
+    function = Function(params, body, attrs={PARTITION_MARK: "".join(map(_word, group.nodes))})
+    return function.with_origin(root.origin.part(named=False))
 
 
 def _word(node: Expr) -> str:

@@ -24,6 +24,7 @@ from irviz.ir.dims import may_equal, substitute
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
 from irviz.ir.errors import InputError
 from irviz.ir.module import as_module
+from irviz.ir.names import numbered_apart
 from irviz.ir.wording import listed
 from irviz.runtime.value import Value, type_of
 
@@ -40,14 +41,7 @@ def parameter_types(module: IRModule, function: str) -> dict[Var, Type]:
 
 def input_names(params: Iterable[Var]) -> list[str]:
     """The name that feeds each parameter. Of those that share one, the later get a number."""
-    names: dict[str, None] = {}
-    for param in params:
-        name, count = param.name_hint, 0
-        while name in names:
-            count += 1
-            name = f"{param.name_hint}{count}"
-        names[name] = None
-    return list(names)
+    return numbered_apart(param.name_hint for param in params)
 
 
 def bind_inputs(function: Function, inputs: Mapping[str, Value]) -> dict[Expr, Value]:

@@ -39,17 +39,6 @@ def is_plain_word(text: str) -> bool:
     return text not in KEYWORDS and _is_word(text) is not None
 
 
-class VariableNames:
-    """Gives each variable a name of its own, by TVM's rule: `x`, `x1`, `x2`, and `v0` for `0`."""
-
-    def __init__(self) -> None:
-        self._suffixes: dict[str, int] = {}
-
-    def allot(self, hint: str) -> str:
-        """A name like `hint` that has not been given out before."""
-        stem = name = hint if hint[:1].isascii() and hint[:1].isalpha() else f"v{hint}"
-        while name in self._suffixes:
-            self._suffixes[stem] += 1
-            name = f"{stem}{self._suffixes[stem]}"
-        self._suffixes[name] = 0
-        return name
+def stem_of(hint: str) -> str:
+    """What TVM calls a variable, before it numbers those that repeat: `v0` for `0`."""
+    return hint if hint[:1].isascii() and hint[:1].isalpha() else f"v{hint}"

@@ -13,9 +13,10 @@ import numpy as np
 
 from irviz.ir import Constant, Expr, Function, GlobalVar, IRModule, Tuple, TupleGetItem, Var
 from irviz.ir.errors import IRVizError, NotFoundError
+from irviz.ir.names import NameScope
 from irviz.ir.wording import listed
 from irviz.text.layout import ATOMS, Layout
-from irviz.text.names import VariableNames
+from irviz.text.names import stem_of
 
 _PRINTED_ID = re.compile(r"%([0-9]{1,18})")
 _MOST_SUGGESTED = 3
@@ -106,11 +107,11 @@ class Numbering:
                 tensors[expr.span.tensor].append(expr)
             if expr.span and expr.span.name:
                 nodes[expr.span.name].append(expr)
-        printed = VariableNames()
+        printed = NameScope(separator="")
         for expr in self.layout.visited:
             if isinstance(expr, Var):
                 variables[expr.name_hint].append(expr)
-                variables[f"%{printed.allot(expr.name_hint)}"].append(expr)
+                variables[f"%{printed.claim(stem_of(expr.name_hint))}"].append(expr)
         return {"tensor": tensors, "parameter": variables, "node": nodes}
 
 

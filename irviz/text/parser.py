@@ -271,10 +271,7 @@ class Parser:
 
     def _reference(self) -> Expr:
         name = self._tokens.take()[1:]
-        expr = self._scopes.look_up(name)
-        if type(expr) is TupleGetItem and "." in name and expr.span is None:
-            expr.span = self._values.span()
-        return expr
+        return self._scopes.look_up(name, self._values.span)
 
     def _global(self) -> GlobalVar:
         tokens = self._tokens
@@ -288,8 +285,7 @@ class Parser:
             raise self._tokens.expected("the index of a field")
         for index in self._tokens.take().split("."):
             expr = TupleGetItem(expr, int(index))
-        expr.span = self._values.span()
-        return expr
+        return expr.with_span(self._values.span())
 
     def _parenthesized(self) -> Step[Expr]:
         tokens = self._tokens

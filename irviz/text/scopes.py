@@ -9,9 +9,10 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from irviz.ir import Expr, TupleGetItem, Var, post_order
+from irviz.ir import Expr, Span, TupleGetItem, Var, post_order
 from irviz.text.tokens import Tokens
 
 _FIELD = re.compile(r"\.([0-9]{1,9})\Z")
@@ -81,7 +82,7 @@ class Scopes:
         self._lasting[name] = var
         self.bind(name, var)
 
-    def look_up(self, name: str) -> Expr:
+    def look_up(self, name: str, span: Callable[[], Span | None]) -> Expr:
         """What the token just taken stands for. In `%t.1`, the `.1` may be a field or a part."""
         if visible := self._visible.get(name):
             return visible[-1]
@@ -96,7 +97,7 @@ class Scopes:
         expr = self._find(whole)
         for index in reversed(indices):
             expr = TupleGetItem(expr, index)
-        return expr
+        return expr.with_span(span()) if indices else expr
 
     def finish(self, root: Expr) -> Expr:
         """`root` with every early use joined to what it meant."""

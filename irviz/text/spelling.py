@@ -26,11 +26,12 @@ from irviz.ir import (
     dims,
 )
 from irviz.ir.errors import SaveError
+from irviz.ir.names import NameScope
 from irviz.text import dialects
 from irviz.text.comments import span_fields
 from irviz.text.layout import Layout
 from irviz.text.literals import float_text, scalar_text
-from irviz.text.names import VariableNames, quote, variable_text, word_text
+from irviz.text.names import quote, stem_of, variable_text, word_text
 from irviz.text.op_calls import ECHOED_OPERANDS
 from irviz.text.type_text import dim_text, type_text
 
@@ -57,7 +58,7 @@ class Speller:
         self.style = style
         self.constants: dict[Constant, int] = {}
         self._echoes: dict[str, dict[Expr, int]] = {}
-        self._allotted = VariableNames()
+        self._allotted = NameScope(separator="")
         self._next_number = 0
         self._names: dict[Expr, str] = {}
         self._taken: set[str] = set()
@@ -79,7 +80,7 @@ class Speller:
         uses = Counter(c for e in layout.visited for c in e.children) if self.style.exact else {}
         for expr in layout.visited:
             if isinstance(expr, Var):
-                name = self._names[expr] = self._allotted.allot(expr.name_hint)
+                name = self._names[expr] = self._allotted.claim(stem_of(expr.name_hint))
                 self._references[expr] = f"%{variable_text(name)}"
                 self._taken.add(self._references[expr])
             elif isinstance(expr, Constant):

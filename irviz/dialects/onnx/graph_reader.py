@@ -19,7 +19,6 @@ from irviz.dialects.onnx.attributes import (
 )
 from irviz.dialects.onnx.external import ExternalFiles
 from irviz.dialects.onnx.names import (
-    NameScope,
     canonical_domain,
     checked_name,
     describe_node,
@@ -51,6 +50,7 @@ from irviz.ir import (
 )
 from irviz.ir.attrs import NO_ATTRS
 from irviz.ir.errors import LoadError
+from irviz.ir.names import NameScope
 from irviz.ir.operator import find_op
 
 _CONSTANT_DTYPES = {

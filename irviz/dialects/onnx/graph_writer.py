@@ -12,7 +12,7 @@ from irviz.dialects.onnx import node_writer
 from irviz.dialects.onnx.as_read import graph_operands
 from irviz.dialects.onnx.attributes import fill_sparse_tensor
 from irviz.dialects.onnx.flattening import leaves
-from irviz.dialects.onnx.names import NameScope, split_op_name
+from irviz.dialects.onnx.names import split_op_name
 from irviz.dialects.onnx.records import (
     ConstantRecord,
     GraphRecord,
@@ -40,6 +40,7 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.errors import SaveError
+from irviz.ir.names import NameScope
 
 
 @dataclass
@@ -88,7 +89,7 @@ class GraphWriter:
         self._is_main = outer is None
         record = record_of(function)
         self._record = record if isinstance(record, GraphRecord) else None
-        self._scope = NameScope(outer if context.inference else None)
+        self._scope = NameScope(outer if outer and context.inference else ())
         self._names: dict[Hashable, str] = {}
         self._results = results_of(function.body)
 

@@ -1,8 +1,5 @@
 """Names in a model: those of ops and domains, and how tensors and nodes get unique ones."""
 
-from __future__ import annotations
-
-from collections import Counter
 from collections.abc import Iterable
 
 from onnx import NodeProto, OperatorSetIdProto
@@ -50,24 +47,3 @@ def describe_node(node: NodeProto) -> str:
     if node.name or not node.output:
         return f"the {node.op_type} node {node.name!r}"
     return f"the {node.op_type} node that gives {node.output[0]!r}"
-
-
-class NameScope:
-    """Hands out names that neither this scope nor those around it have used."""
-
-    def __init__(self, outer: NameScope | None = None) -> None:
-        self._outer = outer
-        self._taken: set[str] = set()
-        self._suffixes: Counter[str] = Counter()
-
-    def __contains__(self, name: str) -> bool:
-        return name in self._taken or (self._outer is not None and name in self._outer)
-
-    def claim(self, wanted: str) -> str:
-        """`wanted` if it is free, or else that name with a number."""
-        name = wanted
-        while name in self:
-            self._suffixes[wanted] += 1
-            name = f"{wanted}_{self._suffixes[wanted]}"
-        self._taken.add(name)
-        return name

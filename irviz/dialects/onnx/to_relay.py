@@ -46,10 +46,13 @@ def to_relay(module: IRModule) -> Function:
         raise UnsupportedError(
             f"Relay has no form for {'; '.join(listed)}. irviz.load opens the model as ONNX ops"
         )
-    for node in post_order(function.body):
-        if isinstance(node, Call) and node.span is not None:
-            node.span = replace(node.span, declared=None, record=None)
-    return function
+    return function.replace(body=transform(function.body, _without_record))
+
+
+def _without_record(old: Expr, new: Expr) -> Expr:
+    if isinstance(new, Call) and new.span is not None:
+        return new.with_span(replace(new.span, declared=None, record=None))
+    return new
 
 
 # Marks a call that has no decomposition. It counts only if the result still depends on it.

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from irviz.analysis.inference import Inference
 from irviz.dialects.relay.passes.fusion_groups import group_roots, is_fusable_call
 from irviz.ir import Call, Expr, Function, TensorType, TupleGetItem, Var, post_order
-from irviz.ir.expr import Span
 from irviz.ir.traversal import outside_bodies
 from irviz.passes.context import PassContext
 from irviz.passes.editing import for_each_function, is_primitive, op_name
@@ -53,18 +52,18 @@ def _wrap_groups(roots: dict[Expr, Expr], inference: Inference) -> dict[Expr, Ex
         params = inputs[root]
         for child in node.children:
             if roots[child] is not root and child not in params:
-                params[child] = Var(f"p{len(params)}", inference.type(child))
+                params[child] = Var(f"p{len(params)}", inference.type(child)).with_origin(
+                    root.origin.part(named=False)
+                )
         done[node] = node.with_children([params.get(child, done[child]) for child in node.children])
         op_names[root].add(op_name(node))
         if node is root:
             attrs = _attributes(op_names.pop(root) - {""}, list(params.values()))
-            body = _part_of(root, done[root].rebuilt(done[root].children))
+            body = done[root].with_origin(root.origin.part())
             function = Function(params.values(), body, inference.type(root), attrs=attrs)
-            for part in (function, *params.values()):
-                _part_of(root, part)
+            callee = function.with_origin(root.origin.part(named=False))
             # The call has the root's value, so it takes the root's name and identity.
-            call = done[root] = Call(function, [done[arg] for arg in params], span=root.span)
-            call.lineage, call.made_for = root.lineage, root.made_for
+            done[root] = Call(callee, [done[arg] for arg in params]).with_origin(root.origin)
     return done
 
 
@@ -78,9 +77,3 @@ def _attributes(op_names: set[str], params: Sequence[Var]) -> dict[str, int]:
     takes_tensors = all(isinstance(param.type_annotation, TensorType) for param in params)
     only_reshapes = bool(op_names) and op_names <= set(_RESHAPES) and takes_tensors
     return {"Primitive": int(bool(op_names))} | ({"relay.reshape_only": 1} if only_reshapes else {})
-
-
-def _part_of(root: Expr, part: Expr) -> Expr:
-    part.lineage, part.made_for = part.serial, root.lineage
-    part.span = part.span and Span(part.span.name, part.span.line, part.span.column)
-    return part
