@@ -18,9 +18,9 @@ def frozen(function: Function, names: Container[str]) -> Function:
     constants: dict[Expr, Expr] = {}
     for default in defaults_in(function):
         if default.input_name in names and default.span is not None:
-            constants[default] = constant = default.rebuilt(())
-            constant.tensor = default.tensor.marked(is_default=False)
-            constant.span = replace(default.span, declared=None, record=None)
+            span = replace(default.span, declared=None, record=None)
+            constant = Constant(default.tensor.marked(is_default=False))
+            constants[default] = constant.with_origin(default.origin._replace(span=span))
     result = substitute(function, constants) if constants else function
     assert isinstance(result, Function)
     return result

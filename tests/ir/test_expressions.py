@@ -6,6 +6,7 @@ import weakref
 import numpy as np
 import pytest
 
+import irviz
 from irviz import IRModule, IRVizError, relay
 from irviz.ir import (
     Call,
@@ -76,6 +77,35 @@ def test_a_rewrite_passes_on_lineage_and_source_without_keeping_the_old_graph():
     assert new is also
     assert (new.lineage, new.span.tensor) == (lineage, "out")
     assert (new.args[0].made_for, new.args[0].span) == (lineage, Span("node"))
+
+
+@pytest.mark.parametrize("field", ["span", "lineage", "made_for"])
+def test_provenance_cannot_be_written_into_a_node(field):
+    with pytest.raises(AttributeError):
+        setattr(exp(tensor()), field, None)
+
+
+def test_a_source_line_survives_a_rewrite_and_a_save_without_its_folders(tmp_path):
+    x = tensor()
+    old = Call(exp, [x], span=Span("act", line=88, file=str(tmp_path / "net.py")))
+    new = transform(old, lambda was, now: negative(exp(x)) if was is old else now)
+    assert {(n.span.file, n.span.line) for n in (new, new.args[0])} == {(old.span.file, 88)}
+    irviz.save(new, tmp_path / "m.relay")
+    assert irviz.load(tmp_path / "m.relay")["main"].body.span == Span("act", 88, file="net.py")
+
+
+def test_a_node_that_a_mutator_keeps_is_the_one_in_its_result():
+    kept = []
+
+    class Collect(irviz.relay.ExprMutator):
+        def visit_call(self, call):
+            kept.append(Call(call.op, map(self.visit, call.args)))
+            return kept[-1]
+
+    old = negative(exp(tensor()))
+    new = Collect().visit(old)
+    assert kept == [new.args[0], new]
+    assert [node.lineage for node in kept] == [old.args[0].lineage, old.lineage]
 
 
 def test_an_operand_that_replaces_its_user_stays_itself():

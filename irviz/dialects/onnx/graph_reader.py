@@ -157,7 +157,11 @@ class GraphReader:
                 params[name] = self._parameter(name)
             elif self._context.has_defaults and not self._depth:
                 default.tensor.is_default = True
-                default.span = Span("", 0, 0, name, self._declared.get(name), record_of(default))
+                span = Span(
+                    tensor=name, declared=self._declared.get(name), record=record_of(default)
+                )
+                del self._leaves[default]
+                self._define(name, default.with_span(span))
         return list(params.values())
 
     def _parameter(self, name: str) -> Var:
