@@ -37,8 +37,7 @@ class Dialect:
     ops: the module whose import declares them.
     op_named: from a name to its op, for a dialect in which any name is one.
     formats: the files that `irviz.load` and `irviz.save` take for it.
-    fallback: from an op's name, its operands' values and its attributes to its value, for a call
-        that has no kernel.
+    fallback: from a call that has no kernel, and its operands' values, to its value.
     """
 
     prefix: str

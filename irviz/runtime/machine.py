@@ -278,7 +278,7 @@ class Machine:
             if not (self.fallback and (fallback := dialect_of(node.op.name).fallback)):
                 raise
             try:
-                result = resolved(fallback)(node.op.name, list(operands), node.attrs)
+                result = resolved(fallback)(node, list(operands))
             except UnsupportedError as second:
                 raise UnsupportedError(f"{refusal}, and {second}") from None
             self._fallbacks += 1

@@ -17,7 +17,7 @@ from typing import Any
 
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.runtime.limits import MAX_TENSOR_BYTES, OutOfMemoryError, claim_memory, spare_memory
-from irviz.runtime.value import size_in_bytes
+from irviz.runtime.value import map_arrays, size_in_bytes
 
 _SCRIPT = Path(__file__).with_name("onnxruntime_child.py")
 
@@ -32,7 +32,9 @@ def run_model(model: bytes, feed: Mapping[str, Any]) -> list[Any]:
         raise UnsupportedError(
             "ONNX Runtime, which might, is not installed: pip install onnxruntime"
         )
-    claim_memory(size_in_bytes(list(feed.values())))
+    claim_memory(len(model) + size_in_bytes(list(feed.values())))
+    # As plain lists and arrays, which the child can read without irviz.
+    feed = {name: map_arrays(value, lambda array: array) for name, value in feed.items()}
     with _lock:
         # For a moment, the results are in both processes.
         spare = min(spare_memory() // 2, MAX_TENSOR_BYTES)

@@ -41,7 +41,7 @@ def run(nodes, opset=18):
         ("y = Add<broadcast = 1, axis = 0>(x, x)", 6, "onnx.Add with (axis=0|broadcast=1)"),
         ("y = Gelu(x)", 11, "opset 11 has no Gelu"),
         ("y = LpNormalization<p = 3>(x)", 18, "onnx.LpNormalization with p=3"),
-        ("y = com.microsoft.Gelu(x)", 18, "no kernel for onnx.com.microsoft.Gelu"),
+        ("y = com.microsoft.Trilu(x)", 18, "no kernel for onnx.com.microsoft.Trilu"),
     ],
 )
 def test_what_is_not_handled_is_refused_by_name(nodes, opset, message):
@@ -199,7 +199,7 @@ def test_random_nodes_differ_unless_they_share_a_seed():
 @pytest.mark.parametrize(
     "node",
     [
-        "com.microsoft.Gelu(x)",
+        "com.microsoft.Trilu(x)",
         "ai.onnx.ml.Scaler<scale = [2.0], offset = [1.0]>(x)",
         "ai.onnx.ml.Binarizer<threshold = 2.0>(x)",
         """ai.onnx.ml.LabelEncoder<keys_tensor = float[2] {1, 4}, values_tensor = float[2] {7, 9},
@@ -216,11 +216,11 @@ def test_onnx_runtime_computes_an_op_without_a_kernel(node):
 def test_a_node_is_labelled_if_onnx_runtime_computed_part_of_its_function():
     text = """g (float[2,3] x, bool c) => (float[2,3] a, float[2,3] b, float[2,3] y) {
             a = own.Smooth(x)
-            b = If(c) <then_branch = yes () => (float[2,3] r) { r = com.microsoft.Gelu(x) },
+            b = If(c) <then_branch = yes () => (float[2,3] r) { r = com.microsoft.Trilu(x) },
                 else_branch = no () => (float[2,3] r) { r = Neg(x) }>
             y = Add(a, b) }
         <domain: "own", opset_import: ["com.microsoft" : 1]>
-        Smooth (v) => (w) { w = com.microsoft.Gelu(v) }"""
+        Smooth (v) => (w) { w = com.microsoft.Trilu(v) }"""
     model = parse_model(text, imports=', "com.microsoft" : 1, "own" : 1')
     values = irviz.values(irviz.load(model), {"x": X, "c": np.array(True)})
     values.compute("y")
@@ -243,7 +243,7 @@ def test_an_op_that_nobody_has_is_refused():
 
 def test_without_onnx_runtime_only_later_nodes_lack_values(monkeypatch):
     monkeypatch.setitem(sys.modules, "onnxruntime", None)
-    module = irviz.load(model_of("a = Neg(x) y = com.microsoft.QuickGelu(a)"))
+    module = irviz.load(model_of("a = Neg(x) y = com.microsoft.Trilu(a)"))
     values = irviz.values(module, {"x": X})
     with pytest.raises(UnsupportedError, match="pip install onnxruntime"):
         values["y"]
