@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import math
 import re
 from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from irviz.analysis.families import plain_name
-from irviz.analysis.flops import Sizes, flops, is_free
+from irviz.analysis import flops
 from irviz.analysis.inference import Inference
 from irviz.ir import (
     Call,
@@ -19,14 +17,15 @@ from irviz.ir import (
     GlobalVar,
     Op,
     TensorType,
+    Trait,
     TupleType,
     Type,
     Var,
     post_order,
 )
 from irviz.ir.dims import substitute
+from irviz.ir.expr import traits_of
 
-_TAKES_WEIGHTS = re.compile("^conv|^dense|^biasadd|^prelu|norm$")
 _WEIGHT_NAME = re.compile(r"[_.](weight|bias|gamma|beta|(moving|running)_(mean|var))$")
 
 
@@ -52,17 +51,13 @@ def weight_parameters(function: Function) -> set[Var]:
             for param, arg in zip(node.op.params, node.args, strict=False):
                 is_weight = param in weight_uses and param not in other_uses
                 (weight_uses if is_weight else other_uses).add(arg)
-        elif isinstance(node, Call) and isinstance(node.op, Op) and _takes_weights(node.op):
+        elif isinstance(node, Call) and Trait.TAKES_WEIGHTS in traits_of(node):
             other_uses.update(node.args[:1])
             weight_uses.update(node.args[1:])
         else:
             other_uses.update(node.children)
     weights = weight_uses - other_uses
     return {p for p in function.params if p in weights or _WEIGHT_NAME.search(p.name_hint)}
-
-
-def _takes_weights(op: Op) -> bool:
-    return not op.name.startswith("onnx.") and bool(_TAKES_WEIGHTS.search(plain_name(op.name)))
 
 
 class Costs:
@@ -75,7 +70,7 @@ class Costs:
     def __init__(self, inference: Inference, dims: Mapping[str, int]) -> None:
         self._inference = inference
         self._dims = dims
-        self._sizes: dict[Type, Sizes | None] = {}
+        self._sizes: dict[Type, TensorType | None] = {}
         self._called: dict[str, int | None] = {}
 
     def of_function(self, function: Function) -> Mapping[Expr, Cost]:
@@ -99,14 +94,13 @@ class Costs:
     def _flops(self, call: Call) -> int | None:
         if isinstance(call.op, GlobalVar):
             return self._function_flops(call.op.name_hint)
-        if not isinstance(call.op, Op) or is_free(call.op):
+        if not isinstance(call.op, Op) or flops.is_free(call.op):
             return 0
-        result = self._shape(self._inference.type(call))
-        operands = [self._shape(self._inference.type(arg)) for arg in call.args]
-        known = [shape for shape in operands if shape is not None]
+        result, *operands = (self._sized(self._inference.type(e)) for e in (call, *call.args))
+        known = [type_ for type_ in operands if type_ is not None]
         if result is None or len(known) < len(operands):
             return None
-        return flops(call.op, call.attrs, known, result)
+        return flops.count(call.op, call.attrs, known, result)
 
     def _function_flops(self, name: str) -> int | None:
         module = self._inference.module
@@ -125,23 +119,24 @@ class Costs:
         names = [node.name_hint for node in post_order(module[caller]) if type(node) is GlobalVar]
         return [module.get_global_var(n) for n in names if n in module and n not in self._called]
 
-    def _shape(self, type_: Type) -> Sizes | None:
-        """The sizes of a tensor, or of the first in a tuple."""
+    def _sized(self, type_: Type) -> Type | None:
+        """The type with a number for every dimension, or None if one has none."""
         if isinstance(type_, TupleType):
-            return self._shape(type_.fields[0]) if type_.fields else ()
+            fields = [sized for field in type_.fields if (sized := self._sized(field)) is not None]
+            return TupleType(fields) if len(fields) == len(type_.fields) else None
         if not isinstance(type_, TensorType) or not type_.has_rank:
             return None
         if type_ not in self._sizes:
             dims = [substitute(dim, self._dims) for dim in type_.shape]
-            sizes = tuple(dim for dim in dims if isinstance(dim, int) and dim >= 0)
-            self._sizes[type_] = sizes if len(sizes) == len(dims) else None
+            is_known = all(isinstance(dim, int) and dim >= 0 for dim in dims)
+            self._sizes[type_] = type_.with_shape(dims) if is_known else None
         return self._sizes[type_]
 
     def _bytes(self, type_: Type) -> int | None:
         if isinstance(type_, TupleType):
             parts = [self._bytes(field) for field in type_.fields]
             return None if None in parts else sum(filter(None, parts))
-        if not isinstance(type_, TensorType) or (shape := self._shape(type_)) is None:
+        if not isinstance(type_, TensorType) or (sized := self._sized(type_)) is None:
             return None
         bits = re.search(r"\d+", "bool8" if type_.dtype == "bool" else type_.dtype)
-        return (math.prod(shape) * int(bits[0]) + 7) // 8 if bits else None
+        return (flops.size(sized) * int(bits[0]) + 7) // 8 if bits else None

@@ -38,6 +38,9 @@ class Dialect:
     op_named: from a name to its op, for a dialect in which any name is one.
     formats: the files that `irviz.load` and `irviz.save` take for it.
     fallback: from a call that has no kernel, and its operands' values, to its value.
+    fallback: from an op's name, its operands' values and its attributes to its value, for a call
+        that has no kernel.
+    shown_attribute: from an attribute's name and value to the value that the explorer shows.
     """
 
     prefix: str
@@ -45,6 +48,7 @@ class Dialect:
     op_named: Hook | None = None
     formats: tuple[FileFormat, ...] = ()
     fallback: Hook | None = None
+    shown_attribute: Hook | None = None
 
 
 def resolved(hook: Hook) -> Any:

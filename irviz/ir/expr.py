@@ -12,6 +12,7 @@ from irviz.ir.errors import IRVizError, TypeInferenceError
 from irviz.ir.operator import Op, get_op
 from irviz.ir.provenance import Origin, Rewrite, Span, next_serial
 from irviz.ir.tensor import Array, NDArray, TensorData
+from irviz.ir.traits import Trait
 from irviz.ir.types import TensorType, Type
 
 
@@ -459,3 +460,8 @@ def _variable(value: Expr) -> Var:
     if not isinstance(value, Var):
         raise IRVizError(f"only a variable can be bound, not a {type(value).__name__}")
     return value
+
+
+def traits_of(node: object) -> Trait:
+    """The traits of the op that `node` calls. Any other node has none."""
+    return node.op.traits if isinstance(node, Call) and isinstance(node.op, Op) else Trait.NONE

@@ -21,14 +21,20 @@ class Family(StrEnum):
 class Trait(Flag):
     """What is true of every call of an op. Combine them with `|`.
 
-    COMMUTATIVE: its two operands may trade places.
+    COMMUTATIVE: a pattern matches its two operands in either order.
+    PRODUCT, QUOTIENT: a pattern of the two matches either bracketing, as of `a * b / c`.
     MOVES_ELEMENTS: each element of its result is one of its first operand's.
     ONLY_LAYOUT: its result holds each element of its first operand once, as a transpose's does.
+    REARRANGES: both of those.
     CASTS: its result is its first operand in another dtype.
     QUANTISES: it turns floats into integers that stand for them, or back.
+    ON_QUANTISED: it computes on such integers.
     IGNORES_MINUS_INF: an infinity in an operand says "leave this one out", as in a softmax.
     READS_SHAPE: its result is a shape or a size.
     TAKES_WEIGHTS: a function's parameter among its later operands is a weight.
+    NO_ARITHMETIC: it costs no FLOPs, whatever its family and its shapes.
+    SELECTS_BY_DATA: the size of its result depends on data, yet is in proportion to its operands'.
+    LENGTHENS: an element of its result can take more room than any of its operands', as text can.
     """
 
     NONE = 0
@@ -40,3 +46,10 @@ class Trait(Flag):
     IGNORES_MINUS_INF = auto()
     READS_SHAPE = auto()
     TAKES_WEIGHTS = auto()
+    NO_ARITHMETIC = auto()
+    SELECTS_BY_DATA = auto()
+    LENGTHENS = auto()
+    ON_QUANTISED = auto()
+    PRODUCT = auto()
+    QUOTIENT = auto()
+    REARRANGES = MOVES_ELEMENTS | ONLY_LAYOUT

@@ -16,6 +16,7 @@ from irviz.ir import (
     If,
     Let,
     Op,
+    Trait,
     Tuple,
     TupleGetItem,
     Var,
@@ -24,6 +25,7 @@ from irviz.ir import (
 )
 from irviz.ir.deep_calls import DeepCalls
 from irviz.ir.errors import IRVizError
+from irviz.ir.expr import traits_of
 from irviz.patterns import language as patterns
 from irviz.patterns.conditions import unmet_condition
 from irviz.patterns.graph import Graph, Node
@@ -32,7 +34,6 @@ from irviz.patterns.language import CallPattern, DFPattern, DominatorPattern, su
 NodeMap = dict[DFPattern, list[Node]]
 
 _USED_OUTSIDE = "it is also used outside the dominated part"
-_COMMUTATIVE = {"add", "multiply", "onnx.Add", "onnx.Mul"}
 _KINDS: dict[type, tuple[type, str]] = {
     patterns.CallPattern: (Call, "a call"),
     patterns.ConstantPattern: (Constant, "a constant"),
@@ -158,7 +159,7 @@ class Matcher:
         if self._visit(pattern.op, call.op):
             if self._each(pattern, call, pattern.args, call.args):
                 return True
-            is_commutative = pattern.args and _op_name(call) in _COMMUTATIVE
+            is_commutative = pattern.args and Trait.COMMUTATIVE in traits_of(call)
             return bool(is_commutative) and self._each(
                 pattern, call, pattern.parts[:0:-1], call.args
             )
@@ -231,31 +232,27 @@ def _computed_operands(node: Expr) -> Sequence[Expr]:
     return node.children
 
 
-def _op_name(node: Node) -> str | None:
-    return node.op.name if isinstance(node, Call) and isinstance(node.op, Op) else None
-
-
-def _binary(pattern: DFPattern, op_name: str) -> tuple[DFPattern, ...] | None:
-    """The op and the two operands of a pattern for a call of this op."""
+def _binary(pattern: DFPattern, trait: Trait) -> tuple[DFPattern, ...] | None:
+    """The op and the two operands of a pattern for a call of an op with this trait."""
     match pattern:
-        case CallPattern(op=patterns.ExprPattern(expr=Op(name=name)), args=[_, _]):
-            return pattern.parts if name == op_name else None
+        case CallPattern(op=patterns.ExprPattern(expr=Op(traits=traits)), args=[_, _]):
+            return pattern.parts if trait in traits else None
     return None
 
 
 def _reassociations(pattern: CallPattern, call: Call) -> Iterator[DFPattern]:
     """The other bracketings of a product with a quotient: `a * b / c` against `a * (b / c)`."""
-    inner_ops = [_op_name(arg) for arg in call.args]
-    if _op_name(call) == "multiply" and "divide" in inner_ops:
-        if (quotient := _binary(pattern, "divide")) and (
-            product := _binary(quotient[1], "multiply")
+    own, inner = traits_of(call), list(map(traits_of, call.args))
+    if Trait.PRODUCT in own and any(Trait.QUOTIENT in traits for traits in inner):
+        if (quotient := _binary(pattern, Trait.QUOTIENT)) and (
+            product := _binary(quotient[1], Trait.PRODUCT)
         ):
             (divide, _, divisor), (multiply, left, right) = quotient, product
             yield multiply(right, divide(left, divisor))
             yield multiply(left, divide(right, divisor))
-    elif _op_name(call) == "divide" and "multiply" in inner_ops:
-        multiply, *factors = _binary(pattern, "multiply") or (pattern,)
+    elif Trait.QUOTIENT in own and any(Trait.PRODUCT in traits for traits in inner):
+        multiply, *factors = _binary(pattern, Trait.PRODUCT) or (pattern,)
         for factor, other in zip(factors, reversed(factors), strict=True):
-            if quotient := _binary(factor, "divide"):
+            if quotient := _binary(factor, Trait.QUOTIENT):
                 divide, dividend, divisor = quotient
                 yield divide(multiply(dividend, other), divisor)

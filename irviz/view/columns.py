@@ -8,7 +8,6 @@ from functools import lru_cache
 from typing import Any
 
 from irviz.analysis.cost import FREE, Cost, Costs, weight_parameters
-from irviz.analysis.families import family
 from irviz.ir import (
     Call,
     Constant,
@@ -19,11 +18,13 @@ from irviz.ir import (
     Let,
     Op,
     TensorType,
+    Trait,
     Tuple,
     Type,
     Var,
 )
 from irviz.ir.dtypes import is_float
+from irviz.ir.expr import traits_of
 from irviz.ir.facts import can_know_elements
 from irviz.ir.traversal import post_order
 from irviz.ir.types import tensor_types_in
@@ -31,7 +32,6 @@ from irviz.view import labels
 from irviz.view.groups import TOP, Groups, bodies
 from irviz.view.subject import Subject
 
-_READS_SHAPE = ("onnx.Shape", "onnx.Size", "shape_of", "ndarray_size")
 _COLUMNS = ("kind", "op", "family", "name", "tensor", "detail", "attributes")
 
 
@@ -98,7 +98,7 @@ def _describe(subject: Subject, expr: Expr, is_weight: bool, is_bound: bool) -> 
         attributes = labels.attribute_labels(op, expr.attrs)
         detail = labels.headline(attributes)
     if isinstance(expr, Call) and isinstance(expr.op, Op):
-        kin = family(op)
+        kin = expr.op.family.value
     elif isinstance(expr, Call | Function | If | Let):
         kin = "control"
     elif isinstance(expr, Var):
@@ -159,7 +159,7 @@ def _shape_arithmetic(subject: Subject) -> set[Expr]:
     """The calls that read a shape, and the small ones that use only those and constants."""
     found: set[Expr] = set()
     for node in post_order(subject.module[name] for name in subject.functions):
-        if isinstance(node, Call) and isinstance(node.op, Op) and node.op.name in _READS_SHAPE:
+        if Trait.READS_SHAPE in traits_of(node):
             found.add(node)
         elif node.children and all(c in found or type(c) is Constant for c in node.children):
             type_ = subject.inference.type(node)

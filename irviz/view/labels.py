@@ -6,8 +6,6 @@ import re
 from functools import lru_cache
 from typing import Any
 
-import numpy as np
-
 from irviz.ir import (
     Attrs,
     BodyRef,
@@ -28,6 +26,7 @@ from irviz.ir import (
     Type,
     Var,
 )
+from irviz.ir.dialect import dialect_of, resolved
 from irviz.ir.errors import IRVizError
 from irviz.view.preview.elements import exact_text
 
@@ -40,11 +39,6 @@ _HEADLINES = (
     "perm", "newshape", "dtype", "to", "mode", "equation", "units", "Composite",
 )  # fmt: skip
 _UNREMARKABLE = re.compile(r"(strides|groups?)=\[?1(, 1)*\]?|.*=(None|)")
-#: ONNX's `TensorProto.DataType` numbers, from 1, as the attributes `to` and `dtype` hold them.
-_ONNX_DTYPES = (
-    "f32", "u8", "i8", "u16", "i16", "i32", "i64", "string", "bool", "f16", "f64", "u32", "u64",
-    "c64", "c128", "bf16",
-)  # fmt: skip
 
 
 @lru_cache(maxsize=4096)
@@ -102,10 +96,11 @@ def constant_label(constant: Constant) -> str:
 @lru_cache(maxsize=4096)
 def attribute_labels(op: str, attrs: Attrs) -> tuple[tuple[str, str], ...]:
     """Each attribute's name and value as text."""
-    labels = {name: _value_label(value, op) for name, value in attrs.items()}
-    for name in ("to", "dtype") if op.startswith("onnx.") else ():
-        if type(attrs.get(name)) is int and 1 <= attrs[name] <= len(_ONNX_DTYPES):
-            labels[name] = _ONNX_DTYPES[attrs[name] - 1]
+    hook = dialect_of(op).shown_attribute
+    labels = {
+        name: _value_label(resolved(hook)(name, value) if hook else value)
+        for name, value in attrs.items()
+    }
     return tuple(
         (name, label if len(label) <= _LONGEST_VALUE else label[:_LONGEST_VALUE] + "…")
         for name, label in labels.items()
@@ -120,15 +115,14 @@ def headline(attributes: tuple[tuple[str, str], ...]) -> str:
     return " ".join([item for item in items if not _UNREMARKABLE.fullmatch(item)][:2])
 
 
-def _value_label(value: Any, op: str) -> str:
+def _value_label(value: Any) -> str:
     match value:
         case tuple():
-            return f"[{', '.join(_value_label(item, op) for item in value[:_LONGEST_VALUE])}]"
+            return f"[{', '.join(_value_label(item) for item in value[:_LONGEST_VALUE])}]"
         case Constant():
             return f"{type_label(value.tensor.type)} {constant_label(value)}".strip()
         case BodyRef():
             return f"the graph at operand {value.operand}"
-        case float() if op.startswith("onnx.") and abs(value) <= np.finfo(np.float32).max:
-            # ONNX stores a float32, whose 1e-05 would otherwise read 9.999999747378752e-06.
-            return str(np.float32(value))
+        case TensorType():
+            return type_label(value)
     return str(value)

@@ -4,7 +4,10 @@ from onnx import TensorProto, helper
 
 import irviz
 from irviz import relay
-from irviz.analysis.families import family
+from irviz.ir import Family, TensorType, Trait, get_op, op
+from irviz.ir.operator import _registry
+from irviz.view.columns import graph_columns
+from irviz.view.subject import Subject
 from tests.view.models import HOSTILE_NAME, small_cnn
 
 
@@ -75,10 +78,10 @@ def test_an_unknown_dimension_is_refused():
 
 
 @pytest.mark.parametrize(
-    ("op", "expected"),
+    ("name", "expected"),
     [
         ("nn.conv2d", "linear"),
-        ("onnx.com.microsoft.Gelu", "activation"),
+        ("onnx.Gelu", "activation"),
         ("onnx.Max", "elementwise"),
         ("max", "reduction"),
         ("broadcast_to", "layout"),
@@ -88,5 +91,38 @@ def test_an_unknown_dimension_is_refused():
         ("onnx.LayerNormalization", "normalization"),
     ],
 )
-def test_families(op, expected):
-    assert family(op) == expected
+def test_families(name, expected):
+    assert get_op(name).family == expected
+
+
+@pytest.fixture
+def own_ops():
+    yield
+    for name in [name for name in _registry if name.startswith("own.")]:
+        del _registry[name]
+
+
+def test_a_users_op_has_the_colour_and_the_cost_that_it_declares(own_ops):
+    def same(data: TensorType, weight: TensorType, *, rounds: int = 1):
+        return data
+
+    def flops(data, weight, *, result, rounds):
+        return rounds * weight.size * result.dim(0)
+
+    mix = op("own.mix", family=Family.LINEAR, traits=Trait.TAKES_WEIGHTS, flops=flops)(same)
+    squash = op("own.squash", family=Family.ACTIVATION)(same)
+    silent = op("own.conv_norm")(same)
+    x, w = relay.var("x", shape=("n", 4)), relay.var("w", shape=(4, 4))
+    mod = irviz.IRModule.from_expr(silent(squash(mix(x, w, rounds=3), x), x))
+
+    found = irviz.summary(mod, dims={"n": 5}).ops
+    assert (found["own.mix"].flops, found["own.mix"].parameter_bytes) == (3 * 16 * 5, 64)
+    assert found["own.squash"].flops == 20
+    assert found["own.conv_norm"].unknown == 1
+    columns = graph_columns(Subject(mod, "main", code="mod"), {"n": 5})["columns"]
+    colours = dict(zip(columns["op"], columns["family"], strict=True))
+    assert [colours[f"own.{name}"] for name in ("mix", "squash", "conv_norm")] == [
+        "linear",
+        "activation",
+        "other",
+    ]

@@ -14,4 +14,5 @@ DIALECT = Dialect(
         ),
     ),
     fallback="irviz.dialects.onnx.ops.fallback:run_node",
+    shown_attribute="irviz.dialects.onnx.dtypes:shown_attribute",
 )

@@ -1,9 +1,12 @@
 """ONNX's numbers for element types, and the IR's names for them."""
 
 import re
+from typing import Any
 
+import numpy as np
 from onnx import helper
 
+from irviz.ir import TensorType
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import SaveError
 
@@ -33,3 +36,13 @@ def dtype_to_onnx(name: str) -> int:
 def is_known_dtype(name: str) -> bool:
     """Whether the installed onnx package has this element type."""
     return name in _CODES
+
+
+def shown_attribute(name: str, value: Any) -> Any:
+    """An element type for its number, and a float as the float32 that the file holds."""
+    if name in ("to", "dtype") and type(value) is int and value in _NAMES:
+        return TensorType((), _NAMES[value])
+    if isinstance(value, tuple):
+        return tuple(shown_attribute("", item) for item in value)
+    is_float32 = isinstance(value, float) and abs(value) <= np.finfo(np.float32).max
+    return np.float32(value) if is_float32 else value

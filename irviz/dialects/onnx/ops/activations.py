@@ -1,7 +1,9 @@
-"""Activations. Those not here, such as Elu and Gelu, run by their function bodies."""
+"""Activations."""
 
 from collections.abc import Callable
+from functools import partial
 
+from irviz.analysis import flops
 from irviz.dialects.onnx.ops.building import (
     cast,
     like,
@@ -11,22 +13,29 @@ from irviz.dialects.onnx.ops.building import (
     type_of,
     widened,
 )
-from irviz.dialects.onnx.ops.declaration import decomposition
+from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.relay import ops
-from irviz.ir import Expr, Fact, Operand, TensorType
+from irviz.ir import Expr, Fact, Family, Operand, TensorType, Trait
+
+_activation = partial(decomposition, family=Family.ACTIVATION)
+for _op_type in (
+    "Elu", "GeGLU", "Gelu", "HardSigmoid", "HardSwish", "Mish", "Selu", "Softsign", "SwiGLU",
+    "Swish", "ThresholdedRelu",
+):  # fmt: skip
+    function_body(_op_type, family=Family.ACTIVATION)
 
 
-@decomposition("LeakyRelu")
+@_activation("LeakyRelu")
 def leaky_relu(x: Operand, *, alpha: float) -> Expr:
     return ops.leaky_relu(x, alpha=alpha)
 
 
-@decomposition("PRelu")
+@_activation("PRelu")
 def prelu(x: Operand, slope: Operand) -> Expr:
     return ops.where(x < like(x, 0), x * slope, x)
 
 
-@decomposition("Softplus")
+@_activation("Softplus")
 def softplus(x: Operand) -> Expr:
     # The function body overflows from 89 on. log(1 + e) is 2 atanh(e / (2 + e)), exact for small e.
     wide = widened(x)
@@ -34,7 +43,7 @@ def softplus(x: Operand) -> Expr:
     return cast(ops.relu(wide) + two * ops.atanh(small / (two + small)), x.type.dtype)
 
 
-@decomposition("Celu")
+@_activation("Celu")
 def celu(x: Operand, *, alpha: float) -> Expr:
     # The function body turns a scalar into a vector, and takes alpha for positive.
     wide = widened(x)
@@ -43,7 +52,7 @@ def celu(x: Operand, *, alpha: float) -> Expr:
     return cast(ops.where(wide > like(wide, 0), wide, below), x.type.dtype)
 
 
-@decomposition("Shrink")
+@_activation("Shrink")
 def shrink(x: Operand, *, bias: float, lambd: float) -> Expr:
     # The function body rounds bias and lambd if x is of integers.
     wide = real(x)
@@ -56,17 +65,20 @@ def _same_type(x: Fact, *, axis: int) -> TensorType:
     return x.tensor
 
 
-@decomposition("Softmax", rule=_same_type)
+_along_axis = partial(_activation, rule=_same_type, traits=Trait.IGNORES_MINUS_INF)
+
+
+@_along_axis("Softmax", flops=flops.to_normalise)
 def softmax(x: Operand, *, axis: int, opset: int) -> Expr:
     return _over_axis(ops.softmax, x, axis, opset)
 
 
-@decomposition("LogSoftmax", rule=_same_type)
+@_along_axis("LogSoftmax", flops=flops.to_normalise)
 def log_softmax(x: Operand, *, axis: int, opset: int) -> Expr:
     return _over_axis(ops.log_softmax, x, axis, opset)
 
 
-@decomposition("Hardmax", rule=_same_type)
+@_along_axis("Hardmax")
 def hardmax(x: Operand, *, axis: int, opset: int) -> Expr:
     def mark_first_maximum(rows: Expr, *, axis: int) -> Expr:
         first = cast(ops.argmax(rows, axis=(axis,), keepdims=True), "int64")

@@ -1,11 +1,11 @@
-"""FlexAttention. The other attention ops have no subgraphs, and run by their function bodies."""
+"""Attention. All but FlexAttention, which has subgraphs, run by their function bodies."""
 
 from typing import Any
 
 from irviz.dialects.onnx.dtypes import dtype_from_onnx
-from irviz.dialects.onnx.ops.declaration import find_kernel, kernel
+from irviz.dialects.onnx.ops.declaration import find_kernel, function_body, kernel
 from irviz.dialects.onnx.ops.node import Body
-from irviz.ir import Array, Fact, TensorType
+from irviz.ir import Array, Fact, Family, TensorType, Trait
 from irviz.ir.dtypes import dtype_name, numpy_dtype
 
 
@@ -47,4 +47,14 @@ def _attend(
     return find_kernel("attention:mixture")(prob_mod(weights)[0] if prob_mod else weights, value)
 
 
-kernel("ai.onnx.preview.FlexAttention", _attend, rule=_attended_type, eager=True)
+kernel(
+    "ai.onnx.preview.FlexAttention",
+    _attend,
+    rule=_attended_type,
+    eager=True,
+    family=Family.LINEAR,
+    traits=Trait.IGNORES_MINUS_INF,
+)
+function_body("Attention", family=Family.LINEAR, traits=Trait.IGNORES_MINUS_INF)
+function_body("LinearAttention", family=Family.LINEAR)
+function_body("RotaryEmbedding", family=Family.ELEMENTWISE)

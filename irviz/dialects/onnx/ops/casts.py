@@ -4,7 +4,7 @@ from irviz.dialects.onnx.dtypes import dtype_from_onnx, dtype_to_onnx
 from irviz.dialects.onnx.ops.building import ARITHMETIC_DTYPES, onnx_call
 from irviz.dialects.onnx.ops.declaration import decomposition, find_kernel, function_body, kernel
 from irviz.dialects.relay import ops
-from irviz.ir import Array, Expr, Fact, Operand, TensorType
+from irviz.ir import Array, Expr, Fact, Family, Operand, TensorType, Trait
 from irviz.ir.dtypes import numpy_dtype
 
 
@@ -27,13 +27,15 @@ def _cast_on_host(x: Array, *, to: int, saturate: int = 1, round_mode: str = "up
     kernel=_cast_on_host,
     eager=True,
     ignored=("saturate", "round_mode"),
+    family=Family.QUANTIZATION,
+    traits=Trait.CASTS,
 )
 def cast(x: Operand, *, to: int) -> Expr | None:
     dtype = dtype_from_onnx(to)
     return ops.cast(x, dtype=dtype) if {x.type.dtype, dtype} <= ARITHMETIC_DTYPES else None
 
 
-@decomposition("CastLike", shape_only=(1,))
+@decomposition("CastLike", shape_only=(1,), family=Family.QUANTIZATION, traits=Trait.CASTS)
 def cast_like(x: Operand, target: Operand, *, saturate: int | None, round_mode: str | None) -> Expr:
     if x.type.dtype == target.type.dtype:
         return x
@@ -45,5 +47,6 @@ def _bit_cast(x: Array, *, to: int) -> Array:
     return x.view(numpy_dtype(dtype_from_onnx(to)))
 
 
-kernel("BitCast", _bit_cast, eager=True)
-function_body("Unpack", static=(1,))
+kernel("BitCast", _bit_cast, eager=True, family=Family.QUANTIZATION)
+function_body("Unpack", static=(1,), family=Family.QUANTIZATION)
+function_body("Pack", family=Family.QUANTIZATION)

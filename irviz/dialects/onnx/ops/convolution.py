@@ -4,16 +4,30 @@ from dataclasses import replace
 from typing import Any
 
 from irviz.dialects.onnx.ops.building import like, sliced, type_of
-from irviz.dialects.onnx.ops.declaration import decomposition, kernel
+from irviz.dialects.onnx.ops.declaration import decomposition, function_body, kernel
 from irviz.dialects.onnx.ops.windows import Windows, same_sizes
 from irviz.dialects.relay import ops
+from irviz.dialects.relay.ops.convolution import convolution_flops
 from irviz.dialects.relay.ops.rules import Ints
-from irviz.ir import Expr, Fact, Operand, TensorType, dims, get_op
+from irviz.ir import Expr, Fact, Family, Operand, TensorType, Type, dims, get_op
 from irviz.ir.errors import TypeRuleError
 
 _TOO_MANY_AXES = "more than 3 spatial axes"
 
-kernel("DeformConv", "patches:deform_conv", ignored=("kernel_shape",))
+
+def conv_flops(x: Type, weight: TensorType, *, result: Type) -> int:
+    """The count for a convolution, less its bias."""
+    return convolution_flops(result, weight)
+
+
+function_body("CausalConvWithState", family=Family.LINEAR, flops=conv_flops)
+kernel(
+    "DeformConv",
+    "patches:deform_conv",
+    ignored=("kernel_shape",),
+    family=Family.LINEAR,
+    flops=conv_flops,
+)
 kernel("Col2Im", "patches:col2im", static=(1, 2))
 
 
@@ -39,7 +53,9 @@ def _same_padded_type(
     return x.tensor.with_shape((x.tensor.dim(0), weight.tensor.dim(0), *sizes))
 
 
-@decomposition("Conv", rule=_same_padded_type, limits=_TOO_MANY_AXES)
+@decomposition(
+    "Conv", rule=_same_padded_type, limits=_TOO_MANY_AXES, family=Family.LINEAR, flops=conv_flops
+)
 def conv(
     x: Expr,
     weight: Expr,
@@ -59,7 +75,12 @@ def conv(
     return result if bias is None else ops.bias_add(result, bias)
 
 
-@decomposition("ConvTranspose", limits=_TOO_MANY_AXES)
+@decomposition(
+    "ConvTranspose",
+    limits=_TOO_MANY_AXES,
+    family=Family.LINEAR,
+    flops=lambda x, weight: convolution_flops(x, weight),
+)
 def conv_transpose(
     x: Operand,
     weight: Operand,

@@ -2,12 +2,14 @@
 
 from irviz.dialects.onnx.dtypes import dtype_from_onnx
 from irviz.dialects.onnx.ops.building import cast, constant, count_in, like, positions, scalar
-from irviz.dialects.onnx.ops.declaration import decomposition
+from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.rules import with_new_axis
-from irviz.ir import Constant, Expr, Fact, Operand, TensorType, dims
+from irviz.ir import Constant, Expr, Fact, Family, Operand, TensorType, Trait, dims
 from irviz.ir.dtypes import is_float
 from irviz.ir.errors import TypeRuleError
+
+function_body("Constant", traits=Trait.NO_ARITHMETIC)
 
 
 def _filled_type(shape: Fact, *, value: Constant | None) -> TensorType:
@@ -18,7 +20,7 @@ def _filled_type(shape: Fact, *, value: Constant | None) -> TensorType:
     return TensorType(shape.dims, "float32" if value is None else value.array.dtype)
 
 
-@decomposition("ConstantOfShape", rule=_filled_type, static=(0,))
+@decomposition("ConstantOfShape", rule=_filled_type, static=(0,), traits=Trait.NO_ARITHMETIC)
 def constant_of_shape(shape: Operand, *, value: Constant | None) -> Expr:
     result = _filled_type(shape.fact, value=value)
     fill = constant(0 if value is None else value.array.reshape(()), result.dtype)
@@ -27,7 +29,7 @@ def constant_of_shape(shape: Operand, *, value: Constant | None) -> Expr:
     return ops.dyn_full(fill, shape, shape=None, dtype=result.dtype)
 
 
-@decomposition("Range", static=(0, 1, 2), ignored=("stash_type",))
+@decomposition("Range", static=(0, 1, 2), ignored=("stash_type",), traits=Trait.NO_ARITHMETIC)
 def range_(start: Operand, limit: Operand, delta: Operand) -> Expr:
     dtype, bounds = start.type.dtype, map(scalar, (start, limit, delta))
     if not is_float(dtype):
@@ -36,7 +38,7 @@ def range_(start: Operand, limit: Operand, delta: Operand) -> Expr:
     return ops.arange(*(cast(bound, "float64") for bound in bounds), dtype=dtype)
 
 
-@decomposition("EyeLike", shape_only=(0,))
+@decomposition("EyeLike", shape_only=(0,), traits=Trait.NO_ARITHMETIC)
 def eye_like(x: Operand, *, dtype: int | None, k: int) -> Expr:
     if x.type.rank != 2:
         raise TypeRuleError(f"the input must be a matrix, got {x.type}")
@@ -51,7 +53,7 @@ def _one_hot_type(indices: Fact, depth: Fact, values: Fact, *, axis: int) -> Ten
     return result.with_dtype(values.tensor.dtype)
 
 
-@decomposition("OneHot", rule=_one_hot_type, static=(1,))
+@decomposition("OneHot", rule=_one_hot_type, static=(1,), family=Family.INDEXING)
 def one_hot(indices: Operand, depth: Operand, values: Operand, *, axis: int, opset: int) -> Expr:
     places, count = cast(indices, "int64"), cast(scalar(depth), "int64")
     if opset >= 11:
@@ -63,6 +65,6 @@ def one_hot(indices: Operand, depth: Operand, values: Operand, *, axis: int, ops
     return ops.one_hot(places, on, off, depth=count_in("depth", depth.fact), **attrs)
 
 
-@decomposition("Trilu")
+@decomposition("Trilu", family=Family.INDEXING)
 def trilu(x: Operand, k: Operand | None, *, upper: int) -> Expr:
     return ops.trilu(x, scalar(k) if k else constant(0), upper=bool(upper))

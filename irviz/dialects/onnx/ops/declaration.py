@@ -218,11 +218,12 @@ def kernel(op_type: str, function: str | Hook, **options: Any) -> None:
 
 def host_kernel(op_type: str, function: Hook, rule: Hook, **options: Any) -> None:
     """Declare an op on sequences, optionals or subgraphs. Its rule takes inputs of any type."""
+    options.setdefault("traits", Trait.NO_ARITHMETIC)
     kernel(op_type, function, rule=rule, reads_unknown=True, eager=True, **options)
 
 
 def function_body(op_type: str, **options: Any) -> None:
-    """Say more of an op that its function body computes, such as which inputs decide shapes."""
+    """Say more of an op that its function body computes, or else the fallback."""
     DECLARATIONS[op_type] = Declaration(op_type, **options)
 
 

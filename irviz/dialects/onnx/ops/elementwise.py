@@ -1,6 +1,6 @@
 """Arithmetic, comparisons and logic."""
 
-from functools import reduce
+from functools import partial, reduce
 
 import ml_dtypes
 import numpy as np
@@ -9,7 +9,7 @@ from irviz.dialects.onnx.ops.building import cast, like, real, scalar, type_of, 
 from irviz.dialects.onnx.ops.declaration import decomposition, kernel
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.rules import broadcast_shapes
-from irviz.ir import Expr, Fact, Op, Operand, TensorType, get_op
+from irviz.ir import Expr, Fact, Family, Op, Operand, TensorType, Trait, get_op
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
 
 _UNARY = {
@@ -26,51 +26,44 @@ _BINARY = {
     "Mul": "multiply", "Or": "logical_or", "Sub": "subtract", "Xor": "logical_xor",
 }  # fmt: skip
 _VARIADIC = {"Max": "maximum", "Min": "minimum"}
+_elementwise = partial(decomposition, family=Family.ELEMENTWISE)
 
 
-def _declare_unary(op_type: str, relay: Op) -> None:
-    decomposition(op_type)(lambda x: relay(x))
+def _declare(op_type: str, relay: Op) -> None:
+    traits = relay.traits & (Trait.COMMUTATIVE | Trait.IGNORES_MINUS_INF)
+    declare = decomposition(op_type, family=relay.family, traits=traits)
+    if op_type in _VARIADIC:
+        declare(lambda *terms: reduce(relay, terms))
+    else:
+        declare((lambda x: relay(x)) if op_type in _UNARY else lambda a, b: relay(a, b))
 
 
-def _declare_binary(op_type: str, relay: Op) -> None:
-    decomposition(op_type)(lambda a, b: relay(a, b))
+for _op_type, _name in (_UNARY | _BINARY | _VARIADIC).items():
+    _declare(_op_type, get_op(_name))
+
+kernel("Expm1", "elementwise:expm1", family=Family.ELEMENTWISE)
+kernel("Log1p", "elementwise:log1p", family=Family.ELEMENTWISE)
 
 
-def _declare_variadic(op_type: str, relay: Op) -> None:
-    decomposition(op_type)(lambda *terms: reduce(relay, terms))
-
-
-for _table, _declare in (
-    (_UNARY, _declare_unary),
-    (_BINARY, _declare_binary),
-    (_VARIADIC, _declare_variadic),
-):
-    for _op_type, _name in _table.items():
-        _declare(_op_type, get_op(_name))
-
-kernel("Expm1", "elementwise:expm1")
-kernel("Log1p", "elementwise:log1p")
-
-
-@decomposition("Sum")
+@_elementwise("Sum")
 def sum_(*terms: Expr) -> Expr:
     if len(terms) <= 2:
         return reduce(ops.add, terms)
     return cast(reduce(ops.add, map(widened, terms)), type_of(terms[0]).dtype)
 
 
-@decomposition("Mean")
+@_elementwise("Mean")
 def mean(*terms: Operand) -> Expr:
     total = reduce(ops.add, map(widened, terms))
     return cast(total / like(total, len(terms)), terms[0].type.dtype)
 
 
-@decomposition("Reciprocal")
+@_elementwise("Reciprocal")
 def reciprocal(x: Operand) -> Expr:
     return like(x, 1) / x
 
 
-@decomposition("Erf")
+@decomposition("Erf", family=Family.ACTIVATION)
 def erf(x: Operand) -> Expr:
     return ops.erf(x) if is_float(x.type.dtype) else cast(ops.erf(real(x)), x.type.dtype)
 
@@ -82,7 +75,7 @@ def round_half_to_even(x: Expr) -> Expr:
     return ops.where(is_half, ops.round(x / two) * two, ops.round(x))
 
 
-decomposition("Round")(round_half_to_even)
+_elementwise("Round")(round_half_to_even)
 
 
 def _string_comparison(a: Fact, b: Fact) -> TensorType | None:
@@ -91,12 +84,12 @@ def _string_comparison(a: Fact, b: Fact) -> TensorType | None:
     return TensorType(broadcast_shapes(a.tensor.shape, b.tensor.shape), "bool")
 
 
-@decomposition("Equal", kernel="strings:equal", eager=True, rule=_string_comparison)
+@_elementwise("Equal", kernel="strings:equal", eager=True, rule=_string_comparison)
 def equal(a: Operand, b: Operand) -> Expr | None:
     return None if a.type.dtype == STRING else ops.equal(a, b)
 
 
-@decomposition("Pow")
+@_elementwise("Pow")
 def power(base: Operand, exponent: Operand) -> Expr:
     dtype, other = base.type.dtype, exponent.type.dtype
     if dtype == other:
@@ -117,24 +110,24 @@ def _fits_float32(exponent: Operand) -> bool:
     return bool(np.can_cast(numpy_dtype(exponent.type.dtype), np.float32))
 
 
-@decomposition("Mod")
+@_elementwise("Mod")
 def modulo(a: Operand, b: Operand, *, fmod: int) -> Expr:
     return ops.mod(a, b) if fmod else ops.floor_mod(a, b)
 
 
-@decomposition("BitShift")
+@_elementwise("BitShift")
 def bit_shift(x: Operand, amount: Operand, *, direction: str) -> Expr:
     if direction not in ("LEFT", "RIGHT"):
         raise NotImplementedError(f"direction={direction!r}")
     return (ops.left_shift if direction == "LEFT" else ops.right_shift)(x, amount)
 
 
-@decomposition("IsNaN")
+@_elementwise("IsNaN")
 def is_nan(x: Operand) -> Expr:
     return ops.isnan(_comparable(x))
 
 
-@decomposition("IsInf")
+@_elementwise("IsInf")
 def is_inf(x: Operand, *, detect_negative: int, detect_positive: int) -> Expr:
     values = _comparable(x)
     found = ops.isinf(values)
@@ -145,12 +138,12 @@ def is_inf(x: Operand, *, detect_negative: int, detect_positive: int) -> Expr:
     return found
 
 
-@decomposition("Where")
+@_elementwise("Where")
 def where(condition: Operand, x: Operand, y: Operand) -> Expr:
     return ops.where(condition, x, y)
 
 
-@decomposition("Clip")
+@decomposition("Clip", family=Family.ACTIVATION, traits=Trait.IGNORES_MINUS_INF)
 def clip(x: Operand, min: Operand | None, max: Operand | None) -> Expr:
     dtype = x.type.dtype
     low, high = (bound and cast(scalar(bound), dtype) for bound in (min, max))

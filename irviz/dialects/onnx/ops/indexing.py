@@ -1,6 +1,7 @@
 """Ops that read or write elements by index. Relay's ops report an index that is out of range."""
 
 from collections.abc import Callable
+from functools import partial
 
 from irviz.dialects.onnx.ops.building import (
     along,
@@ -13,21 +14,23 @@ from irviz.dialects.onnx.ops.building import (
 )
 from irviz.dialects.onnx.ops.declaration import decomposition
 from irviz.dialects.relay import ops
-from irviz.ir import ANY, Array, Dim, Expr, Operand, TensorType
+from irviz.ir import ANY, Array, Dim, Expr, Family, Operand, TensorType, Trait
 from irviz.ir.dtypes import is_float
 from irviz.ir.errors import RunError
+
+_indexing = partial(decomposition, family=Family.INDEXING)
 
 
 def _rows_along_axis(data: TensorType, *, axis: int) -> dict[int, Dim]:
     return {1: data.dim(axis)}
 
 
-@decomposition("Gather", index_bound=_rows_along_axis)
+@_indexing("Gather", index_bound=_rows_along_axis, traits=Trait.MOVES_ELEMENTS)
 def gather(data: Operand, indices: Operand, *, axis: int) -> Expr:
     return ops.take(data, indices, axis=axis, mode="fast")
 
 
-@decomposition("GatherElements", index_bound=_rows_along_axis)
+@_indexing("GatherElements", index_bound=_rows_along_axis, traits=Trait.MOVES_ELEMENTS)
 def gather_elements(data: Operand, indices: Operand, *, axis: int) -> Expr:
     axis = data.type.axis(axis)
     pairs = enumerate(zip(data.type.shape, indices.type.shape, strict=False))
@@ -36,14 +39,14 @@ def gather_elements(data: Operand, indices: Operand, *, axis: int) -> Expr:
     return ops.gather(source, indices, axis=axis)
 
 
-@decomposition("GatherND")
+@_indexing("GatherND", traits=Trait.MOVES_ELEMENTS)
 def gather_nd(data: Operand, indices: Operand, *, batch_dims: int = 0) -> Expr:
     if not isinstance(depth := indices.type.dim(-1), int):
         raise NotImplementedError("a number of coordinates that only a run can tell")
     return ops.gather_nd(data, _coordinates_first(indices), batch_dims=batch_dims, index_rank=depth)
 
 
-@decomposition("ScatterND", rule=lambda data: data.type)
+@_indexing("ScatterND", rule=lambda data: data.type)
 def scatter_nd(
     data: Operand, indices: Operand, updates: Operand, *, reduction: str = "none"
 ) -> Expr:
@@ -53,8 +56,8 @@ def scatter_nd(
     return _scattered(scatter, data, updates, reduction)
 
 
-@decomposition("Scatter", index_bound=_rows_along_axis)
-@decomposition("ScatterElements", index_bound=_rows_along_axis)
+@_indexing("Scatter", index_bound=_rows_along_axis)
+@_indexing("ScatterElements", index_bound=_rows_along_axis)
 def scatter_elements(
     data: Operand, indices: Operand, updates: Operand, *, axis: int, reduction: str = "none"
 ) -> Expr:
@@ -93,7 +96,7 @@ def _check_cache_room(
             raise RunError(f"the write index {start} is out of range: it must be from 0 to {room}")
 
 
-@decomposition("TensorScatter", rule=lambda cache: cache.type, check=_check_cache_room)
+@_indexing("TensorScatter", rule=lambda cache: cache.type, check=_check_cache_room)
 def tensor_scatter(
     cache: Operand, update: Operand, starts: Operand | None, *, axis: int, mode: str
 ) -> Expr:
@@ -118,6 +121,8 @@ def _check_lengths(x: Array, lengths: Array, *, batch_axis: int, time_axis: int)
     rule=lambda x: x.type,
     check=_check_lengths,
     index_bound=lambda x, *, time_axis: {1: x.dim(time_axis) + 1},
+    family=Family.LAYOUT,
+    traits=Trait.REARRANGES,
 )
 def reverse_sequence(x: Operand, lengths: Operand, *, batch_axis: int, time_axis: int) -> Expr:
     time, length = positions(x, time_axis), along(lengths, x.type, batch_axis)

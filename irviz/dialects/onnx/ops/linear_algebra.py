@@ -1,21 +1,30 @@
 """Products of matrices."""
 
+from functools import partial
+
 from irviz.dialects.onnx.ops.building import like, require_broadcast_into
-from irviz.dialects.onnx.ops.declaration import decomposition, kernel
+from irviz.dialects.onnx.ops.declaration import decomposition, function_body, kernel
 from irviz.dialects.relay import ops
-from irviz.ir import Expr, Operand, Tuple
+from irviz.dialects.relay.ops.linear import einsum_flops, product_flops
+from irviz.ir import Expr, Family, Operand, Tuple, TupleType
 from irviz.ir.dtypes import is_float
 from irviz.ir.errors import TypeRuleError
 
+_linear = partial(decomposition, family=Family.LINEAR)
 kernel("Det", "linear_algebra:determinant")
+function_body("GroupedMatMul", family=Family.LINEAR, flops=product_flops)
 
 
-@decomposition("MatMul")
+@_linear("MatMul", flops=product_flops)
 def matmul(a: Expr, b: Expr) -> Expr:
     return ops.matmul(a, b, units=None)
 
 
-@decomposition("Gemm", limits="a fractional alpha or beta on integers")
+@_linear(
+    "Gemm",
+    limits="a fractional alpha or beta on integers",
+    flops=lambda a, *, result, transA: product_flops(a, result=result, transpose_a=transA),
+)
 def gemm(
     a: Operand,
     b: Operand,
@@ -44,6 +53,6 @@ def gemm(
     return product + (c if beta == 1 else c * like(c, beta))
 
 
-@decomposition("Einsum")
+@_linear("Einsum", flops=lambda *terms, equation: einsum_flops(TupleType(terms), equation=equation))
 def einsum(*operands: Operand, equation: str) -> Expr:
     return ops.einsum(Tuple(operands), equation=equation.replace(" ", ""))

@@ -1,5 +1,7 @@
 """Normalisations."""
 
+from functools import partial
+
 from irviz.dialects.onnx.dtypes import dtype_from_onnx
 from irviz.dialects.onnx.ops.building import (
     along,
@@ -11,14 +13,20 @@ from irviz.dialects.onnx.ops.building import (
 )
 from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.relay import ops
-from irviz.ir import Expr, Operand, TupleGetItem
+from irviz.ir import Expr, Family, Operand, TupleGetItem
 
+_normalization = partial(decomposition, family=Family.NORMALIZATION)
+function_body("RMSNormalization", family=Family.NORMALIZATION)
+function_body("ai.onnx.ml.Normalizer", family=Family.NORMALIZATION)
 # onnx's own inference refuses the version of opset 18, which is deprecated.
-function_body("GroupNormalization", rule=lambda x: x.type)
+function_body("GroupNormalization", rule=lambda x: x.type, family=Family.NORMALIZATION)
 
 
-@decomposition(
-    "BatchNormalization", ignored=("is_test",), limits="the training outputs before opset 14"
+@_normalization(
+    "BatchNormalization",
+    ignored=("is_test",),
+    limits="the training outputs before opset 14",
+    flops=lambda x: 2 * x.size,
 )
 def batch_normalization(
     x: Operand,
@@ -59,12 +67,12 @@ def batch_normalization(
     return normalised(new_mean, new_variance), *running
 
 
-@decomposition("InstanceNormalization")
+@_normalization("InstanceNormalization")
 def instance_normalization(x: Operand, scale: Operand, bias: Operand, *, epsilon: float) -> Expr:
     return cast(ops.instance_norm(*map(widened, (x, scale, bias)), epsilon=epsilon), x.type.dtype)
 
 
-@decomposition("LayerNormalization")
+@_normalization("LayerNormalization")
 def layer_normalization(
     x: Operand,
     scale: Operand,
@@ -89,7 +97,7 @@ def layer_normalization(
     return scaled + bias if bias else scaled, cast(mean, stash), cast(inverse, stash)
 
 
-@decomposition("MeanVarianceNormalization")
+@_normalization("MeanVarianceNormalization")
 def mean_variance_normalization(
     x: Operand, *, axes: tuple[int, ...], epsilon: float = 1e-9
 ) -> Expr:
@@ -100,7 +108,7 @@ def mean_variance_normalization(
     return cast(centred / (deviation + like(data, epsilon)), x.type.dtype)
 
 
-@decomposition("LRN")
+@_normalization("LRN")
 def lrn(x: Operand, *, alpha: float, beta: float, bias: float, size: int) -> Expr:
     attrs = {"size": size, "alpha": alpha, "beta": beta, "bias": bias}
     if size % 2:
@@ -109,7 +117,7 @@ def lrn(x: Operand, *, alpha: float, beta: float, bias: float, size: int) -> Exp
     return ops.reverse(ops.lrn(ops.reverse(x, axis=1), **attrs), axis=1)
 
 
-@decomposition("LpNormalization")
+@_normalization("LpNormalization")
 def lp_normalization(x: Operand, *, axis: int, p: int) -> Expr:
     if p not in (1, 2):
         raise NotImplementedError(f"p={p}")

@@ -12,10 +12,10 @@ from irviz.dialects.onnx.ops.building import (
 )
 from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.relay import ops
-from irviz.ir import ANY, Dim, Expr, Fact, Operand, TensorType
+from irviz.ir import ANY, Dim, Expr, Fact, Family, Operand, TensorType
 from irviz.ir.errors import TypeRuleError
 
-function_body("CenterCropPad", static=(1,))
+function_body("CenterCropPad", static=(1,), family=Family.LAYOUT)
 
 
 def _pad_widths(rank: int, pads: Fact, axes: Fact | None) -> list[tuple[Dim, Dim]]:
@@ -36,7 +36,7 @@ def _padded_type(x: Fact, pads: Fact, value: Fact | None, axes: Fact | None) -> 
     return x.tensor.with_shape(sizes)
 
 
-@decomposition("Pad", rule=_padded_type, static=(1, 3))
+@decomposition("Pad", rule=_padded_type, static=(1, 3), family=Family.LAYOUT)
 def pad(
     x: Operand, pads: Operand, value: Operand | None, axes: Operand | None, *, mode: str
 ) -> Expr:

@@ -1,18 +1,25 @@
 """Pools."""
 
+from functools import partial
 from math import prod
 from typing import Any
 
+from irviz.analysis import flops
 from irviz.dialects.onnx.ops.building import cast, like, widened
-from irviz.dialects.onnx.ops.declaration import decomposition, find_kernel, kernel
+from irviz.dialects.onnx.ops.declaration import decomposition, find_kernel, function_body, kernel
 from irviz.dialects.onnx.ops.windows import Windows, same_sizes
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.rules import Ints
-from irviz.ir import Array, Expr, Fact, Operand, Shape, TensorType, get_op
+from irviz.ir import Array, Expr, Fact, Family, Operand, Shape, TensorType, Trait, Type, get_op
 
+_pooling = partial(decomposition, family=Family.REDUCTION)
 _TOO_MANY_AXES = "more than 3 spatial axes"
 _DISPUTED_AVERAGE = "dilations, ceil_mode and count_include_pad all at once"
 _SPATIALLY: dict[str, Any] = {"axis": (0, 1), "exclude": True, "keepdims": True}
+
+
+def _flops(*, result: Type, kernel_shape: Ints) -> int:
+    return flops.size(result) * prod(kernel_shape)
 
 
 def _windows(shape: Shape, auto_pad: str, ceil_mode: int, *layout: Any) -> tuple[Windows, Windows]:
@@ -62,12 +69,14 @@ def _same_padded_types(
     return values, values.with_dtype("int64")
 
 
-@decomposition(
+@_pooling(
     "MaxPool",
     rule=_same_padded_types,
     kernel=_max_pool_with_indices,
     ignored=("storage_order",),
     limits=_TOO_MANY_AXES,
+    traits=Trait.IGNORES_MINUS_INF,
+    flops=_flops,
 )
 def max_pool(
     x: Operand,
@@ -84,7 +93,7 @@ def max_pool(
     return _pool("max", x, windows) if outputs == 1 else None
 
 
-@decomposition("AveragePool", limits=f"{_TOO_MANY_AXES}; {_DISPUTED_AVERAGE}")
+@_pooling("AveragePool", limits=f"{_TOO_MANY_AXES}; {_DISPUTED_AVERAGE}", flops=_flops)
 def average_pool(
     x: Operand,
     *,
@@ -108,7 +117,7 @@ def average_pool(
     return _pool("avg", ops.pad(x, like(x, 0), pad_width=borders), whole, padding=added)
 
 
-@decomposition("LpPool", limits=_TOO_MANY_AXES)
+@_pooling("LpPool", limits=_TOO_MANY_AXES, flops=_flops)
 def lp_pool(
     x: Operand,
     *,
@@ -126,17 +135,17 @@ def lp_pool(
     return cast(ops.power(means * like(wide, prod(kernel_shape)), like(wide, 1 / p)), x.type.dtype)
 
 
-@decomposition("GlobalAveragePool")
+@_pooling("GlobalAveragePool")
 def global_average_pool(x: Operand) -> Expr:
     return ops.global_avg_pool2d(x) if x.type.rank == 4 else ops.mean(x, **_SPATIALLY)
 
 
-@decomposition("GlobalMaxPool")
+@_pooling("GlobalMaxPool", traits=Trait.IGNORES_MINUS_INF)
 def global_max_pool(x: Operand) -> Expr:
     return ops.global_max_pool2d(x) if x.type.rank == 4 else ops.max(x, **_SPATIALLY)
 
 
-@decomposition("GlobalLpPool")
+@_pooling("GlobalLpPool")
 def global_lp_pool(x: Operand, *, p: float) -> Expr:
     wide = widened(x)
     total = ops.sum(ops.power(ops.abs(wide), like(wide, p)), **_SPATIALLY)
@@ -147,4 +156,12 @@ def _unpooled_type(x: Fact, indices: Fact, shape: Fact | None) -> TensorType | N
     return x.tensor.with_shape(shape.dims) if shape and shape.dims else None
 
 
-kernel("MaxUnpool", "pooling:max_unpool", rule=_unpooled_type, static=(2,), eager=True)
+kernel(
+    "MaxUnpool",
+    "pooling:max_unpool",
+    rule=_unpooled_type,
+    static=(2,),
+    eager=True,
+    family=Family.INDEXING,
+)
+function_body("MaxRoiPool", family=Family.REDUCTION, traits=Trait.IGNORES_MINUS_INF)

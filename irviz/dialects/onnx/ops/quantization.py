@@ -1,20 +1,26 @@
 """Quantised ops, as plain arithmetic on integers and scales."""
 
+from functools import partial
 from typing import Any
 
 import ml_dtypes
 
 from irviz.dialects.onnx.dtypes import dtype_from_onnx, dtype_to_onnx
 from irviz.dialects.onnx.ops.building import along, cast, like, onnx_call, scalar
-from irviz.dialects.onnx.ops.convolution import conv
-from irviz.dialects.onnx.ops.declaration import decomposition
+from irviz.dialects.onnx.ops.convolution import conv, conv_flops
+from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.onnx.ops.elementwise import round_half_to_even
 from irviz.dialects.onnx.ops.linear_algebra import matmul
 from irviz.dialects.relay import ops
+from irviz.dialects.relay.ops.linear import product_flops
 from irviz.dialects.relay.ops.rules import with_dims
-from irviz.ir import Expr, Operand, dims
+from irviz.ir import Expr, Family, Operand, Trait, dims
 from irviz.ir.dtypes import is_float, numpy_dtype
 from irviz.ir.errors import TypeRuleError
+
+_quantising = partial(decomposition, family=Family.QUANTIZATION, traits=Trait.QUANTISES)
+_on_integers = partial(decomposition, family=Family.LINEAR, traits=Trait.ON_QUANTISED)
+function_body("DequantizePacked", family=Family.QUANTIZATION, traits=Trait.QUANTISES)
 
 
 def _spread(parameter: Operand, dtype: str, x: Operand, axis: int, block_size: int = 0) -> Expr:
@@ -54,7 +60,7 @@ def _stored(scaled: Expr, zero: Expr | None, dtype: str, saturate: int = 1) -> E
     return cast(ops.clip(moved, a_min=limits.min, a_max=limits.max), dtype)
 
 
-@decomposition("QuantizeLinear")
+@_quantising("QuantizeLinear")
 def quantize(
     x: Operand,
     scale: Operand,
@@ -75,7 +81,7 @@ def quantize(
     return _stored(scaled, zero and _spread(zero, "float32", x, axis, block_size), dtype, saturate)
 
 
-@decomposition("DequantizeLinear")
+@_quantising("DequantizeLinear")
 def dequantize(
     x: Operand,
     scale: Operand,
@@ -93,7 +99,7 @@ def dequantize(
     return cast(values * _spread(scale, "float32", x, axis, block_size), dtype)
 
 
-@decomposition("DynamicQuantizeLinear")
+@_quantising("DynamicQuantizeLinear")
 def dynamic_quantize(x: Operand) -> tuple[Expr, ...]:
     zero = like(x, 0)
     low, high = ops.minimum(ops.min(x), zero), ops.maximum(ops.max(x), zero)
@@ -113,12 +119,12 @@ def _requantized(total: Expr, scale: Expr, y_scale: Expr, y_zero: Expr, dtype: s
     return _stored(cast(total, "float32") * (scale / y_scale), y_zero, dtype)
 
 
-@decomposition("MatMulInteger")
+@_on_integers("MatMulInteger", flops=product_flops)
 def matmul_integer(a: Operand, b: Operand, a_zero: Operand | None, b_zero: Operand | None) -> Expr:
     return matmul(_centred(a, a_zero, -2), _centred(b, b_zero, -1))
 
 
-@decomposition("QLinearMatMul")
+@_on_integers("QLinearMatMul", flops=product_flops)
 def quantized_matmul(
     a: Operand,
     a_scale: Operand,
@@ -135,14 +141,17 @@ def quantized_matmul(
     return _requantized(total, scale, rescale, offset, y_zero.type.dtype)
 
 
-@decomposition("ConvInteger")
+@_on_integers("ConvInteger", flops=conv_flops)
 def conv_integer(
     x: Operand, weight: Operand, x_zero: Operand | None, w_zero: Operand | None, **layout: Any
 ) -> Expr:
     return conv(_centred(x, x_zero, 1), _centred(weight, w_zero, 0), None, **layout)
 
 
-@decomposition("QLinearConv")
+@_on_integers(
+    "QLinearConv",
+    flops=lambda *inputs, result: conv_flops(inputs[0], inputs[3], result=result),
+)
 def quantized_conv(
     x: Operand,
     x_scale: Operand,

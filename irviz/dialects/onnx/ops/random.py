@@ -7,7 +7,7 @@ from irviz.dialects.onnx.ops.building import cast, like, onnx_call, scalar
 from irviz.dialects.onnx.ops.declaration import decomposition, find_kernel, kernel
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.rules import Ints
-from irviz.ir import Array, Expr, Fact, Operand, TensorType
+from irviz.ir import Array, Expr, Fact, Family, Operand, TensorType
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import RunError
 
@@ -45,6 +45,7 @@ def _check_ratio(x: Array, ratio: Array | None, training: Array | None) -> None:
     static=(2,),
     ignored=("is_test",),
     random_switch=2,
+    family=Family.LAYOUT,
 )
 def dropout(
     x: Operand, ratio: Operand | None, training: Operand | None, *, seed: int | None, opset: int

@@ -1,5 +1,7 @@
 """Ops that reorder, repeat or join elements."""
 
+from functools import partial
+
 from irviz.dialects.onnx.ops.building import (
     extent,
     integers,
@@ -11,16 +13,18 @@ from irviz.dialects.onnx.ops.building import (
 from irviz.dialects.onnx.ops.declaration import decomposition
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.rules import broadcast_shapes
-from irviz.ir import ANY, Expr, Fact, Operand, TensorType, Tuple, dims
+from irviz.ir import ANY, Expr, Fact, Family, Operand, TensorType, Trait, Tuple, dims
 from irviz.ir.errors import TypeRuleError
 
+_layout = partial(decomposition, family=Family.LAYOUT)
 
-@decomposition("Transpose")
+
+@_layout("Transpose", traits=Trait.REARRANGES)
 def transpose(x: Operand, *, perm: tuple[int, ...] | None) -> Expr:
     return ops.transpose(x, axes=perm)
 
 
-@decomposition("Concat")
+@_layout("Concat")
 def concat(*parts: Operand, axis: int) -> Expr:
     # Exporters write an empty vector for "nothing yet", whatever the rank of the other parts.
     filled = [part for part in parts if part.type.shape != (0,)] or parts
@@ -35,7 +39,7 @@ def _expanded_type(x: Fact, shape: Fact) -> TensorType:
     return x.tensor.with_shape(broadcast_shapes(x.tensor.shape, shape.dims))
 
 
-@decomposition("Expand", rule=_expanded_type, static=(1,))
+@_layout("Expand", rule=_expanded_type, static=(1,), traits=Trait.MOVES_ELEMENTS)
 def expand(x: Operand, shape: Operand) -> Expr:
     result = _expanded_type(x.fact, shape.fact)
     if result.is_static:
@@ -56,7 +60,7 @@ def _tiled_type(x: Fact, repeats: Fact) -> TensorType:
     return x.tensor.with_shape(map(dims.product, zip(x.tensor.shape, counts, strict=True)))
 
 
-@decomposition("Tile", rule=_tiled_type, static=(1,))
+@_layout("Tile", rule=_tiled_type, static=(1,), traits=Trait.MOVES_ELEMENTS)
 def tile(x: Operand, repeats: Operand) -> Expr:
     if repeats.value is None:
         return ops.dyn_tile(x, repeats, reps=None)
@@ -68,12 +72,12 @@ def tile(x: Operand, repeats: Operand) -> Expr:
     return sliced(tiled, empty, [0] * len(empty), [0] * len(empty)) if empty else tiled
 
 
-@decomposition("DepthToSpace")
+@_layout("DepthToSpace", traits=Trait.REARRANGES)
 def depth_to_space(x: Operand, *, blocksize: int, mode: str = "DCR") -> Expr:
     return ops.depth_to_space(x, block_size=blocksize, mode=mode)
 
 
-@decomposition("SpaceToDepth")
+@_layout("SpaceToDepth", traits=Trait.REARRANGES)
 def space_to_depth(x: Operand, *, blocksize: int, mode: str = "DCR") -> Expr:
     moved = ops.space_to_depth(x, block_size=blocksize)
     if mode == "DCR":

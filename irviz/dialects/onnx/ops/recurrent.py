@@ -1,7 +1,7 @@
 """Recurrent layers."""
 
 from irviz.dialects.onnx.ops.declaration import kernel
-from irviz.ir import Array, Dim, Fact, TensorType
+from irviz.ir import Array, Dim, Fact, Family, TensorType
 from irviz.ir.errors import RunError
 
 
@@ -36,5 +36,9 @@ for _op_type in ("RNN", "GRU", "LSTM"):
         rule=_output_types,
         check=_check_lengths,
         index_bound=_length_bound,
+        family=Family.LINEAR,
+        flops=lambda x, weight, recurrence: (
+            2 * x.dim(0) * x.dim(1) * (weight.size + recurrence.size)
+        ),
         ignored=("hidden_size",),
     )

@@ -1,6 +1,7 @@
 """Reductions and running totals."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -13,12 +14,13 @@ from irviz.dialects.onnx.ops.building import (
     type_of,
     widened,
 )
-from irviz.dialects.onnx.ops.declaration import decomposition
+from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.rules import require_one_element
-from irviz.ir import ANY, Expr, Fact, Op, Operand, TensorType
+from irviz.ir import ANY, Expr, Fact, Family, Op, Operand, TensorType, Trait
 from irviz.ir.dtypes import is_float
 
+_reducing = partial(decomposition, family=Family.REDUCTION)
 _Formula: TypeAlias = Callable[[Expr, "_Axes"], Expr]
 
 
@@ -44,9 +46,9 @@ def _type_if_axes_unknown(x: Fact, axes: Fact | None, *, keepdims: int) -> Tenso
     return x.tensor.with_shape((ANY,) * (x.tensor.rank - count) if isinstance(count, int) else None)
 
 
-def _reduction(op_type: str) -> Callable[[_Formula], _Formula]:
+def _reduction(op_type: str, traits: Trait = Trait.NONE) -> Callable[[_Formula], _Formula]:
     def declare(formula: _Formula) -> _Formula:
-        @decomposition(op_type, rule=_type_if_axes_unknown, static=(1,))
+        @_reducing(op_type, rule=_type_if_axes_unknown, static=(1,), traits=traits)
         def decompose(
             x: Operand, axes: Operand | None, *, keepdims: int, noop_with_empty_axes: int = 0
         ) -> Expr:
@@ -65,8 +67,8 @@ _reduction("ReduceSum")(lambda x, axes: axes.reduce(ops.sum, x))
 _reduction("ReduceProd")(lambda x, axes: axes.reduce(ops.prod, x))
 _reduction("ReduceL1")(lambda x, axes: axes.reduce(ops.sum, ops.abs(x)))
 _reduction("ReduceLogSum")(lambda x, axes: ops.log(axes.reduce(ops.sum, real(x))))
-_reduction("ReduceMax")(lambda x, axes: _extreme(x, axes, largest=True))
-_reduction("ReduceMin")(lambda x, axes: _extreme(x, axes, largest=False))
+_reduction("ReduceMax", Trait.IGNORES_MINUS_INF)(lambda x, axes: _extreme(x, axes, largest=True))
+_reduction("ReduceMin", Trait.IGNORES_MINUS_INF)(lambda x, axes: _extreme(x, axes, largest=False))
 
 
 @_reduction("ReduceMean")
@@ -83,7 +85,7 @@ def _sum_of_squares(x: Expr, axes: _Axes) -> Expr:
 _reduction("ReduceL2")(lambda x, axes: ops.sqrt(_sum_of_squares(real(x), axes)))
 
 
-@_reduction("ReduceLogSumExp")
+@_reduction("ReduceLogSumExp", Trait.IGNORES_MINUS_INF)
 def _log_sum_exp(x: Expr, axes: _Axes) -> Expr:
     x = real(x)
     if axes.are_empty(x):
@@ -104,14 +106,14 @@ def _extreme(x: Expr, axes: _Axes, *, largest: bool) -> Expr:
 
 
 def _declare_position(op_type: str, relay: Op) -> None:
-    @decomposition(op_type)
+    @_reducing(op_type, traits=relay.traits)
     def position(x: Operand, *, axis: int, keepdims: int, select_last_index: int = 0) -> Expr:
         found = relay(x, axis=(axis,), keepdims=keepdims, select_last_index=select_last_index)
         return ops.cast(found, dtype="int64")
 
 
 def _declare_running(op_type: str, relay: Op) -> None:
-    @decomposition(op_type, rule=lambda x: x.type, static=(1,))
+    @_reducing(op_type, rule=lambda x: x.type, static=(1,))
     def running(x: Operand, axis: Operand, *, exclusive: int, reverse: int) -> Expr:
         require_one_element("axis", axis.type)
         along = x.type.axis(*integers(axis, "an axis"))
@@ -124,3 +126,6 @@ _declare_position("ArgMax", ops.argmax)
 _declare_position("ArgMin", ops.argmin)
 _declare_running("CumSum", ops.cumsum)
 _declare_running("CumProd", ops.cumprod)
+function_body("LogCumSumExp", family=Family.REDUCTION, traits=Trait.IGNORES_MINUS_INF)
+function_body("NegativeLogLikelihoodLoss", family=Family.REDUCTION)
+function_body("SoftmaxCrossEntropyLoss", family=Family.REDUCTION, traits=Trait.IGNORES_MINUS_INF)

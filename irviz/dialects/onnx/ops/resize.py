@@ -10,7 +10,7 @@ import numpy as np
 from irviz.dialects.onnx.ops.building import distinct_axes
 from irviz.dialects.onnx.ops.declaration import decomposition, find_kernel
 from irviz.dialects.relay import ops
-from irviz.ir import ANY, Array, Dim, Expr, Fact, Operand, TensorType, dims
+from irviz.ir import ANY, Array, Dim, Expr, Fact, Family, Operand, TensorType, dims
 from irviz.ir.errors import TypeRuleError
 from irviz.runtime.value import fact_of_value
 
@@ -123,5 +123,6 @@ for _op_type in ("Resize", "Upsample"):
         rule=_resized_type,
         kernel=_resize_kernel,
         static=(1, 2, 3),
+        family=Family.LAYOUT,
         limits="a mode other than nearest on integers",
     )(_resize)

@@ -7,14 +7,23 @@ from irviz.dialects.onnx.ops.building import (
     count_in,
     sliced,
 )
-from irviz.dialects.onnx.ops.declaration import decomposition, kernel
+from irviz.dialects.onnx.ops.declaration import decomposition, function_body, kernel
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.sorting import claim_coordinates
-from irviz.ir import ANY, Array, Expr, Fact, Operand, TensorType, TupleGetItem, dims
+from irviz.ir import ANY, Array, Expr, Fact, Family, Operand, TensorType, Trait, TupleGetItem, dims
 from irviz.ir.errors import TypeRuleError
 
-kernel("Compress", "selection:compress", eager=True)
-kernel("Unique", "selection:unique", eager=True)
+kernel(
+    "Compress",
+    "selection:compress",
+    eager=True,
+    family=Family.INDEXING,
+    traits=Trait.SELECTS_BY_DATA,
+)
+kernel(
+    "Unique", "selection:unique", eager=True, family=Family.INDEXING, traits=Trait.SELECTS_BY_DATA
+)
+function_body("ai.onnx.ml.OneHotEncoder", family=Family.INDEXING)
 
 
 def _top_types(x: Fact, k: Fact, *, axis: int) -> tuple[TensorType, TensorType]:
@@ -25,7 +34,14 @@ def _top_types(x: Fact, k: Fact, *, axis: int) -> tuple[TensorType, TensorType]:
     return x.tensor.with_shape(sizes), TensorType(sizes, "int64")
 
 
-@decomposition("TopK", rule=_top_types, static=(1,), ignored=("sorted",))
+@decomposition(
+    "TopK",
+    rule=_top_types,
+    static=(1,),
+    ignored=("sorted",),
+    family=Family.REDUCTION,
+    traits=Trait.IGNORES_MINUS_INF,
+)
 def top_k(x: Operand, k: Operand, *, axis: int, largest: int = 1) -> tuple[Expr, ...]:
     axis = x.type.axis(axis)
     attrs = {"axis": axis, "is_ascend": not largest, "dtype": "int64"}
@@ -50,6 +66,8 @@ def _coordinates_not_zero(x: Array) -> Array:
     kernel=_coordinates_not_zero,
     always_kernel=True,
     eager=True,
+    family=Family.INDEXING,
+    traits=Trait.SELECTS_BY_DATA,
 )
 def non_zero(x: Operand) -> Expr:
     return cast(ops.transpose(ops.argwhere(x), axes=None), "int64")

@@ -9,7 +9,7 @@ from irviz.dialects.onnx.ops.declaration import host_kernel, kernel
 from irviz.dialects.onnx.ops.node import only_element
 from irviz.dialects.onnx.ops.optionals import contents
 from irviz.dialects.relay.ops.rules import with_dims, with_new_axis
-from irviz.ir import ANY, UNKNOWN, Array, Fact, SequenceType, TensorType, Type
+from irviz.ir import ANY, UNKNOWN, Array, Fact, Family, SequenceType, TensorType, Type
 from irviz.ir.errors import RunError, TypeRuleError
 from irviz.ir.types import join_types
 from irviz.runtime.limits import MAX_TENSOR_BYTES, claim_memory
@@ -105,5 +105,5 @@ host_kernel(
 host_kernel("SequenceErase", _erase, lambda items: SequenceType(element_type(items)))
 host_kernel("SequenceAt", _at, element_type)
 host_kernel("SequenceLength", lambda items: np.array(len(items)), lambda: TensorType((), "int64"))
-host_kernel("ConcatFromSequence", _joined, _joined_type)
-kernel("SplitToSequence", _split, eager=True)
+host_kernel("ConcatFromSequence", _joined, _joined_type, family=Family.LAYOUT)
+kernel("SplitToSequence", _split, eager=True, family=Family.LAYOUT)

@@ -1,5 +1,7 @@
 """Ops that read a tensor's shape, or give its elements another one."""
 
+from functools import partial
+
 import numpy as np
 
 from irviz.dialects.onnx.ops.building import (
@@ -14,11 +16,13 @@ from irviz.dialects.onnx.ops.declaration import decomposition
 from irviz.dialects.onnx.ops.string_codes import holds_strings
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.rules import require_rank_within_limit
-from irviz.ir import ANY, Dim, Expr, Fact, Operand, Shape, TensorType, dims
+from irviz.ir import ANY, Dim, Expr, Fact, Family, Operand, Shape, TensorType, Trait, dims
 from irviz.ir.errors import TypeRuleError
 
+_layout = partial(decomposition, family=Family.LAYOUT, traits=Trait.REARRANGES)
 
-@decomposition("Identity", rule=lambda x: x, reads_unknown=True)
+
+@_layout("Identity", rule=lambda x: x, reads_unknown=True)
 def identity(x: Operand) -> Expr:
     return x
 
@@ -30,7 +34,9 @@ def _shape_fact(x: Fact, *, start: int = 0, end: int | None) -> Fact:
     return Fact.of(TensorType((len(sizes),), "int64"), np.array(sizes, object))
 
 
-@decomposition("Shape", rule=_shape_fact, reads_unknown=True, shape_only=(0,))
+@decomposition(
+    "Shape", rule=_shape_fact, reads_unknown=True, shape_only=(0,), traits=Trait.READS_SHAPE
+)
 def shape(x: Operand, *, start: int = 0, end: int | None) -> Expr:
     if holds_strings(x.fact) and x.type.is_static:
         return constant(x.type.shape[start:end])
@@ -38,7 +44,7 @@ def shape(x: Operand, *, start: int = 0, end: int | None) -> Expr:
     return whole if len(kept) == x.type.rank else sliced(whole, [0], [kept.start], [kept.stop])
 
 
-@decomposition("Size", shape_only=(0,))
+@decomposition("Size", shape_only=(0,), traits=Trait.READS_SHAPE)
 def size(x: Operand) -> Expr:
     if holds_strings(x.fact) and x.type.is_static:
         return constant(x.type.size)
@@ -77,7 +83,7 @@ def _reshaped(source: TensorType, asked: Shape, allowzero: int) -> Shape:
     return tuple(sizes)
 
 
-@decomposition("Reshape", rule=_reshaped_type, reads_unknown=True, static=(1,))
+@_layout("Reshape", rule=_reshaped_type, reads_unknown=True, static=(1,))
 def reshape(x: Operand, shape: Operand, *, allowzero: int = 0) -> Expr:
     asked = shape.fact.dims
     if asked is not None and not allowzero:
@@ -98,7 +104,7 @@ def _flattened_type(x: Fact, *, axis: int) -> TensorType:
     return x.tensor.with_shape((dims.product(before), dims.product(after)))
 
 
-@decomposition("Flatten", rule=_flattened_type)
+@_layout("Flatten", rule=_flattened_type)
 def flatten(x: Operand, *, axis: int) -> Expr:
     before, after = _split_shape(x.type, axis)
     if len(before) == 1 and after:
@@ -124,7 +130,7 @@ def _squeezed_type(x: Fact, axes: Fact | None) -> TensorType | None:
     return None if axes.value is not None else _of_unknown_dims(x.tensor, -axes.tensor.size)
 
 
-@decomposition("Squeeze", rule=_squeezed_type, static=(1,))
+@_layout("Squeeze", rule=_squeezed_type, static=(1,))
 def squeeze(x: Operand, axes: Operand | None) -> Expr:
     if axes is None or axes.type.size == 0:
         if not x.type.is_static:
@@ -146,7 +152,7 @@ def _unsqueezed_fact(x: Fact, axes: Fact) -> Fact:
     return Fact.of(x.tensor.with_shape(sizes), x.elements)
 
 
-@decomposition("Unsqueeze", rule=_unsqueezed_fact, static=(1,))
+@_layout("Unsqueeze", rule=_unsqueezed_fact, static=(1,))
 def unsqueeze(x: Operand, axes: Operand) -> Expr:
     given = integers(axes, "axes")
     result: Expr = x

@@ -1,5 +1,6 @@
 """Ops that cut regular pieces out of a tensor."""
 
+from functools import partial
 from itertools import accumulate, pairwise
 
 import numpy as np
@@ -12,8 +13,22 @@ from irviz.dialects.onnx.ops.building import (
 )
 from irviz.dialects.onnx.ops.declaration import decomposition
 from irviz.dialects.relay import ops
-from irviz.ir import ANY, Dim, Expr, Fact, Operand, Shape, TensorType, TupleGetItem, dims
+from irviz.ir import (
+    ANY,
+    Dim,
+    Expr,
+    Fact,
+    Family,
+    Operand,
+    Shape,
+    TensorType,
+    Trait,
+    TupleGetItem,
+    dims,
+)
 from irviz.ir.errors import TypeRuleError
+
+_cutting = partial(decomposition, traits=Trait.MOVES_ELEMENTS)
 
 
 def _clamped(position: Dim, size: Dim, lowest: Dim, highest: Dim) -> Dim:
@@ -62,7 +77,7 @@ def _sliced_type(
     return x.tensor.with_shape(sizes)
 
 
-@decomposition("Slice", rule=_sliced_type, static=(1, 2, 3, 4))
+@_cutting("Slice", rule=_sliced_type, static=(1, 2, 3, 4), family=Family.INDEXING)
 def slice_(
     x: Operand, starts: Operand, ends: Operand, axes: Operand | None, steps: Operand | None
 ) -> Expr:
@@ -110,7 +125,7 @@ def _split_facts(
     return tuple(map(Fact.of, types, pieces))
 
 
-@decomposition("Split", rule=_split_facts, static=(1,))
+@_cutting("Split", rule=_split_facts, static=(1,), family=Family.LAYOUT)
 def split_(
     x: Operand, split: Operand | None, *, axis: int, outputs: int, num_outputs: int | None
 ) -> tuple[Expr, ...]:

@@ -1,7 +1,7 @@
 """Sampling from images, and detection."""
 
 from irviz.dialects.onnx.ops.declaration import function_body, kernel
-from irviz.ir import Array
+from irviz.ir import Array, Trait
 from irviz.ir.errors import RunError
 
 
@@ -13,7 +13,9 @@ def _check_batch_indices(x: Array, rois: Array, indices: Array) -> None:
 
 function_body("AffineGrid", static=(1,))
 kernel("GridSample", "sampling:grid_sample")
-kernel("NonMaxSuppression", "detection:non_max_suppression", eager=True)
+kernel(
+    "NonMaxSuppression", "detection:non_max_suppression", eager=True, traits=Trait.IGNORES_MINUS_INF
+)
 kernel(
     "RoiAlign",
     "detection:roi_align",

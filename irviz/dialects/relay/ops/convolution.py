@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any
 
+from irviz.analysis import flops
 from irviz.dialects.relay.ops.declaring import op_with_rule
 from irviz.dialects.relay.ops.layouts import converted, plain_layout
 from irviz.dialects.relay.ops.rules import (
@@ -13,7 +14,7 @@ from irviz.dialects.relay.ops.rules import (
     show,
     window_count,
 )
-from irviz.ir import Dim, Fusion, Shape, TensorType, dims
+from irviz.ir import Dim, Family, Fusion, Shape, TensorType, Trait, Type, dims
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels.geometry import pad_pairs, spatial_letters
 
@@ -110,9 +111,24 @@ def _result(
     return converted(result, plain_layout(count), out_layout or data_layout)
 
 
+def convolution_flops(side: Type, weight: TensorType, channel_axis: int = 0) -> int:
+    """Each element of the result, or of the data if transposed, meets its channel's weights."""
+    return 2 * flops.size(side) * flops.size(weight) // max(weight.concrete_shape[channel_axis], 1)
+
+
+def _flops(
+    data: Type, weight: TensorType, *, result: Type, kernel_layout: str, **attrs: Any
+) -> int:
+    side, channel = (data, "I") if "output_padding" in attrs else (result, "O")
+    return convolution_flops(side, weight, kernel_layout.index(channel))
+
+
 def _options(count: int, transposed: bool) -> dict[str, Any]:
     return {
         "fusion": Fusion.OUT_ELEMWISE_FUSABLE,
+        "family": Family.LINEAR,
+        "traits": Trait.TAKES_WEIGHTS,
+        "flops": _flops,
         "kernel": "convolution:conv",
         "backward": partial(_weight_from_attrs, count, transposed),
         "rule": partial(_result, count),

@@ -1,5 +1,6 @@
 """Ops that make a tensor from a few numbers, or from another tensor's shape."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,11 +15,13 @@ from irviz.dialects.relay.ops.rules import (
     require_rank,
     with_new_axis,
 )
-from irviz.ir import ANY, Dim, Fact, Fusion, TensorType, UnknownType, dims, op
+from irviz.ir import ANY, Dim, Fact, Family, Fusion, TensorType, Trait, UnknownType, dims, op
 from irviz.ir.dtypes import is_integer
 from irviz.ir.errors import TypeRuleError
 from irviz.ir.facts import can_know_elements
 from irviz_kernels.geometry import range_length
+
+_creation = partial(op, traits=Trait.NO_ARITHMETIC)
 
 
 def require_dtype(dtype: str) -> str:
@@ -29,7 +32,7 @@ def require_dtype(dtype: str) -> str:
 
 
 def _constant(name: str, number: int) -> None:
-    @op(
+    @_creation(
         name,
         fusion=Fusion.ELEMWISE,
         kernel=f"creation:{name}",
@@ -40,7 +43,7 @@ def _constant(name: str, number: int) -> None:
         require_at_least("shape", shape, 0)
         return TensorType(shape, require_dtype(dtype))
 
-    @op(
+    @_creation(
         f"{name}_like",
         fusion=Fusion.ELEMWISE,
         kernel=f"creation:{name}_like",
@@ -65,7 +68,7 @@ def _full_like_elements(data: Fact, fill_value: Fact) -> Any:
     return _full_elements(fill_value, shape=data.tensor.concrete_shape, dtype=data.tensor.dtype)
 
 
-@op("full", fusion=Fusion.ELEMWISE, kernel="creation:full", elements=_full_elements)
+@_creation("full", fusion=Fusion.ELEMWISE, kernel="creation:full", elements=_full_elements)
 def full(fill_value: TensorType, *, shape: Ints, dtype: str = "") -> TensorType:
     """A tensor in which every element is `fill_value`."""
     require_rank("fill_value", fill_value, 0)
@@ -73,7 +76,7 @@ def full(fill_value: TensorType, *, shape: Ints, dtype: str = "") -> TensorType:
     return TensorType(shape, dtype or fill_value.dtype)
 
 
-@op(
+@_creation(
     "full_like",
     fusion=Fusion.ELEMWISE,
     kernel="creation:full_like",
@@ -86,7 +89,7 @@ def full_like(data: TensorType, fill_value: TensorType) -> TensorType:
     return data
 
 
-@op("arange", kernel="creation:arange", reads_facts=True, static_operands=(0, 1, 2))
+@_creation("arange", kernel="creation:arange", reads_facts=True, static_operands=(0, 1, 2))
 def arange(start: Fact, stop: Fact, step: Fact, *, dtype: str) -> Fact:
     """The numbers from `start` up to `stop`, `step` apart."""
     operands = {"start": start, "stop": stop, "step": step}
@@ -125,6 +128,7 @@ def _sizes(sizes: list[Dim], dtype: str) -> Any:
     kernel="creation:shape_of",
     elements=lambda data, *, dtype: _sizes(list(data.tensor.shape), dtype),
     shape_operands=(0,),
+    traits=Trait.READS_SHAPE,
 )
 def shape_of(data: TensorType, *, dtype: str = "") -> TensorType:
     """The dimensions of `data`, as a vector."""
@@ -137,6 +141,7 @@ def shape_of(data: TensorType, *, dtype: str = "") -> TensorType:
     kernel="creation:ndarray_size",
     elements=lambda data, *, dtype: _sizes([data.tensor.size], dtype),
     shape_operands=(0,),
+    traits=Trait.READS_SHAPE,
 )
 def ndarray_size(data: TensorType, *, dtype: str = "") -> TensorType:
     """The number of elements in `data`."""
@@ -157,6 +162,7 @@ def one_hot_type(
     fusion=Fusion.OUT_ELEMWISE_FUSABLE,
     kernel="creation:one_hot",
     index_bound=lambda *_, depth, **__: {0: depth},
+    family=Family.INDEXING,
 )
 def one_hot(
     indices: TensorType,
@@ -172,7 +178,7 @@ def one_hot(
     return one_hot_type(indices, on_value, off_value, depth, axis, dtype)
 
 
-@op("trilu", fusion=Fusion.ELEMWISE, kernel="creation:trilu")
+@op("trilu", fusion=Fusion.ELEMWISE, kernel="creation:trilu", family=Family.INDEXING)
 def trilu(data: TensorType, k: TensorType, *, upper: bool = True) -> TensorType:
     """The matrices of `data`, zero below their diagonal `k`, or above it if not `upper`."""
     require_rank("data", data, 2, or_more=True)

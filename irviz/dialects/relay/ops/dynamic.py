@@ -79,6 +79,8 @@ def _dyn(
     return op(
         f"dyn.{twin}",
         fusion=fusion,
+        family=get_op(twin).family,
+        traits=get_op(twin).traits,
         decompose=decompose,
         static_operands=deciding,
         elements=lambda *operands, **attrs: None,

@@ -2,6 +2,7 @@
 
 import operator
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,19 @@ from irviz.dialects.relay.ops.rules import (
     common_dtype,
     require_channel_vector,
 )
-from irviz.ir import Array, Fact, Fusion, TensorType, TupleType, dims, op
+from irviz.ir import Array, Fact, Family, Fusion, TensorType, Trait, TupleType, dims, op
 from irviz.ir.dtypes import is_float, is_integer, numpy_dtype
 from irviz.ir.errors import RunError, TypeRuleError
 from irviz_kernels import movement
 
+_elementwise = partial(op, family=Family.ELEMENTWISE)
+_activation = partial(op, family=Family.ACTIVATION)
+_cast = partial(op, family=Family.QUANTIZATION, traits=Trait.CASTS, fusion=Fusion.ELEMWISE)
+
 
 def _declare(name: str, rule: Callable[..., TensorType], doc: str, **options: Any) -> None:
     kernel = "elementwise:" + name.removeprefix("nn.")
-    op(name, kernel=kernel, doc=doc, **options)(rule)
+    _elementwise(name, kernel=kernel, doc=doc, **options)(rule)
 
 
 def _require_bits(name: str, tensor: TensorType) -> None:
@@ -30,12 +35,14 @@ def _require_bits(name: str, tensor: TensorType) -> None:
         raise TypeRuleError(f"{name} works on integers, got {tensor}")
 
 
-def _unary(name: str, doc: str, elements: ElementsRule | None = None, *, dtype: str = "") -> None:
+def _unary(
+    name: str, doc: str, elements: ElementsRule | None = None, *, dtype: str = "", **options: Any
+) -> None:
     def rule(data: TensorType) -> TensorType:
         _require_bits(name, data)
         return data.with_dtype(dtype or data.dtype)
 
-    _declare(name, rule, doc, fusion=Fusion.ELEMWISE, elements=elements)
+    _declare(name, rule, doc, fusion=Fusion.ELEMWISE, elements=elements, **options)
 
 
 def _binary(
@@ -54,14 +61,16 @@ def _rounded(function: Callable[[Array], Any]) -> ElementsRule:
 
 
 def _division(
-    name: str, doc: str, on_integers: Callable[..., Any], on_floats: Any, on_dims: Any
+    name: str, doc: str, on_integers: Any, on_floats: Any, on_dims: Any, **options: Any
 ) -> None:
     def numeric(lhs: Array, rhs: Array) -> Any:
         if is_float(lhs.dtype.name):
             return on_floats(lhs, rhs)
         return on_integers(lhs, rhs) if rhs.all() else None
 
-    _binary(name, doc, mapped(numeric, on_dims), check=_check_divisor, checks_floats=False)
+    _binary(
+        name, doc, mapped(numeric, on_dims), check=_check_divisor, checks_floats=False, **options
+    )
 
 
 def _check_divisor(lhs: Array, rhs: Array) -> None:
@@ -80,17 +89,18 @@ def _toward_zero(lhs: Array, rhs: Array) -> Any:
 
 for _name in ("acos", "asin", "atan", "cos", "sin", "tan"):
     _unary(_name, f"The trigonometric {_name} of each element, in radians.")
-    _unary(_name + "h", f"The hyperbolic {_name} of each element.")
-_unary("erf", "The Gauss error function of each element.")
-_unary("exp", "e to the power of each element.")
+    _family = Family.ACTIVATION if _name == "tan" else Family.ELEMENTWISE
+    _unary(_name + "h", f"The hyperbolic {_name} of each element.", family=_family)
+_unary("erf", "The Gauss error function of each element.", family=Family.ACTIVATION)
+_unary("exp", "e to the power of each element.", traits=Trait.IGNORES_MINUS_INF)
 _unary("log", "The natural logarithm of each element.")
 _unary("log2", "The logarithm of each element to base 2.")
 _unary("log10", "The logarithm of each element to base 10.")
 _unary("rsqrt", "One over the square root of each element.")
 _unary("sqrt", "The square root of each element.")
-_unary("sigmoid", "1 / (1 + exp(-x)) for each element x.")
+_unary("sigmoid", "1 / (1 + exp(-x)) for each element x.", family=Family.ACTIVATION)
 _unary("round", "The nearest whole number, with halves away from zero.")
-_unary("nn.relu", "The larger of each element and zero.")
+_unary("nn.relu", "The larger of each element and zero.", family=Family.ACTIVATION)
 _unary("bitwise_not", "Each element with its bits flipped.")
 _unary("sign", "-1, 0 or 1, by the sign of each element.", mapped(np.sign))
 _unary("abs", "The magnitude of each element.", mapped(np.abs, symbolic.absolute))
@@ -108,11 +118,17 @@ _unary(
     dtype="bool",
 )
 
-_binary("add", "lhs + rhs.", mapped(np.add, operator.add))
+_binary("add", "lhs + rhs.", mapped(np.add, operator.add), traits=Trait.COMMUTATIVE)
 _binary("subtract", "lhs - rhs.", mapped(np.subtract, operator.sub))
-_binary("multiply", "lhs * rhs.", mapped(np.multiply, operator.mul))
-_binary("maximum", "The larger of lhs and rhs.", mapped(np.maximum, dims.maximum))
-_binary("minimum", "The smaller of lhs and rhs.", mapped(np.minimum, dims.minimum))
+_binary(
+    "multiply",
+    "lhs * rhs.",
+    mapped(np.multiply, operator.mul),
+    traits=Trait.COMMUTATIVE | Trait.PRODUCT,
+)
+for _name, _word in (("maximum", "larger"), ("minimum", "smaller")):
+    _elements = mapped(getattr(np, _name), getattr(dims, _name))
+    _binary(_name, f"The {_word} of lhs and rhs.", _elements, traits=Trait.IGNORES_MINUS_INF)
 _binary("power", "lhs to the power of rhs.", check=_check_power, checks_floats=False)
 _binary("left_shift", "lhs << rhs. A shift by the width or more, or by less than 0, gives 0.")
 _binary("right_shift", "lhs >> rhs, which keeps the sign. A shift out of range leaves only that.")
@@ -138,6 +154,7 @@ _division(
     _toward_zero,
     np.divide,
     symbolic.trunc_divide,
+    traits=Trait.QUOTIENT,
 )
 _division(
     "trunc_divide",
@@ -158,13 +175,22 @@ for _name in ("mod", "trunc_mod"):
     _division(_name, "The remainder with the sign of lhs.", np.fmod, np.fmod, symbolic.trunc_mod)
 
 
-@op("copy", fusion=Fusion.ELEMWISE, kernel=movement.copy, elements=lambda data: data.elements)
+@op(
+    "copy",
+    fusion=Fusion.ELEMWISE,
+    kernel=movement.copy,
+    elements=lambda data: data.elements,
+    family=Family.LAYOUT,
+    traits=Trait.REARRANGES,
+)
 def copy(data: TensorType) -> TensorType:
     """The tensor itself."""
     return data
 
 
-@op("clip", fusion=Fusion.ELEMWISE, kernel="elementwise:clip")
+@_activation(
+    "clip", fusion=Fusion.ELEMWISE, kernel="elementwise:clip", traits=Trait.IGNORES_MINUS_INF
+)
 def clip(data: TensorType, *, a_min: float, a_max: float) -> TensorType:
     """Each element, kept from `a_min` to `a_max`."""
     return data
@@ -185,7 +211,7 @@ def _cast_numbers(data: Array, *, dtype: str) -> Any:
 cast_elements = mapped(_cast_numbers, symbolic.cast)
 
 
-@op("cast", fusion=Fusion.ELEMWISE, kernel="elementwise:cast", elements=cast_elements)
+@_cast("cast", kernel="elementwise:cast", elements=cast_elements)
 def cast(data: TensorType, *, dtype: str) -> TensorType:
     """`data` in another dtype.
 
@@ -199,19 +225,15 @@ def _cast_like_elements(data: Fact, like: Fact) -> Any:
     return cast_elements(data, dtype=like.tensor.dtype)
 
 
-@op(
-    "cast_like",
-    fusion=Fusion.ELEMWISE,
-    kernel="elementwise:cast_like",
-    elements=_cast_like_elements,
-    shape_operands=(1,),
+@_cast(
+    "cast_like", kernel="elementwise:cast_like", elements=_cast_like_elements, shape_operands=(1,)
 )
 def cast_like(data: TensorType, dtype_like: TensorType) -> TensorType:
     """`data` in the dtype of `dtype_like`."""
     return data.with_dtype(dtype_like.dtype)
 
 
-@op(
+@_elementwise(
     "where",
     fusion=Fusion.BROADCAST,
     kernel="elementwise:where",
@@ -222,27 +244,39 @@ def where(condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
     return TensorType(broadcast_shapes(condition.shape, x.shape, y.shape), common_dtype(x, y))
 
 
-@op("nn.leaky_relu", fusion=Fusion.ELEMWISE, kernel="elementwise:leaky_relu")
+@_activation("nn.leaky_relu", fusion=Fusion.ELEMWISE, kernel="elementwise:leaky_relu")
 def leaky_relu(data: TensorType, *, alpha: float = 0.25) -> TensorType:
     """`data`, with its negative elements times `alpha`."""
     return data
 
 
-@op("nn.prelu", fusion=Fusion.BROADCAST, kernel="elementwise:prelu", backward=channel_vectors)
+@_activation(
+    "nn.prelu",
+    fusion=Fusion.BROADCAST,
+    kernel="elementwise:prelu",
+    backward=channel_vectors,
+    traits=Trait.TAKES_WEIGHTS,
+)
 def prelu(data: TensorType, alpha: TensorType, *, axis: int = 1) -> TensorType:
     """`data`, with its negative elements times the vector `alpha` along `axis`."""
     require_channel_vector("alpha", alpha, data, axis)
     return data
 
 
-@op("nn.bias_add", fusion=Fusion.BROADCAST, kernel="elementwise:bias_add", backward=channel_vectors)
+@_elementwise(
+    "nn.bias_add",
+    fusion=Fusion.BROADCAST,
+    kernel="elementwise:bias_add",
+    backward=channel_vectors,
+    traits=Trait.TAKES_WEIGHTS,
+)
 def bias_add(data: TensorType, bias: TensorType, *, axis: int = 1) -> TensorType:
     """`data` plus the vector `bias` along `axis`."""
     require_channel_vector("bias", bias, data, axis)
     return data
 
 
-@op("nn.dropout", kernel="elementwise:dropout")
+@op("nn.dropout", kernel="elementwise:dropout", family=Family.LAYOUT)
 def dropout(data: TensorType, *, rate: float = 0.5) -> TupleType:
     """`data` and a mask of ones: nothing is dropped at inference."""
     return TupleType([data, data])

@@ -4,6 +4,7 @@ A negative index counts from the end. One that is out of range is an error, wher
 """
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,10 +20,12 @@ from irviz.dialects.relay.ops.rules import (
     shapes_may_equal,
     show,
 )
-from irviz.ir import Array, Dim, Fact, Fusion, TensorType, dims, op
+from irviz.ir import Array, Dim, Fact, Family, Fusion, TensorType, Trait, dims, op
 from irviz.ir.errors import RunError, TypeRuleError
 from irviz_kernels import movement
 
+_indexing = partial(op, family=Family.INDEXING)
+_reader = partial(_indexing, fusion=Fusion.INJECTIVE, traits=Trait.MOVES_ELEMENTS)
 _REDUCTIONS = ("update", "add", "mul", "min", "max")
 
 
@@ -73,10 +76,10 @@ def _reading(kernel: Callable[..., Any], check: Callable[..., None]) -> dict[str
             return None
         return kernel(data.elements, indices.value, **attrs)
 
-    return {"fusion": Fusion.INJECTIVE, "kernel": kernel, "check": check, "elements": elements}
+    return {"kernel": kernel, "check": check, "elements": elements}
 
 
-@op("take", index_bound=_axis_bound, **_reading(movement.take, _check_take))
+@_reader("take", index_bound=_axis_bound, **_reading(movement.take, _check_take))
 def take(
     data: TensorType,
     indices: TensorType,
@@ -111,7 +114,7 @@ def _require_element_indices(data: TensorType, indices: TensorType, axis: int) -
             raise TypeRuleError(f"indices {indices} are longer than {data} on axis {index}")
 
 
-@op("gather", index_bound=_axis_bound, **_reading(movement.gather, _check_axis))
+@_reader("gather", index_bound=_axis_bound, **_reading(movement.gather, _check_axis))
 def gather(data: TensorType, indices: TensorType, *, axis: int | None = None) -> TensorType:
     """For each index, the element of `data` at its own place but for `axis`."""
     if axis is None:
@@ -129,7 +132,9 @@ def _coordinate_count(indices: TensorType, index_rank: int | None) -> int:
     return count
 
 
-@op("gather_nd", index_bound=_coordinate_bound, **_reading(movement.gather_nd, _check_coordinates))
+@_reader(
+    "gather_nd", index_bound=_coordinate_bound, **_reading(movement.gather_nd, _check_coordinates)
+)
 def gather_nd(
     data: TensorType, indices: TensorType, *, batch_dims: int = 0, index_rank: int | None = None
 ) -> TensorType:
@@ -143,7 +148,7 @@ def gather_nd(
     return data.with_shape((*indices.shape[1:], *data.shape[indexed:]))
 
 
-@op(
+@_indexing(
     "scatter_elements",
     kernel="scatter:scatter_elements",
     check=_check_axis,
@@ -166,7 +171,7 @@ def scatter_elements(
     return data
 
 
-@op(
+@_indexing(
     "scatter_nd",
     kernel="scatter:scatter_nd",
     check=_check_coordinates,
@@ -206,7 +211,7 @@ def require_sparse(
         )
 
 
-@op("sparse_to_dense", kernel="scatter:sparse_to_dense", check=_check_sparse)
+@_indexing("sparse_to_dense", kernel="scatter:sparse_to_dense", check=_check_sparse)
 def sparse_to_dense(
     sparse_indices: TensorType,
     sparse_values: TensorType,

@@ -1,20 +1,41 @@
 """Matrix products."""
 
+import math
 import re
 from collections import Counter
+from functools import partial
 from typing import Any
 
+from irviz.analysis import flops
 from irviz.dialects.relay.ops.rules import (
     broadcast_shapes,
     require_rank,
     shapes_may_equal,
     tensor_fields,
 )
-from irviz.ir import ANY, Dim, Fusion, Shape, TensorType, TupleType, dims, op
+from irviz.ir import ANY, Dim, Family, Fusion, Shape, TensorType, Trait, TupleType, Type, dims, op
 from irviz.ir.errors import TypeRuleError
 
-_PRODUCT = Fusion.OUT_ELEMWISE_FUSABLE
 _TERM = r"[A-Za-z]*(?:\.\.\.[A-Za-z]*)?"
+
+
+def product_flops(a: TensorType, *_: Type, result: Type, transpose_a: int = 0, **__: Any) -> int:
+    """Each element of the result sums over the inner axis."""
+    return 2 * flops.size(result) * a.concrete_shape[-2 if transpose_a else -1]
+
+
+def einsum_flops(data: TupleType, *, equation: str, **_: Any) -> int | None:
+    """One product for each combination of the labels."""
+    terms = zip(
+        equation.replace(" ", "").partition("->")[0].split(","), tensor_fields(data), strict=True
+    )
+    sizes = {k: n for term, x in terms for k, n in zip(term, x.concrete_shape, strict=False)}
+    return None if "." in equation else 2 * math.prod(sizes.values())
+
+
+_product_op = partial(
+    op, fusion=Fusion.OUT_ELEMWISE_FUSABLE, family=Family.LINEAR, flops=product_flops
+)
 
 
 def _matrix_shape(name: str, tensor: TensorType, transposed: bool) -> Shape:
@@ -60,7 +81,9 @@ def _weight_from_units(
     return None, data.with_shape((units, inner) if transpose_b else (inner, units))
 
 
-@op("nn.dense", fusion=_PRODUCT, kernel="linear:dense", backward=_weight_from_units)
+@_product_op(
+    "nn.dense", kernel="linear:dense", backward=_weight_from_units, traits=Trait.TAKES_WEIGHTS
+)
 def dense(
     data: TensorType, weight: TensorType, *, units: int | None, out_dtype: str = ""
 ) -> TensorType:
@@ -71,7 +94,7 @@ def dense(
     )
 
 
-@op("nn.matmul", fusion=_PRODUCT, kernel="linear:matmul", backward=_weight_from_units)
+@_product_op("nn.matmul", kernel="linear:matmul", backward=_weight_from_units)
 def matmul(
     tensor_a: TensorType,
     tensor_b: TensorType,
@@ -86,7 +109,7 @@ def matmul(
     return _product(tensor_a, tensor_b, units=units, out_dtype=out_dtype, **flips)
 
 
-@op("nn.batch_matmul", fusion=_PRODUCT, kernel="linear:matmul")
+@_product_op("nn.batch_matmul", kernel="linear:matmul")
 def batch_matmul(
     tensor_a: TensorType,
     tensor_b: TensorType,
@@ -107,7 +130,13 @@ def batch_matmul(
     return result.with_shape((ANY, *result.shape[1:])) if ANY in sizes else result
 
 
-@op("einsum", fusion=Fusion.INJECTIVE, kernel="linear:einsum")
+@op(
+    "einsum",
+    fusion=Fusion.INJECTIVE,
+    kernel="linear:einsum",
+    family=Family.LINEAR,
+    flops=einsum_flops,
+)
 def einsum(data: TupleType, *, equation: str) -> TensorType:
     """The sum of products that `equation` writes in Einstein's notation."""
     tensors = tensor_fields(data)

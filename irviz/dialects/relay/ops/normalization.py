@@ -1,5 +1,7 @@
 """Normalisation layers, as at inference."""
 
+from functools import partial
+
 from irviz.dialects.relay.ops.rules import (
     Ints,
     channel_vectors,
@@ -7,8 +9,12 @@ from irviz.dialects.relay.ops.rules import (
     require_at_least,
     require_channel_vector,
 )
-from irviz.ir import Fusion, TensorType, TupleType, dims, op
+from irviz.ir import Family, Fusion, TensorType, Trait, TupleType, dims, op
 from irviz.ir.errors import TypeRuleError
+
+_layer = partial(
+    op, family=Family.NORMALIZATION, traits=Trait.TAKES_WEIGHTS, backward=channel_vectors
+)
 
 
 def _require_vectors(data: TensorType, axis: int, **vectors: TensorType) -> None:
@@ -16,11 +22,11 @@ def _require_vectors(data: TensorType, axis: int, **vectors: TensorType) -> None
         require_channel_vector(name, vector, data, axis)
 
 
-@op(
+@_layer(
     "nn.batch_norm",
     fusion=Fusion.OUT_ELEMWISE_FUSABLE,
     kernel="normalization:batch_norm",
-    backward=channel_vectors,
+    flops=lambda data, *_, **__: 2 * data.size,
 )
 def batch_norm(
     data: TensorType,
@@ -42,7 +48,7 @@ def batch_norm(
 
 
 def _norm(name: str, default_axis: int, doc: str) -> None:
-    @op(f"nn.{name}", kernel=f"normalization:{name}", backward=channel_vectors, doc=doc)
+    @_layer(f"nn.{name}", kernel=f"normalization:{name}", doc=doc)
     def rule(
         data: TensorType,
         gamma: TensorType,
@@ -61,7 +67,7 @@ _norm("layer_norm", -1, "`data` normalised along `axis`, times `gamma`, plus `be
 _norm("instance_norm", 1, "Each channel of each sample normalised, times `gamma`, plus `beta`.")
 
 
-@op("nn.group_norm", kernel="normalization:group_norm", backward=channel_vectors)
+@_layer("nn.group_norm", kernel="normalization:group_norm")
 def group_norm(
     data: TensorType,
     gamma: TensorType,
@@ -81,7 +87,7 @@ def group_norm(
     return data
 
 
-@op("nn.lrn", kernel="normalization:lrn")
+@op("nn.lrn", kernel="normalization:lrn", family=Family.NORMALIZATION)
 def lrn(
     data: TensorType,
     *,
@@ -97,7 +103,7 @@ def lrn(
     return data
 
 
-@op("nn.l2_normalize", kernel="normalization:l2_normalize")
+@op("nn.l2_normalize", kernel="normalization:l2_normalize", family=Family.NORMALIZATION)
 def l2_normalize(data: TensorType, *, eps: float, axis: Ints | None) -> TensorType:
     """data / sqrt(max(s, eps)), where s is the sum of squares over `axis`."""
     distinct_axes(data, axis or ())

@@ -1,7 +1,7 @@
 """Ops that add a border."""
 
 from irviz.dialects.relay.ops.rules import Ints, require_choice, require_one_element, show
-from irviz.ir import Fusion, TensorType, dims, op
+from irviz.ir import Family, Fusion, TensorType, dims, op
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels import movement
 
@@ -22,7 +22,7 @@ def _padded(data: TensorType, pad_width: tuple[Ints, ...], mode: str) -> TensorT
     return data.with_shape(shape)
 
 
-@op("nn.pad", fusion=Fusion.INJECTIVE, kernel=movement.pad)
+@op("nn.pad", fusion=Fusion.INJECTIVE, kernel=movement.pad, family=Family.LAYOUT)
 def pad(
     data: TensorType,
     pad_value: TensorType,
@@ -36,7 +36,7 @@ def pad(
     return _padded(data, pad_width, pad_mode)
 
 
-@op("nn.mirror_pad", fusion=Fusion.INJECTIVE, kernel=movement.mirror_pad)
+@op("nn.mirror_pad", fusion=Fusion.INJECTIVE, kernel=movement.mirror_pad, family=Family.LAYOUT)
 def mirror_pad(
     data: TensorType, *, mode: str = "SYMMETRIC", pad_width: tuple[Ints, ...]
 ) -> TensorType:

@@ -1,17 +1,20 @@
 """Pooling with a sliding window, to a given size, or over the whole image."""
 
+import math
 from functools import partial
 from typing import Any
 
+from irviz.analysis import flops
 from irviz.dialects.relay.ops.convolution import require_window
 from irviz.dialects.relay.ops.declaring import op_with_rule
 from irviz.dialects.relay.ops.layouts import plain_layout, spatial_shape, with_spatial_shape
 from irviz.dialects.relay.ops.rules import Ints, require_at_least, require_length, window_count
-from irviz.ir import Fusion, TensorType
+from irviz.ir import Family, Fusion, TensorType, Trait, Type
 from irviz_kernels.geometry import dilated, pad_pairs
 
-_pool = partial(op_with_rule, fusion=Fusion.OUT_ELEMWISE_FUSABLE)
+_pool = partial(op_with_rule, fusion=Fusion.OUT_ELEMWISE_FUSABLE, family=Family.REDUCTION)
 _WORDS = {"max": "largest element", "avg": "mean"}
+_TRAITS = {"max": Trait.IGNORES_MINUS_INF, "avg": Trait.NONE}
 
 
 def _windowed(
@@ -49,10 +52,15 @@ def _adapted(
     return with_spatial_shape(data, layout, output_size * (count // len(output_size)), out_layout)
 
 
-def _sliding(count: int) -> None:
-    ones, zeros, rule = (1,) * count, (0,) * count, partial(_windowed, count)
+def _flops(data: Type, *, result: Type, pool_size: Ints, **_: Any) -> int:
+    return flops.size(result) * math.prod(pool_size)
 
-    @_pool(f"nn.max_pool{count}d", rule=rule, kernel="pooling:max_pool")
+
+def _sliding(count: int) -> None:
+    ones, zeros = (1,) * count, (0,) * count
+    declare = partial(_pool, rule=partial(_windowed, count), flops=_flops)
+
+    @declare(f"nn.max_pool{count}d", kernel="pooling:max_pool", traits=Trait.IGNORES_MINUS_INF)
     def max_pool(
         data: TensorType,
         *,
@@ -66,7 +74,7 @@ def _sliding(count: int) -> None:
     ) -> None:
         """The largest element in each window."""
 
-    @_pool(f"nn.avg_pool{count}d", rule=rule, kernel="pooling:avg_pool")
+    @declare(f"nn.avg_pool{count}d", kernel="pooling:avg_pool")
     def avg_pool(
         data: TensorType,
         *,
@@ -87,6 +95,7 @@ def _adaptive(kind: str, count: int) -> None:
         f"nn.adaptive_{kind}_pool{count}d",
         rule=partial(_adapted, count),
         kernel=f"pooling:adaptive_{kind}_pool",
+        traits=_TRAITS[kind],
         doc=f"The {_WORDS[kind]} of each cell, in a grid of `output_size` cells.",
     )
     def signature(
@@ -103,6 +112,7 @@ def _global(kind: str) -> None:
         f"nn.global_{kind}_pool2d",
         rule=partial(_adapted, 2, output_size=(1,)),
         kernel=f"pooling:adaptive_{kind}_pool",
+        traits=_TRAITS[kind],
         doc=f"The {_WORDS[kind]} of each channel of each image.",
     )
     def signature(data: TensorType, *, layout: str = "NCHW", out_layout: str = "") -> None: ...

@@ -20,7 +20,20 @@ from irviz.dialects.relay.ops.rules import (
     with_dims,
     with_new_axis,
 )
-from irviz.ir import ANY, Dim, Fact, Fusion, Op, Shape, TensorType, TupleType, dims, op
+from irviz.ir import (
+    ANY,
+    Dim,
+    Fact,
+    Family,
+    Fusion,
+    Op,
+    Shape,
+    TensorType,
+    Trait,
+    TupleType,
+    dims,
+    op,
+)
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels import movement
 
@@ -30,10 +43,11 @@ def moving_op(
 ) -> Callable[[Callable[..., Any]], Op]:
     """Declare an op whose kernel, of the same name, also moves known elements."""
     kernel = getattr(movement, name.removeprefix("nn."))
-    return op(name, fusion=fusion, kernel=kernel, **{"elements": moved(kernel), **options})
+    usual = {"elements": moved(kernel), "family": Family.LAYOUT, "traits": Trait.MOVES_ELEMENTS}
+    return op(name, fusion=fusion, kernel=kernel, **usual | options)
 
 
-@moving_op("transpose")
+@moving_op("transpose", traits=Trait.REARRANGES)
 def transpose(data: TensorType, *, axes: Ints | None) -> TensorType:
     """`data` with its axes in the order `axes`, or reversed."""
     if not axes:
@@ -43,7 +57,7 @@ def transpose(data: TensorType, *, axes: Ints | None) -> TensorType:
     return data.with_shape(data.shape[axis] for axis in distinct_axes(data, axes))
 
 
-@moving_op("reverse")
+@moving_op("reverse", traits=Trait.REARRANGES)
 def reverse(data: TensorType, *, axis: int | None = None) -> TensorType:
     """`data` back to front along `axis`."""
     if axis is not None:
@@ -102,7 +116,7 @@ def _joined(kernel: Callable[..., Any]) -> ElementsRule:
     return rule
 
 
-@moving_op("concatenate", elements=_joined(movement.concatenate))
+@moving_op("concatenate", elements=_joined(movement.concatenate), traits=Trait.NONE)
 def concatenate(data: TupleType, *, axis: int = 0) -> TensorType:
     """The tensors of `data`, joined along `axis`."""
     first, *others = parts = tensor_fields(data)
@@ -122,7 +136,7 @@ def concatenate(data: TupleType, *, axis: int = 0) -> TensorType:
     return first.with_shape(shape)
 
 
-@moving_op("stack", elements=_joined(movement.stack))
+@moving_op("stack", elements=_joined(movement.stack), traits=Trait.NONE)
 def stack(data: TupleType, *, axis: int = 0) -> TensorType:
     """The tensors of `data`, side by side on a new axis."""
     first, *others = tensor_fields(data)
@@ -132,7 +146,7 @@ def stack(data: TupleType, *, axis: int = 0) -> TensorType:
     return with_new_axis(first, axis, len(data.fields))
 
 
-@moving_op("layout_transform")
+@moving_op("layout_transform", traits=Trait.REARRANGES)
 def layout_transform(data: TensorType, *, src_layout: str, dst_layout: str) -> TensorType:
     """`data`, which is in `src_layout`, in `dst_layout`."""
     return converted(data, src_layout, dst_layout)
@@ -144,7 +158,7 @@ def _divided(data: TensorType, size: Dim, divisor: int, role: str) -> Dim:
     return size // divisor
 
 
-@moving_op("nn.depth_to_space")
+@moving_op("nn.depth_to_space", traits=Trait.REARRANGES)
 def depth_to_space(
     data: TensorType, *, block_size: int = 1, layout: str = "NCHW", mode: str = "DCR"
 ) -> TensorType:
@@ -157,7 +171,7 @@ def depth_to_space(
     return converted(data.with_shape(shape), "NCHW", layout)
 
 
-@moving_op("nn.space_to_depth")
+@moving_op("nn.space_to_depth", traits=Trait.REARRANGES)
 def space_to_depth(
     data: TensorType, *, block_size: int = 1, layout: str = "NCHW", mode: str = "DCR"
 ) -> TensorType:

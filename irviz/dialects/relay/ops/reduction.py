@@ -3,18 +3,21 @@
 import math
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
 
+from irviz.analysis import flops
 from irviz.dialects.relay.ops import symbolic
 from irviz.dialects.relay.ops.elements import SIZE_DTYPES, ElementsRule, is_number
 from irviz.dialects.relay.ops.rules import Ints, broadcasts_to, common_dtype, distinct_axes
-from irviz.ir import Fact, Fusion, TensorType, dims, op
+from irviz.ir import Fact, Family, Fusion, TensorType, Trait, dims, op
 from irviz.ir.dtypes import is_float
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels.geometry import reduced_axes
+
+_reducing = partial(op, fusion=Fusion.REDUCE, family=Family.REDUCTION)
 
 
 def _reduced(data: TensorType, axis: Ints | None, keepdims: bool, exclude: bool) -> TensorType:
@@ -55,7 +58,9 @@ def _folded(numeric: np.ufunc, on_dims: Callable[[Any, Any], Any]) -> ElementsRu
 
 
 def _reduction(name: str, doc: str, elements: ElementsRule | None = None) -> None:
-    @op(name, fusion=Fusion.REDUCE, kernel=f"reduction:{name}", elements=elements, doc=doc)
+    traits = Trait.IGNORES_MINUS_INF if name in ("max", "min") else Trait.NONE
+
+    @_reducing(name, kernel=f"reduction:{name}", traits=traits, elements=elements, doc=doc)
     def rule(
         data: TensorType, *, axis: Ints | None = None, keepdims: bool = False, exclude: bool = False
     ) -> TensorType:
@@ -76,7 +81,7 @@ _reduction("mean", "The mean over `axis`. For integers it rounds toward zero.")
 
 
 def _position(name: str, doc: str) -> None:
-    @op(name, fusion=Fusion.REDUCE, kernel=f"reduction:{name}", doc=doc)
+    @_reducing(name, traits=Trait.IGNORES_MINUS_INF, kernel=f"reduction:{name}", doc=doc)
     def rule(
         data: TensorType,
         *,
@@ -93,7 +98,7 @@ _position("argmax", "The position of the largest element over `axis`.")
 _position("argmin", "The position of the smallest element over `axis`.")
 
 
-@op("variance", fusion=Fusion.REDUCE, kernel="reduction:variance")
+@_reducing("variance", kernel="reduction:variance")
 def variance(
     data: TensorType,
     mean: TensorType,
@@ -112,7 +117,7 @@ def variance(
 
 
 def _running(name: str, doc: str) -> None:
-    @op(name, kernel=f"reduction:{name}", doc=doc)
+    @op(name, family=Family.REDUCTION, kernel=f"reduction:{name}", doc=doc)
     def rule(
         data: TensorType, *, axis: int | None = None, dtype: str = "", exclusive: bool = False
     ) -> TensorType:
@@ -126,7 +131,15 @@ _running("cumprod", "The running product along `axis`, or through the flattened 
 
 
 def _softmax(name: str, doc: str) -> None:
-    @op(f"nn.{name}", fusion=Fusion.OUT_ELEMWISE_FUSABLE, kernel=f"reduction:{name}", doc=doc)
+    @op(
+        f"nn.{name}",
+        family=Family.ACTIVATION,
+        flops=flops.to_normalise,
+        traits=Trait.IGNORES_MINUS_INF,
+        fusion=Fusion.OUT_ELEMWISE_FUSABLE,
+        kernel=f"reduction:{name}",
+        doc=doc,
+    )
     def rule(data: TensorType, *, axis: int = -1) -> TensorType:
         data.axis(axis)
         return data

@@ -1,5 +1,7 @@
 """Ops that resize an image, to a size or by a factor."""
 
+from functools import partial
+
 from irviz.dialects.relay.ops.layouts import plain_layout, spatial_shape, with_spatial_shape
 from irviz.dialects.relay.ops.rules import (
     Ints,
@@ -8,10 +10,11 @@ from irviz.dialects.relay.ops.rules import (
     require_length,
     show,
 )
-from irviz.ir import ANY, Dim, Fusion, TensorType, op
+from irviz.ir import ANY, Dim, Family, Fusion, TensorType, op
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels.geometry import scaled_size
 
+_resampling = partial(op, fusion=Fusion.INJECTIVE, family=Family.LAYOUT)
 _METHODS = ("nearest_neighbor", "linear", "cubic")
 _ROUNDINGS = ("", "round", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 _COORDINATE_MODES = (
@@ -25,7 +28,7 @@ _COORDINATE_MODES = (
 
 
 def _resize(count: int) -> None:
-    @op(f"image.resize{count}d", fusion=Fusion.INJECTIVE, kernel="resampling:resize")
+    @_resampling(f"image.resize{count}d", kernel="resampling:resize")
     def rule(
         data: TensorType,
         *,
@@ -69,7 +72,7 @@ def _upsampled(data: TensorType, layout: str, *scales: float) -> TensorType:
     return with_spatial_shape(data, layout, tuple(map(_scaled, sizes, scales)))
 
 
-@op("nn.upsampling", fusion=Fusion.INJECTIVE, kernel="resampling:upsampling")
+@_resampling("nn.upsampling", kernel="resampling:upsampling")
 def upsampling(
     data: TensorType,
     *,
@@ -84,7 +87,7 @@ def upsampling(
     return _upsampled(data, layout, scale_h, scale_w)
 
 
-@op("nn.upsampling3d", fusion=Fusion.INJECTIVE, kernel="resampling:upsampling")
+@_resampling("nn.upsampling3d", kernel="resampling:upsampling")
 def upsampling3d(
     data: TensorType,
     *,

@@ -1,6 +1,7 @@
 """Ops that keep the elements in order and change only the shape."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from irviz.dialects.relay.ops.rules import (
@@ -12,9 +13,10 @@ from irviz.dialects.relay.ops.rules import (
     show,
     with_new_axis,
 )
-from irviz.ir import Dim, Fusion, Op, TensorType, dims, op
+from irviz.ir import Dim, Family, Fusion, Op, TensorType, Trait, dims, op
 from irviz.ir.errors import TypeRuleError
 
+_layout = partial(op, family=Family.LAYOUT, traits=Trait.REARRANGES)
 _Rule = Callable[..., TensorType]
 COPY, INFER, COPY_REST, MERGE, SPLIT = 0, -1, -2, -3, -4
 
@@ -32,7 +34,7 @@ def _reshaping(
         def elements(data: Any, *others: Any, **attrs: Any) -> Any:
             return data.elements
 
-        return op(name, fusion=fusion, kernel=kernel, elements=elements, **options)(rule)
+        return _layout(name, fusion=fusion, kernel=kernel, elements=elements, **options)(rule)
 
     return declare
 

@@ -12,7 +12,7 @@ from irviz.dialects.relay.ops.rules import (
     show,
     with_dims,
 )
-from irviz.ir import ANY, Dim, Fact, Fusion, TensorType, UnknownType, dims, op
+from irviz.ir import ANY, Dim, Fact, Family, Fusion, TensorType, Trait, UnknownType, dims, op
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels import movement
 from irviz_kernels.geometry import axis_slices, seen_from_the_end
@@ -31,7 +31,7 @@ def slice_length(size: Dim, part: slice) -> Dim:
     return ANY if size == ANY else dims.ceil_divide(dims.maximum(stop - start, 0), part.step)
 
 
-@moving_op("strided_slice")
+@moving_op("strided_slice", family=Family.INDEXING)
 def strided_slice(
     data: TensorType,
     *,
@@ -58,7 +58,7 @@ def strided_slice(
     return data.with_shape(map(slice_length, data.shape, slices))
 
 
-@moving_op("slice_like", shape_operands=(1,))
+@moving_op("slice_like", shape_operands=(1,), family=Family.INDEXING)
 def slice_like(data: TensorType, shape_like: TensorType, *, axes: Ints | None) -> TensorType:
     """The start of `data`, as long as `shape_like` on each of `axes`, or on all that both have."""
     shape = list(data.shape)
@@ -69,7 +69,14 @@ def slice_like(data: TensorType, shape_like: TensorType, *, axes: Ints | None) -
     return data.with_shape(shape)
 
 
-@op("split", fusion=Fusion.INJECTIVE, kernel=movement.split, reads_facts=True)
+@op(
+    "split",
+    fusion=Fusion.INJECTIVE,
+    kernel=movement.split,
+    reads_facts=True,
+    family=Family.LAYOUT,
+    traits=Trait.MOVES_ELEMENTS,
+)
 def split(data: Fact, *, indices_or_sections: int | Ints, axis: int = 0) -> Fact | None:
     """`data` cut along `axis`, into this many equal sections or at these indices."""
     if isinstance(data.type, UnknownType) or not data.tensor.has_rank:

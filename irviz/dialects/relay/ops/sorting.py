@@ -3,18 +3,18 @@
 import numpy as np
 
 from irviz.dialects.relay.ops.rules import require_choice, with_dims
-from irviz.ir import ANY, Array, Dim, TensorType, TupleType, Type, dims, op, upward
+from irviz.ir import ANY, Array, Dim, Family, TensorType, Trait, TupleType, Type, dims, op, upward
 from irviz.ir.errors import TypeRuleError
 
 
-@op("sort", kernel="sorting:sort")
+@op("sort", kernel="sorting:sort", family=Family.REDUCTION)
 def sort(data: TensorType, *, axis: int = -1, is_ascend: bool = True, dtype: str = "") -> Type:
     """`data`, in order along `axis`."""
     data.axis(axis)
     return data
 
 
-@op("argsort", kernel="sorting:argsort")
+@op("argsort", kernel="sorting:argsort", family=Family.REDUCTION)
 def argsort(data: TensorType, *, axis: int = -1, is_ascend: bool = True, dtype: str = "") -> Type:
     """The indices that put `data` in order along `axis`."""
     data.axis(axis)
@@ -29,7 +29,7 @@ def topk_type(data: TensorType, count: Dim, axis: int, ret_type: str, dtype: str
     return {"both": TupleType([values, indices]), "values": values, "indices": indices}[ret_type]
 
 
-@op("topk", kernel="sorting:topk")
+@op("topk", kernel="sorting:topk", family=Family.REDUCTION, traits=Trait.IGNORES_MINUS_INF)
 def topk(
     data: TensorType,
     *,
@@ -50,7 +50,14 @@ def claim_coordinates(condition: Array) -> None:
     upward.claim_memory(2 * int(np.count_nonzero(condition)) * condition.ndim * 8)
 
 
-@op("argwhere", kernel="sorting:argwhere", check=claim_coordinates, eager=True)
+@op(
+    "argwhere",
+    kernel="sorting:argwhere",
+    check=claim_coordinates,
+    eager=True,
+    family=Family.INDEXING,
+    traits=Trait.SELECTS_BY_DATA,
+)
 def argwhere(condition: TensorType) -> Type:
     """The coordinates of the elements that are not zero, one row each."""
     return TensorType([ANY, condition.rank], "int32")

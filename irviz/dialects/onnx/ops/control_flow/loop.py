@@ -11,7 +11,7 @@ from irviz.dialects.onnx.ops.control_flow.conditional import truth
 from irviz.dialects.onnx.ops.declaration import host_kernel
 from irviz.dialects.onnx.ops.node import Body, only_element
 from irviz.dialects.onnx.ops.optionals import contents
-from irviz.ir import ANY, UNKNOWN, Array, Fact, OptionalType, TensorType, Tuple, Type, dims
+from irviz.ir import ANY, UNKNOWN, Array, Fact, Family, OptionalType, TensorType, Tuple, Type, dims
 from irviz.ir.errors import RunError
 from irviz.runtime.value import type_of
 
@@ -86,4 +86,10 @@ def _never_stops(body: Body) -> bool:
     return again is not None and bool(again.all())
 
 
-host_kernel("Loop", _run_loop, _loop_types, limits=f"more than {trips.MAX_LOOP_TRIPS:,} trips")
+host_kernel(
+    "Loop",
+    _run_loop,
+    _loop_types,
+    limits=f"more than {trips.MAX_LOOP_TRIPS:,} trips",
+    family=Family.CONTROL,
+)
