@@ -11,11 +11,13 @@ Find a fault:    compare, trace, find_nan
 TVM's names:     import irviz as tvm; from irviz import relay
 """
 
+import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from irviz import backend as backend
+    from irviz import error as error
     from irviz import instrument as instrument
     from irviz import ir as ir
     from irviz import nd as nd
@@ -80,21 +82,36 @@ _HOMES = {
     "why_dynamic": "irviz.analysis.why_dynamic",
 }
 _SUBMODULES = (
-    "backend", "instrument", "ir", "nd", "relay", "target", "te", "testing", "tir", "transform",
+    "backend", "error", "instrument", "ir", "nd", "relay", "target", "te", "testing", "tir",
+    "transform",
 )  # fmt: skip
 
 __all__ = sorted(_HOMES)
 
 
 def _load(name: str) -> Any:
-    if name not in _HOMES and name not in _SUBMODULES:
+    if name.startswith("_"):
         raise AttributeError(f"module 'irviz' has no attribute {name!r}")
+    if name not in _HOMES and name not in _SUBMODULES:
+        return import_module("irviz.ir.out_of_scope").missing_names(__name__)(name)
     from irviz.ir.interrupts import uninterrupted
 
     with uninterrupted():
         module = import_module(_HOMES.get(name, f"irviz.{name}"))
     return module if name in _SUBMODULES else getattr(module, name)
 
+
+class _LeftOutModules:
+    """Asked last, so that TVM's code can import a module that irviz leaves out."""
+
+    @staticmethod
+    def find_spec(name: str, path: object, target: object = None) -> Any:
+        if not name.startswith("irviz."):
+            return None
+        return import_module("irviz.ir.out_of_scope").left_out_module(name)
+
+
+sys.meta_path.append(_LeftOutModules())
 
 # Hidden from type checkers, which would otherwise accept any misspelt name.
 if not TYPE_CHECKING:

@@ -1,10 +1,10 @@
 """The part of TVM's tensor expressions that Relay programs use: named dimensions."""
 
 from irviz.ir import SymbolicDim, symbol
-from irviz.ir.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import missing_names
 
 __all__ = ["size_var", "var"]
-__getattr__ = refuse_missing_names(__name__)
+__getattr__ = missing_names(__name__)
 
 
 def var(name: str = "tindex", dtype: str = "int32") -> SymbolicDim:

@@ -2,14 +2,17 @@
 
 import typing
 
+import numpy as np
+
 from irviz.ir import Any, SymbolicDim, symbol
-from irviz.ir.out_of_scope import refuse_missing_names
+from irviz.ir.dtypes import dtype_name, numpy_dtype
+from irviz.ir.out_of_scope import missing_names
 
-__all__ = ["Any", "FloatImm", "IntImm", "SizeVar", "StringImm", "Var"]
-__getattr__ = refuse_missing_names(__name__)
+__all__ = ["Any", "FloatImm", "IntImm", "SizeVar", "StringImm", "Var", "const"]
+__getattr__ = missing_names(__name__)
 
 
-class _StandIn(type):
+class StandIn(type):
     """A class of TVM's whose instances are, here, those of the class `_actual`."""
 
     _actual: type
@@ -18,7 +21,7 @@ class _StandIn(type):
         return isinstance(instance, cls._actual)
 
 
-class IntImm(metaclass=_StandIn):
+class IntImm(metaclass=StandIn):
     """Gives `value` itself: attributes and dimensions are Python's. Every `int` is an instance."""
 
     _actual = int
@@ -27,7 +30,7 @@ class IntImm(metaclass=_StandIn):
         return int(value)
 
 
-class FloatImm(metaclass=_StandIn):
+class FloatImm(metaclass=StandIn):
     """Gives `value` itself. Every `float` is an instance."""
 
     _actual = float
@@ -36,7 +39,7 @@ class FloatImm(metaclass=_StandIn):
         return float(value)
 
 
-class StringImm(metaclass=_StandIn):
+class StringImm(metaclass=StandIn):
     """Gives `value` itself. Every `str` is an instance."""
 
     _actual = str
@@ -45,7 +48,7 @@ class StringImm(metaclass=_StandIn):
         return value
 
 
-class Var(metaclass=_StandIn):
+class Var(metaclass=StandIn):
     """Gives the dimension called `name`. Every symbolic dimension is an instance."""
 
     _actual = SymbolicDim
@@ -55,3 +58,8 @@ class Var(metaclass=_StandIn):
 
 
 SizeVar = Var
+
+
+def const(value: typing.Any, dtype: typing.Any = None) -> typing.Any:
+    """The Python number that `value` is in `dtype`."""
+    return np.array(value, None if dtype is None else numpy_dtype(dtype_name(dtype))).item()

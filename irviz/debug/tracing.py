@@ -14,6 +14,7 @@ from irviz.ir import IRModule
 from irviz.ir.errors import IRVizError
 from irviz.passes import PassContext, PassInstrument, as_pass
 from irviz.passes.context import PassInfo
+from irviz.passes.typed_results import IllTypedResultError
 
 
 @dataclass
@@ -50,7 +51,8 @@ class TraceInstrument(PassInstrument):
             self._finish(info.name, mod, None)
 
     def run_after_error(self, error: BaseException, info: PassInfo) -> None:
-        self._finish(info.name, self._running[-1].before, error)
+        made = error.module if isinstance(error, IllTypedResultError) else self._running[-1].before
+        self._finish(info.name, made, error)
 
     def _finish(self, name: str, result: IRModule, error: BaseException | None) -> None:
         running = self._running.pop()

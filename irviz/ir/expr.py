@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 from irviz.ir import upward
 from irviz.ir.attrs import as_attrs
@@ -14,6 +15,9 @@ from irviz.ir.provenance import Origin, Rewrite, Span, next_serial
 from irviz.ir.tensor import Array, NDArray, TensorData
 from irviz.ir.traits import Trait
 from irviz.ir.types import TensorType, Type
+
+# What InferTypeLocal found. It is kept beside the nodes, which never change.
+local_types: WeakKeyDictionary[Expr, Type] = WeakKeyDictionary()
 
 
 class Expr:
@@ -55,10 +59,11 @@ class Expr:
 
     @property
     def checked_type(self) -> Type:
-        """The type that InferType gave this expression."""
-        if self.inferred_type is None:
+        """The type that InferType or InferTypeLocal gave this expression."""
+        type_ = local_types.get(self) if self.inferred_type is None else self.inferred_type
+        if type_ is None:
             raise TypeInferenceError("this expression has no type yet: run InferType first")
-        return self.inferred_type
+        return type_
 
     def rebuilt(self, children: Sequence[Expr], origin: Origin | None = None) -> Self:
         """A new, untyped node like this one over `children`, with its origin or the one given."""

@@ -1,7 +1,4 @@
 """`irviz.instrument`, under the other name that TVM gives it."""
 
-from functools import partial
-
-from irviz.ir import upward
-
-__getattr__ = partial(upward.tvm_name_in, "instrument")
+from irviz.instrument import *  # noqa: F403
+from irviz.instrument import __all__ as __all__

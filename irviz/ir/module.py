@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import Any, Self
 
 from irviz.ir import upward
+from irviz.ir.attrs import as_attrs
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.ir.expr import Expr, Function, GlobalVar, as_expression
 from irviz.ir.out_of_scope import why_left_out
@@ -19,10 +20,14 @@ class IRModule:
     __iter__ = None
 
     def __init__(
-        self, functions: Mapping[Any, Function] | None = None, type_definitions: object = None
+        self,
+        functions: Mapping[Any, Function] | None = None,
+        type_definitions: object = None,
+        attrs: Mapping[str, Any] | None = None,
     ) -> None:
         if type_definitions:
             raise IRVizError(f"a module holds only functions: {why_left_out('TypeData')}")
+        self.attrs = as_attrs(attrs)
         self._functions: dict[str, Function] = {}
         self._global_vars: dict[str, GlobalVar] = {}
         for name, function in (functions or {}).items():
@@ -90,9 +95,30 @@ class IRModule:
 
     def copy(self) -> Self:
         """A snapshot. It shares the expressions, which never change."""
-        return type(self)(self.functions)
+        return type(self)(self.functions, attrs=self.attrs)
 
     __copy__ = copy
+
+    def with_attr(self, attr_key: str, attr_value: Any) -> Self:
+        """A copy with one more attribute. Passes keep attributes; files do not hold them."""
+        return self.with_attrs({attr_key: attr_value})
+
+    def with_attrs(self, attr_map: Mapping[str, Any]) -> Self:
+        """A copy with these attributes too."""
+        return type(self)(self.functions, attrs={**self.attrs, **attr_map})
+
+    def without_attr(self, attr_key: str) -> Self:
+        """A copy without that attribute."""
+        kept = {name: value for name, value in self.attrs.items() if name != attr_key}
+        return type(self)(self.functions, attrs=kept)
+
+    def get_attr(self, attr_key: str) -> Any:
+        """The attribute of this name, or None."""
+        return self.attrs.get(attr_key)
+
+    def same_as(self, other: object) -> bool:
+        """Whether `other` is this very module."""
+        return self is other
 
     def astext(self, *args: Any, **options: Any) -> str:
         """The text format, with its header. The options are those of `irviz.text.astext`."""

@@ -1,7 +1,4 @@
 """`irviz.transform`, under the other name that TVM gives it."""
 
-from functools import partial
-
-from irviz.ir import upward
-
-__getattr__ = partial(upward.tvm_name_in, "transform")
+from irviz.transform import *  # noqa: F403
+from irviz.transform import __all__ as __all__

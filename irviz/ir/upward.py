@@ -14,6 +14,11 @@ def astext(item: object, *args: Any, **options: Any) -> str:
     return str(import_module("irviz.text").astext(item, *args, **options))
 
 
+def locate(expr: object, root: object) -> str:
+    """How a message names an expression of a program."""
+    return str(import_module("irviz.text").locate(expr, root))
+
+
 def mimebundle(item: object, **options: Any) -> Any:
     """How a module, diff, trace or comparison shows itself in a notebook."""
     return import_module("irviz.view").mimebundle(item, **options)
@@ -39,19 +44,3 @@ def onnx_defaults(op_name: str, opset: int | None) -> dict[str, Any]:
 def claim_memory(size: int) -> None:
     """Raise unless the process can spare `size` more bytes."""
     import_module("irviz.runtime.limits").claim_memory(size)
-
-
-def tvm_name_in(module: str, name: str) -> Any:
-    """What `irviz.<module>` has under this name, for its twin under `irviz.ir`."""
-    if name.startswith("_") and name != "__all__":
-        raise AttributeError(f"module 'irviz.ir.{module}' has no attribute {name!r}")
-    return getattr(import_module(f"irviz.{module}"), name)
-
-
-def tvm_name(name: str) -> Any:
-    """What TVM has under this name in `tvm.ir`."""
-    if name in ("instrument", "transform"):
-        return import_module(f"irviz.ir.{name}")
-    if name in ("BaseFunc", "RelayExpr", "assert_structural_equal"):
-        return getattr(import_module("irviz.relay.ir_names"), name)
-    raise AttributeError(f"module 'irviz.ir' has no attribute {name!r}")

@@ -1,5 +1,6 @@
 """The pass manager and the passes."""
 
+from irviz.passes.annotate_spans import AnnotateSpans
 from irviz.passes.bind_params import bind_params_by_name
 from irviz.passes.context import PassContext, PassInfo, PassInstrument
 from irviz.passes.dead_code_elimination import DeadCodeElimination
@@ -32,10 +33,10 @@ from irviz.passes.to_a_normal_form import ToANormalForm
 from irviz.passes.to_graph_normal_form import ToGraphNormalForm
 
 __all__ = [
-    "DeadCodeElimination", "DefuseOps", "DynamicToStatic", "EliminateCommonSubexpr", "FoldConstant",
-    "FunctionPass", "InferType", "MergeComposite", "ModulePass", "Pass", "PassContext", "PassInfo",
-    "PassInstrument", "PassTimingInstrument", "PrintAfterAll", "PrintBeforeAll", "PrintIR",
-    "RemoveUnusedFunctions", "Sequential", "StillDynamicWarning", "ToANormalForm",
-    "ToGraphNormalForm", "as_pass", "bind_params_by_name", "function_pass", "make_static",
-    "module_pass", "pass_instrument",
+    "AnnotateSpans", "DeadCodeElimination", "DefuseOps", "DynamicToStatic",
+    "EliminateCommonSubexpr", "FoldConstant", "FunctionPass", "InferType", "MergeComposite",
+    "ModulePass", "Pass", "PassContext", "PassInfo", "PassInstrument", "PassTimingInstrument",
+    "PrintAfterAll", "PrintBeforeAll", "PrintIR", "RemoveUnusedFunctions", "Sequential",
+    "StillDynamicWarning", "ToANormalForm", "ToGraphNormalForm", "as_pass", "bind_params_by_name",
+    "function_pass", "make_static", "module_pass", "pass_instrument",
 ]  # fmt: skip

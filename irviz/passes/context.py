@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
 from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any, Self
@@ -105,18 +104,24 @@ class PassContext:
             return False
         return info.name in self.required_pass or info.opt_level <= self.opt_level
 
+    # As in TVM, an instrument that raises in either of these leaves the context without any.
     def _start_instruments(self) -> None:
-        with ExitStack() as on_failure:
-            for instrument in self.instruments:
+        for started, instrument in enumerate(self.instruments):
+            try:
                 instrument.enter_pass_ctx()
-                on_failure.callback(instrument.exit_pass_ctx)
-            on_failure.pop_all()
+            except BaseException:
+                running, self.instruments = self.instruments[:started], ()
+                for earlier in running:
+                    earlier.exit_pass_ctx()
+                raise
 
     def _stop_instruments(self) -> None:
-        # The stack stops them all even if one raises. It unwinds backwards.
-        with ExitStack() as stops:
-            for instrument in reversed(self.instruments):
-                stops.callback(instrument.exit_pass_ctx)
+        try:
+            for instrument in self.instruments:
+                instrument.exit_pass_ctx()
+        except BaseException:
+            self.instruments = ()
+            raise
 
 
 def _names(names: Iterable[str] | None, role: str) -> tuple[str, ...]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import time
 from dataclasses import dataclass
 from typing import Any
@@ -90,10 +91,10 @@ class PrintAfterAll(PassInstrument):
 
 
 def PrintIR(header: str = "", show_meta_data: bool = False) -> Pass:
-    """A pass that prints the module under `header` and changes nothing."""
+    """A pass that prints the module under `header`, to standard error as TVM does."""
 
     def show(module: IRModule, context: PassContext) -> IRModule:
-        print(f"PrintIR({header}):\n{module.astext(show_meta_data=show_meta_data)}")
+        print(f"PrintIR({header}):", module.astext(show_meta_data), sep="\n", file=sys.stderr)
         return module
 
     return ModulePass(show, PassInfo(0, "PrintIR"))

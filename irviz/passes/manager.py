@@ -10,6 +10,7 @@ from irviz.ir import Expr, Function, IRModule
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.ir.module import as_module
 from irviz.passes.context import PassContext, PassInfo
+from irviz.passes.typed_results import typed_result
 
 _Factory = TypeVar("_Factory", bound=Callable[..., "Pass"])
 _built_in: dict[str, Callable[..., Pass]] = {}
@@ -32,7 +33,7 @@ class Pass:
         for watcher in instruments:
             watcher.run_before_pass(module.copy(), self.info)
         try:
-            result = self._apply(module, context)
+            result = self._run(module, context)
         except BaseException as error:
             for watcher in instruments:
                 watcher.run_after_error(error, self.info)
@@ -43,6 +44,9 @@ class Pass:
 
     def __repr__(self) -> str:
         return f"<pass {self.info.name}, opt_level {self.info.opt_level}>"
+
+    def _run(self, module: IRModule, context: PassContext) -> IRModule:
+        return self._apply(module, context)
 
     def _apply(self, module: IRModule, context: PassContext) -> IRModule:
         raise NotImplementedError
@@ -64,7 +68,7 @@ class ModulePass(Pass):
 
 
 class FunctionPass(Pass):
-    """A pass that rewrites each function of the module on its own.
+    """A pass that rewrites each function of the module on its own, then infers types.
 
     It skips those with the attribute `SkipOptimization`, `Extern` or `Compiler`.
     """
@@ -74,6 +78,9 @@ class FunctionPass(Pass):
     ) -> None:
         super().__init__(info)
         self._transform = transform
+
+    def _run(self, module: IRModule, context: PassContext) -> IRModule:
+        return typed_result(module, self._apply(module.copy(), context), self.info.name)
 
     def _apply(self, module: IRModule, context: PassContext) -> IRModule:
         module.update(self._rewritten(module, context))

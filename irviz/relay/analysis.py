@@ -7,7 +7,7 @@ from typing import Any
 from irviz.analysis.extraction import extract
 from irviz.ir import Call, Expr, Function, IRModule, Let, Op, Var, free_vars, post_order
 from irviz.ir.expr import as_expression
-from irviz.ir.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import missing_names
 
 __all__ = [
     "all_vars",
@@ -18,7 +18,7 @@ __all__ = [
     "list_op_freqs",
     "post_order_visit",
 ]
-__getattr__ = refuse_missing_names(__name__)
+__getattr__ = missing_names(__name__)
 
 
 def post_order_visit(expr: Expr | Op, fvisit: Callable[[Any], object]) -> None:

@@ -23,13 +23,13 @@ from irviz.ir import (
 from irviz.ir.binding import bind
 from irviz.ir.dtypes import dtype_name, numpy_dtype
 from irviz.ir.errors import IRVizError
-from irviz.ir.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import missing_names
 
 __all__ = [
     "Call", "Constant", "Expr", "GlobalVar", "If", "Let", "RelayExpr", "Tuple", "TupleGetItem",
     "TupleWrapper", "Var", "bind", "const", "var",
 ]  # fmt: skip
-__getattr__ = refuse_missing_names(__name__)
+__getattr__ = missing_names(__name__)
 
 RelayExpr = Expr
 _NARROWED = {"int64": "int32", "float64": "float32"}

@@ -3,7 +3,7 @@
 from typing import Any as AnyValue
 
 from irviz.ir import Any, FuncType, TensorType, TupleType, Type
-from irviz.ir.out_of_scope import refuse_missing_names
+from irviz.ir.out_of_scope import missing_names
 from irviz.ir.types import tensor_types_in
 
 __all__ = [
@@ -16,7 +16,7 @@ __all__ = [
     "is_dynamic",
     "scalar_type",
 ]
-__getattr__ = refuse_missing_names(__name__)
+__getattr__ = missing_names(__name__)
 
 
 def IncompleteType() -> None:

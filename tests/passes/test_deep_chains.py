@@ -47,12 +47,12 @@ def test_a_chain_is_fused_in_groups_of_256_and_comes_back(length):
     mod = chain(length, relay.subtract)
     fused = transform.FuseOps()(mod)
     assert count(fused, relay.Function) - 1 == -(-length // 256)
-    assert irviz.ir.structural_equal(transform.DefuseOps()(fused), mod)
+    assert irviz.ir.structural_equal(transform.DefuseOps()(fused), transform.InferType()(mod))
 
 
 @pytest.mark.parametrize("length", LENGTHS)
 def test_a_chain_of_lets_passes_through(length):
-    mod = chain(length, relay.subtract)
+    mod = transform.InferType()(chain(length, relay.subtract))
     lets = transform.ToANormalForm()(mod)
     assert count(lets, Let) == length
     assert count(transform.FoldConstant()(lets), Let) == length

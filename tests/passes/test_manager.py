@@ -1,3 +1,4 @@
+import copy
 import re
 import threading
 
@@ -160,10 +161,47 @@ def test_timings_nest():
 def test_printing(capsys):
     with PassContext(instruments=[PrintAfterAll()]):
         PrintIR("here")(module("exp(%x)"))
-    printed = capsys.readouterr().out
-    assert printed.startswith("PrintIR(here):")
-    assert "After PrintIR:" in printed
-    assert printed.count("exp(%x)") == 2
+    printed = capsys.readouterr()
+    assert re.match(r"(?s)PrintIR\(here\):.*exp\(%x\)", printed.err)
+    assert re.match(r"(?s)After PrintIR:.*exp\(%x\)", printed.out)
+
+
+@pytest.mark.parametrize(
+    ("method", "expected"),
+    [
+        ("enter_pass_ctx", [["enter", "exit"], [], []]),
+        ("exit_pass_ctx", [["enter", "exit"], ["enter"], ["enter"]]),
+    ],
+)
+def test_an_instrument_that_fails_to_start_or_stop_clears_them_all(method, expected):
+    logs = [Log(), Log(), Log()]
+    setattr(logs[1], method, lambda: 1 / 0)
+    context = PassContext(instruments=logs)
+    with pytest.raises(ZeroDivisionError), context:
+        pass
+    assert not context.instruments
+    assert PassContext.current() is not context
+    assert [log.events for log in logs] == expected
+
+
+def test_a_modules_attributes_outlast_copies_and_passes():
+    plain = module(TWICE)
+    marked = plain.with_attr("owner", "me")
+    names = "AnnotateSpans FoldConstant FuseOps InferType RemoveUnusedFunctions ToANormalForm"
+    steps = [getattr(transform, name)() for name in names.split()]
+    for step in [*steps, irviz.make_static, copy.copy, copy.deepcopy]:
+        assert step(marked).get_attr("owner") == "me", step
+    assert plain.get_attr("owner") is marked.without_attr("owner").get_attr("owner") is None
+    assert marked.same_as(marked) and not marked.same_as(plain)
+
+
+def test_spans_point_at_lines_of_the_text():
+    mod = module("abs(@f(exp(%x)))", others=f"def @f(%y: {MATRIX}) {{ tanh(negative(%y)) }}")
+    lines, annotated = mod.astext().splitlines(), transform.AnnotateSpans()(mod)
+    outer = annotated["main"].body
+    for call in (outer, outer.args[0].args[0], annotated["f"].body):
+        assert f"{call.op}(" in lines[call.span.line - 1]
+    assert not irviz.diff(mod, annotated).changed
 
 
 @pytest.mark.parametrize(

@@ -58,7 +58,7 @@ def test_normal_forms_are_what_their_names_say(program):
 @given(programs(control_flow=False))
 def test_defusing_restores_the_program_and_the_identity_of_its_nodes(program):
     restored = transform.DefuseOps()(transform.FuseOps()(program.module))
-    assert irviz.ir.structural_equal(restored, program.module)
+    assert irviz.ir.structural_equal(restored, transform.InferType()(program.module))
     before, after = (
         [n.lineage for n in post_order(mod["main"]) if isinstance(getattr(n, "op", None), Op)]
         for mod in (program.module, restored)

@@ -48,7 +48,7 @@ def relayout(data, source, target):
 def test_simplify_expr_rewrites(params, before, after):
     mod = module(before, params)
     simplified = transform.SimplifyExpr()(mod)
-    assert str(simplified) == str(module(after, params))
+    assert str(simplified) == str(transform.InferType()(module(after, params)))
     assert_same_values(mod, simplified)
 
 
@@ -67,7 +67,7 @@ def test_simplify_expr_rewrites(params, before, after):
 )
 def test_simplify_expr_leaves_what_would_change_the_result_or_repeat_work(params, body):
     mod = module(body, params)
-    assert str(transform.SimplifyExpr()(mod)) == str(mod)
+    assert str(transform.SimplifyExpr()(mod)) == str(transform.InferType()(mod))
 
 
 @pytest.mark.parametrize("batch", ["2", "?"])
@@ -156,7 +156,8 @@ def test_each_inlined_copy_has_variables_of_its_own():
 def test_a_binomial_is_factored_where_its_roots_are_exact(dtype, before, after):
     params = f"%x: Tensor[(2), {dtype}], %y: {dtype}"
     simplified = transform.SimplifyExpr()(module(before, params))
-    irviz.ir.assert_structural_equal(simplified, module(after or before, params))
+    expected = transform.InferType()(module(after or before, params))
+    irviz.ir.assert_structural_equal(simplified, expected)
 
 
 def test_group_norm_spans_only_the_axes_after_its_channels():

@@ -1,3 +1,5 @@
+from importlib import import_module
+
 import numpy as np
 import pytest
 
@@ -16,15 +18,17 @@ from irviz.relay.dataflow_pattern import DFPatternCallback, is_op, rewrite
     ],
 )
 def test_what_is_left_out_says_so(name, feature):
-    with pytest.raises(tvm.IRVizError, match=f"{feature}.* out of scope"):
-        getattr(relay, name)
-    with pytest.raises(tvm.IRVizError, match="out of scope"):
-        exec(f"from irviz.relay import {name}")
+    left_out = getattr(relay, name)
+    assert not isinstance(relay.const(1), left_out)
+    with pytest.raises(tvm.IRVizError, match=f"relay.{name} .*{feature}.* out of scope"):
+        left_out()
 
 
 def test_a_misspelt_name_is_an_ordinary_error():
     with pytest.raises(AttributeError, match="no attribute 'conts'"):
         _ = relay.conts
+    with pytest.raises(ModuleNotFoundError):
+        import_module("irviz.relay.conts")
 
 
 def test_a_constant_is_never_narrowed_into_another_number():
@@ -89,16 +93,52 @@ def test_a_scope_builder_refuses_an_if_without_an_else():
 
 
 @pytest.mark.parametrize(
-    "statement",
+    ("statement", "use"),
     [
-        "from irviz.relay.prelude import Prelude",
-        "from irviz.relay.qnn import op",
-        "from irviz.relay.op import qnn",
+        ("from irviz.relay.prelude import Prelude", "Prelude(None)"),
+        ("from irviz.relay.qnn.op import conv2d", "conv2d()"),
+        ("from irviz.relay.op import qnn", "qnn.op.add()"),
+        ("from irviz.relay.testing import check_grad, vgg", "vgg.get_workload(1)"),
+        ("from irviz.relay.transform import AlterOpLayout", "AlterOpLayout()"),
+        ("from irviz.contrib import graph_executor", "graph_executor.GraphModule(None)"),
+        ("from irviz.ir import GlobalTypeVar", "GlobalTypeVar('list')"),
+        ("from irviz import autotvm", "autotvm.apply_history_best('log')"),
+        ("import irviz.topi.testing", "irviz.topi.testing.conv2d_nchw_python()"),
     ],
 )
-def test_importing_what_is_left_out_says_so(statement):
+def test_what_is_left_out_imports_and_fails_where_it_is_used(statement, use):
+    scope = {}
+    exec(statement, scope)
     with pytest.raises(tvm.IRVizError, match="out of scope"):
-        exec(statement)
+        eval(use, scope)
+
+
+def test_errors_are_caught_under_tvms_names():
+    with pytest.raises(tvm.error.DiagnosticError, match="type error"):
+        relay.testing.run_infer_type(relay.const(1) + relay.const(1.0))
+    with pytest.raises(tvm.error.TVMError, match="only attributes"):
+        tvm.ir.make_node("IntImm", value=1)
+
+
+def test_a_call_is_made_from_an_op_attributes_and_a_span():
+    from irviz.ir import BaseFunc, RelayExpr, assert_structural_equal
+    from irviz.relay.op.op import get
+
+    x = relay.var("x", shape=(2, 3))
+    attrs = tvm.ir.make_node("relay.attrs.SoftmaxAttrs", axis=tvm.tir.const(0, "int32"))
+    call = relay.Call(
+        get("nn.softmax"), [x], attrs, span=relay.Span(relay.SourceName("a"), 1, 2, 3, 4)
+    )
+    assert_structural_equal(call, relay.nn.softmax(x, axis=0))
+    assert (call.span.source_name.name, call.span.line, call.span.column) == ("a", 1, 3)
+    assert isinstance(call.span, relay.Span)
+    assert isinstance(call, RelayExpr) and not isinstance(call, BaseFunc)
+
+
+def test_a_local_type_is_the_expressions_own_from_then_on():
+    total = relay.sum(relay.var("x", shape=(2, 3)), axis=0)
+    relay.transform.InferTypeLocal(total)
+    assert total.checked_type == relay.TensorType((3,), "float32")
 
 
 def test_passes_and_instruments_import_from_under_ir():

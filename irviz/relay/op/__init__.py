@@ -1,9 +1,8 @@
 """Builders for Relay's ops, with TVM's names and signatures."""
 
 # ruff: noqa: I001
-from irviz.ir import Op, get_op
-from irviz.ir.out_of_scope import refuse_missing_names
-from irviz.relay.op import image as image, nn as nn
+from irviz.ir.out_of_scope import missing_names
+from irviz.relay.op import annotation as annotation, image as image, nn as nn, op as op
 from irviz.relay.op.creation import (
     arange, full, full_like, ndarray_size, one_hot, ones, shape_of, trilu, zeros,
 )  # fmt: skip
@@ -11,6 +10,7 @@ from irviz.relay.op.indexing import (
     argsort, argwhere, gather, gather_nd, scatter_elements, scatter_nd, sort, sparse_to_dense, take,
     topk,
 )  # fmt: skip
+from irviz.relay.op.op import get as get
 from irviz.relay.op.reduce import (
     all, any, argmax, argmin, cumprod, cumsum, logsumexp, max, mean, mean_std, mean_variance, min,
     prod, std, sum, variance,
@@ -26,8 +26,8 @@ from irviz.relay.op.tensor import (
 )  # fmt: skip
 from irviz.relay.op.transform import (
     broadcast_to, broadcast_to_like, concatenate, einsum, expand_dims, layout_transform, repeat,
-    reshape, reshape_like, reverse, slice_like, split, squeeze, stack, strided_slice, tile,
-    transpose,
+    reshape, reshape_like, reverse, reverse_reshape, slice_like, split, squeeze, stack,
+    strided_slice, tile, transpose,
 )  # fmt: skip
 
 __all__ = [
@@ -40,15 +40,11 @@ __all__ = [
     "left_shift", "less", "less_equal", "log", "log2", "log10", "logical_and", "logical_not",
     "logical_or", "logical_xor", "logsumexp", "max", "maximum", "mean", "mean_std", "mean_variance",
     "min", "minimum", "mod", "multiply", "ndarray_size", "negative", "not_equal", "one_hot", "ones",
-    "ones_like", "power", "prod", "repeat", "reshape", "reshape_like", "reverse", "right_shift",
-    "round", "rsqrt", "scatter_elements", "scatter_nd", "shape_of", "sigmoid", "sign", "sin",
-    "sinh", "slice_like", "sort", "sparse_to_dense", "split", "sqrt", "squeeze", "stack", "std",
-    "strided_slice", "subtract", "sum", "take", "tan", "tanh", "tile", "topk", "transpose", "trilu",
-    "trunc", "trunc_divide", "trunc_mod", "variance", "where", "zeros", "zeros_like",
+    "ones_like", "power", "prod", "repeat", "reshape", "reshape_like", "reverse", "reverse_reshape",
+    "right_shift", "round", "rsqrt", "scatter_elements", "scatter_nd", "shape_of", "sigmoid",
+    "sign", "sin", "sinh", "slice_like", "sort", "sparse_to_dense", "split", "sqrt", "squeeze",
+    "stack", "std", "strided_slice", "subtract", "sum", "take", "tan", "tanh", "tile", "topk",
+    "transpose", "trilu", "trunc", "trunc_divide", "trunc_mod", "variance", "where", "zeros",
+    "zeros_like",
 ]  # fmt: skip
-__getattr__ = refuse_missing_names(__name__)
-
-
-def get(op_name: str) -> Op:
-    """The op called `op_name`, such as "nn.conv2d"."""
-    return get_op(op_name)
+__getattr__ = missing_names(__name__)

@@ -23,6 +23,11 @@ def reshape(data: Expr, newshape: Any, allowzero: bool = False) -> Call:
     return ops.reshape(data, newshape=ints(newshape), allowzero=allowzero)
 
 
+def reverse_reshape(data: Expr, newshape: Any) -> Call:
+    """Like `reshape`, but the codes in `newshape` are read from right to left."""
+    return ops.contrib_reverse_reshape(data, newshape=ints(newshape))
+
+
 def reshape_like(
     data: Expr,
     shape_like: Expr,

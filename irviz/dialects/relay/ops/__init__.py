@@ -1,6 +1,6 @@
 """Relay's ops, one file per family.
 
-An op is spelled by its name without `nn.` or `image.`, and with `dyn_` for `dyn.`: `ops.add`,
+An op is spelled by its name without a prefix such as `nn.`, and with `dyn_` for `dyn.`: `ops.add`,
 `ops.conv2d`, `ops.dyn_pad`. Calling one builds a call: `ops.sum(x, axis=(1,))`.
 """
 
@@ -19,6 +19,7 @@ from irviz.dialects.relay.ops import (  # noqa: F401
     reshaping,
     slicing,
     sorting,
+    variants,
 )
 from irviz.dialects.relay.ops.dynamic import static_twin
 from irviz.ir import Op
@@ -27,7 +28,7 @@ from irviz.ir.operator import registered_ops
 __all__ = ["static_twin"]
 
 _BY_SPELLING = {
-    op.name.replace("nn.", "").replace("image.", "").replace("dyn.", "dyn_"): op
+    "dyn_" * op.name.startswith("dyn.") + op.name.rpartition(".")[2]: op
     for op in registered_ops()
     if (rule := getattr(op.rule, "func", op.rule)) and rule.__module__.startswith(__name__)
 }

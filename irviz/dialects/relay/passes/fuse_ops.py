@@ -13,7 +13,10 @@ from irviz.passes.manager import Pass, built_in
 from irviz.passes.snapshot import Snapshot
 
 _DEFAULT_MAX_DEPTH = 256
-_RESHAPES = ("dyn.reshape", "dyn.squeeze", "expand_dims", "nn.batch_flatten", "reshape", "squeeze")
+_RESHAPES = (
+    "contrib_reverse_reshape", "dyn.reshape", "dyn.squeeze", "expand_dims", "nn.batch_flatten",
+    "reshape", "squeeze",
+)  # fmt: skip
 
 
 @built_in
@@ -45,6 +48,9 @@ def _wrap_groups(roots: dict[Expr, Expr], inference: Inference) -> dict[Expr, Ex
     inputs: defaultdict[Expr, dict[Expr, Var]] = defaultdict(dict)
     op_names: defaultdict[Expr, set[str]] = defaultdict(set)
     for node, root in roots.items():
+        if op_name(node) == "annotation.stop_fusion":
+            done[node] = done[node.children[0]]
+            continue
         if not _is_wrapped(root, roots):
             children = [done.get(child, child) for child in node.children]
             done[node] = node.with_children(children) if _open_children(node) else node

@@ -2,15 +2,34 @@
 
 from typing import Any
 
-from irviz import text
-from irviz.ir import Expr, Function, IRModule
+from irviz.ir import upward
+from irviz.ir.attrs import Attrs
 from irviz.ir.equality import first_mismatch
 from irviz.ir.errors import IRVizError
-
-__all__ = ["BaseFunc", "RelayExpr", "assert_structural_equal"]
+from irviz.ir.expr import Expr, Function
+from irviz.ir.module import IRModule
 
 BaseFunc = Function
 RelayExpr = Expr
+
+
+class SourceName(str):
+    """The name of a span's source."""
+
+    @property
+    def name(self) -> str:
+        """The name, as a plain string."""
+        return str(self)
+
+
+def make_node(type_key: str, **fields: Any) -> Attrs:
+    """Attributes for a call or a function: `make_node("DictAttrs", Primitive=1)`.
+
+    `type_key` is the name of any of TVM's classes of attributes. The op checks the fields.
+    """
+    if not type_key.endswith("Attrs"):
+        raise IRVizError(f"make_node makes only attributes: build a {type_key} with its own class")
+    return Attrs(fields)
 
 
 class NotEqualError(IRVizError, AssertionError, ValueError):
@@ -24,7 +43,7 @@ def assert_structural_equal(lhs: Any, rhs: Any, map_free_vars: bool = False) -> 
 
     def place(part: Any, whole: Any) -> str:
         if isinstance(part, Expr):
-            return str(text.locate(part, whole if isinstance(whole, Expr | IRModule) else part))
+            return upward.locate(part, whole if isinstance(whole, Expr | IRModule) else part)
         if isinstance(part, IRModule):
             return "a module of " + ", ".join(f"@{name}" for name, _ in part.items())
         return str(part)
