@@ -11,13 +11,19 @@ from irviz.debug.tolerance import TensorError
 
 @dataclass(frozen=True, repr=False)
 class Finding:
-    """The node at fault: its `id`, its tensor's `name` (or its own, or "%id"), and the `reason`."""
+    """The node at fault: its `id`, its tensor's `name` (or its own, or "%id"), and the `reason`.
+
+    `trips` has the trip of each loop around it, from 0 and outermost first. The ID counts within
+    the module's `function`.
+    """
 
     id: int
     name: str
     reason: str
     _place: str
     _reproduce: Callable[[], Reproducer] = field(compare=False)
+    trips: tuple[int, ...] = field(default=(), kw_only=True)
+    function: str = field(default="main", kw_only=True)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the smallest cut that shows the fault, its inputs, and `repro.py`.
@@ -27,7 +33,8 @@ class Finding:
         return self._reproduce().write(Path(folder))
 
     def __repr__(self) -> str:
-        return f"{self._place}: {self.reason}"
+        trips = f", on trip {', '.join(map(str, self.trips))}" if self.trips else ""
+        return f"{self._place}{trips}: {self.reason}"
 
 
 @dataclass(frozen=True, repr=False)

@@ -31,6 +31,7 @@ class Trait(Flag):
     ON_QUANTISED: it computes on such integers.
     IGNORES_MINUS_INF: an infinity in an operand says "leave this one out", as in a softmax.
     READS_SHAPE: its result is a shape or a size.
+    LOOPS: it runs its body any number of times, and each is a trip.
     TAKES_WEIGHTS: a function's parameter among its later operands is a weight.
     NO_ARITHMETIC: it costs no FLOPs, whatever its family and its shapes.
     SELECTS_BY_DATA: the size of its result depends on data, yet is in proportion to its operands'.
@@ -45,6 +46,7 @@ class Trait(Flag):
     QUANTISES = auto()
     IGNORES_MINUS_INF = auto()
     READS_SHAPE = auto()
+    LOOPS = auto()
     TAKES_WEIGHTS = auto()
     NO_ARITHMETIC = auto()
     SELECTS_BY_DATA = auto()

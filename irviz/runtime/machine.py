@@ -36,13 +36,13 @@ from irviz.runtime.errors import CancelledError
 from irviz.runtime.limits import MAX_CALL_DEPTH, checked_bytes, claim_memory
 from irviz.runtime.schedule import Block, Chunk
 from irviz.runtime.segment import NeedsValuesError, decomposition, kernel_of
-from irviz.runtime.structure import Step, shared_structure
+from irviz.runtime.structure import Instruction, shared_structure
 from irviz.runtime.value import FailedError, Failure, Value, fact_of_value, to_host, type_of
 from irviz_kernels.device import on_cpu
 
 Progress: TypeAlias = Callable[[int, int], None]
 # A task yields each task whose result it needs, so that deep recursion uses no Python stack.
-_Task: TypeAlias = Generator["_Task", Value, Value]
+Task: TypeAlias = Generator["Task", Value, Value]
 
 _chunk_constants: WeakKeyDictionary[Chunk, jit.Constants] = WeakKeyDictionary()
 _function_blocks: WeakKeyDictionary[Function, Block] = WeakKeyDictionary()
@@ -80,7 +80,7 @@ class Machine:
     """One computation. A node's error becomes its value, a Failure, and nothing else stops.
 
     `elsewhere` collects the nodes that the fallback computed, or whose function it had a part in.
-    `observe` sees every value.
+    `observe` sees every value. A node's name seeds its random numbers, unless `seed_names` has one.
     """
 
     module: IRModule
@@ -89,6 +89,7 @@ class Machine:
     observe: Callable[[Expr, Value], None] | None = None
     elsewhere: set[Expr] = field(default_factory=set)
     _fed_defaults: dict[Expr, Value] = field(default_factory=dict)
+    seed_names: dict[Expr, str] = field(default_factory=dict)
     _seed: int = 0
     _trip: int = 0
     _fallbacks: int = 0
@@ -106,7 +107,7 @@ class Machine:
         self._fed_defaults = {node: given[node] for node in given if type(node) is Constant}
         return self.finish(self._evaluate(block, target, given, cache, progress))
 
-    def finish(self, task: _Task) -> Value:
+    def finish(self, task: Task) -> Value:
         """Run a task, and the tasks that it waits for, to the end."""
         stack, result = [task], None
         with on_cpu():
@@ -128,7 +129,7 @@ class Machine:
         """Let the random ops in a body draw other numbers when it is called again."""
         self._trip = zlib.crc32(b"next", self._trip)
 
-    def call(self, closure: Closure, arguments: Sequence[Value]) -> _Task:
+    def call(self, closure: Closure, arguments: Sequence[Value]) -> Task:
         """The task that calls a function."""
         params = closure.function.params
         if len(arguments) != len(params):
@@ -136,7 +137,7 @@ class Machine:
         given = closure.captured | dict(zip(params, arguments, strict=True))
         return self._evaluate(closure.block, closure.function.body, given)
 
-    def step(self, block: Block, node: Expr, operands: Sequence[Value]) -> _Task:
+    def step(self, block: Block, node: Expr, operands: Sequence[Value]) -> Task:
         """The task that computes one node of `block` from the values of its operands."""
         if node not in block.chunk_of:
             return _value(node, {})
@@ -170,7 +171,7 @@ class Machine:
 
     def apply(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> Value:
         """The result of one op. Raises what goes wrong."""
-        step = Step("call", tuple(range(len(operands))), op, attrs, declaration=id(op))
+        step = Instruction("call", tuple(range(len(operands))), op, attrs, declaration=id(op))
         try:
             return jit.run_steps(
                 shared_structure(len(operands), (step,)), operands, jit.Constants()
@@ -185,7 +186,7 @@ class Machine:
         given: Mapping[Expr, Value],
         cache: ValueCache | None = None,
         progress: Progress | None = None,
-    ) -> _Task:
+    ) -> Task:
         live = {**self._fed_defaults, **given}
         chunks = _chunks_needed(block, target, live, cache)
         uses = Counter([target, *(expr for chunk in chunks for expr in chunk.inputs)])
@@ -268,7 +269,7 @@ class Machine:
 
     def _run_op_call(self, node: Call, operands: Sequence[Value], position: int) -> Value:
         assert isinstance(node.op, Op)
-        name = node.span and node.span.name + node.span.tensor
+        name = self.seed_names.get(node) or (node.span and node.span.name + node.span.tensor)
         outer_seed, outer_trip, fallbacks = self._seed, self._trip, self._fallbacks
         self._trip = zlib.crc32(b"inner", outer_trip)
         self._seed = zlib.crc32(str(name or position).encode(errors="replace"), outer_seed)

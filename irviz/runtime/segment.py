@@ -36,7 +36,7 @@ from irviz.ir.operator import find_op
 from irviz.ir.out_of_scope import why_unknown_op
 from irviz.runtime.cache import ValueCache
 from irviz.runtime.limits import checked_bytes, claim_memory
-from irviz.runtime.structure import Step, step_for
+from irviz.runtime.structure import Instruction, step_for
 from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only, type_of
 from irviz_kernels.program import KernelCall, Program, Weight, abstract
 
@@ -107,7 +107,7 @@ class Segment:
             self._tensor_inputs[number] = slot.register
         return slot
 
-    def add_step(self, step: Step, operands: Sequence[Slot]) -> Slot:
+    def add_step(self, step: Instruction, operands: Sequence[Slot]) -> Slot:
         """Append a step. If it raises, the segment is as it was."""
         calls, checks, size = len(self._calls), len(self._checks), self._bytes
         try:
@@ -169,7 +169,7 @@ class Segment:
             return Slot(fact)
         return Slot(Fact(fact.type), self._register())
 
-    def _lower(self, step: Step, operands: Sequence[Slot]) -> Slot:
+    def _lower(self, step: Instruction, operands: Sequence[Slot]) -> Slot:
         if step.op is not None:
             return self._lower_call(step.op, step.attrs, operands)
         if step.kind == "tuple":

@@ -1,28 +1,57 @@
 """Computes one node at a time, on whatever operand values the caller chooses."""
 
-from collections.abc import Sequence
+from __future__ import annotations
+
+import copy
+from collections.abc import Mapping, Sequence
 
 from irviz.ir import Expr, IRModule, post_order
+from irviz.runtime.places import Place, Visit, Watcher
 from irviz.runtime.startup import import_machine
 from irviz.runtime.value import Value, to_host
 
 
 class Stepper:
-    """The nodes that the result of `main` depends on, in `order`, operands first.
+    """The nodes that `result`, that of `main`, depends on, in `order`, operands first.
 
     An If, or a call of a function, is one node. The operands of an If or a function are the outer
-    values that it uses.
+    values that it uses. Bodies see the defaults that `given` replaces with their new values.
     """
 
-    def __init__(self, module: IRModule) -> None:
+    def __init__(self, module: IRModule, given: Mapping[Expr, Value] | None = None) -> None:
         import_machine()
-        from irviz.runtime.machine import Machine, block_of
+        from irviz.runtime.machine import block_of
+        from irviz.runtime.watched_machine import WatchedMachine
 
-        self._machine = Machine(module)
-        self._block = block_of(module["main"])
-        self.operands = self._block.operands
-        self.order = post_order(module["main"].body, children=self.operands)
+        self.module = module
+        self._machine = WatchedMachine(module)
+        self._machine.feed_defaults(given or {})
+        self._open(Visit(Place(module["main"].body), block_of(module["main"]), {}))
 
-    def compute(self, node: Expr, operands: Sequence[Value]) -> Value:
-        """The value of `node` on these operands, or a Failure."""
-        return self._machine.finish(self._machine.step(self._block, node, to_host(list(operands))))
+    def inside(self, visit: Visit) -> Stepper:
+        """The stepper for a body that a watcher was told of."""
+        inner = copy.copy(self)
+        inner._open(visit)
+        return inner
+
+    def operands(self, node: Expr) -> Sequence[Expr]:
+        """The nodes whose values `node` needs."""
+        return () if node in self._visit.given else self._visit.block.operands(node)
+
+    def place(self, node: Expr) -> Place:
+        """Where one of these nodes is."""
+        return Place(node, self._visit.place.calls, self._visit.place.trips)
+
+    def compute(
+        self, node: Expr, operands: Sequence[Value], watcher: Watcher | None = None
+    ) -> Value:
+        """The value of `node` on these operands, or a Failure. `watcher` sees into its bodies."""
+        self._machine.watcher = watcher
+        try:
+            return self._machine.step_at(self.place(node), self._visit.block, to_host([*operands]))
+        finally:
+            self._machine.watcher = None
+
+    def _open(self, visit: Visit) -> None:
+        self._visit, self.result = visit, visit.place.node
+        self.order = post_order(self.result, children=self.operands)

@@ -14,7 +14,7 @@ _CACHED_STRUCTURES = 1024
 
 
 @dataclass(frozen=True)
-class Step:
+class Instruction:
     """One node. `operands` count through the chunk's inputs and then its steps."""
 
     kind: Literal["call", "tuple", "field", "alias"]
@@ -43,7 +43,7 @@ class Structure:
     """The steps of a chunk. Compares by identity, which makes it a cheap key."""
 
     input_count: int
-    steps: tuple[Step, ...]
+    steps: tuple[Instruction, ...]
     _needs: dict[int, Needs] = field(default_factory=dict)
 
     def needs(self, start: int) -> Needs:
@@ -85,14 +85,14 @@ def structure_of(
     return shared_structure(len(inputs), steps)
 
 
-def step_for(node: Expr, operands: tuple[int, ...]) -> Step:
+def step_for(node: Expr, operands: tuple[int, ...]) -> Instruction:
     """The step that computes `node`."""
     if isinstance(node, Call):
         assert isinstance(node.op, Op)
-        return Step("call", operands, node.op, node.attrs, declaration=id(node.op))
+        return Instruction("call", operands, node.op, node.attrs, declaration=id(node.op))
     if isinstance(node, TupleGetItem):
-        return Step("field", operands, index=node.index)
-    return Step("tuple" if isinstance(node, Tuple) else "alias", operands)
+        return Instruction("field", operands, index=node.index)
+    return Instruction("tuple" if isinstance(node, Tuple) else "alias", operands)
 
 
 shared_structure = lru_cache(_CACHED_STRUCTURES)(Structure)

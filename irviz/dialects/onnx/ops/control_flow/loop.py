@@ -11,7 +11,19 @@ from irviz.dialects.onnx.ops.control_flow.conditional import truth
 from irviz.dialects.onnx.ops.declaration import host_kernel
 from irviz.dialects.onnx.ops.node import Body, only_element
 from irviz.dialects.onnx.ops.optionals import contents
-from irviz.ir import ANY, UNKNOWN, Array, Fact, Family, OptionalType, TensorType, Tuple, Type, dims
+from irviz.ir import (
+    ANY,
+    UNKNOWN,
+    Array,
+    Fact,
+    Family,
+    OptionalType,
+    TensorType,
+    Trait,
+    Tuple,
+    Type,
+    dims,
+)
 from irviz.ir.errors import RunError
 from irviz.runtime.value import type_of
 
@@ -92,4 +104,5 @@ host_kernel(
     _loop_types,
     limits=f"more than {trips.MAX_LOOP_TRIPS:,} trips",
     family=Family.CONTROL,
+    traits=Trait.LOOPS,
 )

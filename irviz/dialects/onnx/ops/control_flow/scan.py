@@ -9,7 +9,7 @@ from irviz.dialects.onnx.ops.control_flow.trips import Rows, counting_trips, mak
 from irviz.dialects.onnx.ops.declaration import host_kernel
 from irviz.dialects.onnx.ops.node import Body
 from irviz.dialects.relay.ops.rules import Ints, with_dims
-from irviz.ir import ANY, Array, Dim, Fact, Family, TensorType, Type
+from irviz.ir import ANY, Array, Dim, Fact, Family, TensorType, Trait, Type
 from irviz.ir.errors import RunError, TypeRuleError
 from irviz.runtime.value import type_of
 
@@ -116,4 +116,4 @@ def _scan_batches(
         ]
 
 
-host_kernel("Scan", _run_scan, _scan_types, family=Family.CONTROL)
+host_kernel("Scan", _run_scan, _scan_types, family=Family.CONTROL, traits=Trait.LOOPS)

@@ -6,7 +6,7 @@ from irviz.dialects.onnx.ops.control_flow.trips import counting_trips, make_trip
 from irviz.dialects.onnx.ops.declaration import host_kernel
 from irviz.dialects.onnx.ops.node import Body
 from irviz.dialects.onnx.ops.sequences import element_type
-from irviz.ir import Fact, Family, SequenceType, Type
+from irviz.ir import Fact, Family, SequenceType, Trait, Type
 from irviz.ir.errors import RunError
 from irviz.runtime.value import Items
 
@@ -30,4 +30,4 @@ def _run_map(*inputs: Any, body: Body, outputs: int) -> tuple[Items, ...]:
     return tuple(Items.of([row[column] for row in rows]) for column in range(outputs))
 
 
-host_kernel("SequenceMap", _run_map, _mapped_types, family=Family.CONTROL)
+host_kernel("SequenceMap", _run_map, _mapped_types, family=Family.CONTROL, traits=Trait.LOOPS)
