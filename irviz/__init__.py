@@ -35,8 +35,8 @@ if TYPE_CHECKING:
     from irviz.debug import TraceInstrument as TraceInstrument
     from irviz.debug import compare as compare
     from irviz.debug import find_nan as find_nan
-    from irviz.debug import onnx_pass as onnx_pass
     from irviz.debug import trace as trace
+    from irviz.dialects.onnx.model_pass import onnx_pass as onnx_pass
     from irviz.formats import load as load
     from irviz.formats import save as save
     from irviz.ir import IRModule as IRModule
@@ -70,7 +70,7 @@ _HOMES = {
     "find_nan": "irviz.debug",
     "load": "irviz.formats",
     "make_static": "irviz.passes",
-    "onnx_pass": "irviz.debug",
+    "onnx_pass": "irviz.dialects.onnx.model_pass",
     "run": "irviz.runtime",
     "sample_inputs": "irviz.runtime",
     "save": "irviz.formats",

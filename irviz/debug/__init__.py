@@ -5,7 +5,7 @@ from irviz.debug.findings import Divergence, Finding
 from irviz.debug.nan import find_nan
 from irviz.debug.steps import Event, Step, Trace
 from irviz.debug.tolerance import TensorError
-from irviz.debug.tracing import TraceInstrument, onnx_pass, trace
+from irviz.debug.tracing import TraceInstrument, trace
 
 __all__ = [
     "Comparison",
@@ -19,6 +19,5 @@ __all__ = [
     "TraceInstrument",
     "compare",
     "find_nan",
-    "onnx_pass",
     "trace",
 ]

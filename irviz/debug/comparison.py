@@ -95,7 +95,7 @@ class Comparison:
         count = len(computed)
         if self.first is None:
             return f"No divergence: {count} paired tensors agree, up to rounding."
-        differing = sum(node not in sweep.anchors for node in computed)
+        differing = sum(node not in sweep.agreed for node in computed)
         tally = f"\n{differing} of {count} paired tensors differ." if differing else ""
         return f"First divergence at {self.first}{tally}"
 
@@ -146,12 +146,12 @@ class Comparison:
         if failure := sweep.failure():
             raise reported(failure, self.module)
         expected = map(sweep.reference.value, outputs_of(self.reference))
-        if not sweep.reference.is_dump and any(value is None for value in expected):
+        if not sweep.reference.is_foreign and any(value is None for value in expected):
             params = sweep.reference.module["main"].params
             runtime.call_function(
                 self.reference, self.reference["main"], [sweep.reference.value(p) for p in params]
             )
-        if not sweep.reference.is_dump and not sweep.pairing.outputs:
+        if not sweep.reference.is_foreign and not sweep.pairing.outputs:
             raise IRVizError("the two models have no output in common, by name or by position")
 
     def _warn_of_unpaired_outputs(self) -> None:

@@ -6,7 +6,7 @@ from irviz import text
 from irviz.analysis.diffing.content import kind
 from irviz.debug.findings import Divergence
 from irviz.debug.nodes import name_of, tensor_name
-from irviz.debug.reproducer import CapturedInputs, Reproducer, cut, runs_in_onnx_runtime
+from irviz.debug.reproducer import CapturedInputs, Reproducer, cut, runner_for
 from irviz.debug.sweep import Sweep
 from irviz.debug.tolerance import INCOMPARABLE, TensorError, tensors_in, typical_magnitude, widened
 from irviz.ir import Call, Expr, IRModule, Op, TupleGetItem, Var, post_order
@@ -54,14 +54,14 @@ def _inserted_before(node: Expr, sweep: Sweep) -> list[Expr]:
     """The new calls that lead up to `node`, if they are all that changed about it."""
 
     def is_new(expr: Expr) -> bool:
-        is_paired = expr in sweep.anchors or expr in sweep.pairing.twins
+        is_paired = expr in sweep.agreed or expr in sweep.pairing.originals
         return isinstance(expr, Call | TupleGetItem) and not is_paired
 
     def new_operands(expr: Expr) -> list[Expr]:
         return list(filter(is_new, sweep.stepper.operands(expr)))
 
     new = [expr for expr in post_order(node, children=new_operands) if expr is not node]
-    if not sweep.pairing.is_unchanged(node, sweep.anchors, apart_from=new):
+    if not sweep.pairing.is_unchanged(node, sweep.agreed, apart_from=new):
         return []
     return [expr for expr in new if isinstance(expr, Call)]
 
@@ -75,18 +75,18 @@ def _place(node: Expr, module: IRModule) -> str:
 
 def _reproducer(node: Expr, sweep: Sweep) -> Reproducer:
     reference, counterpart = sweep.reference, sweep.mismatches[node].counterpart
-    inputs, agreed = CapturedInputs(), set(sweep.anchors.values())
+    inputs, agreed = CapturedInputs(), set(sweep.agreed.values())
 
     def their_input(expr: Expr) -> Var | None:
         is_cut = expr in agreed or expr in reference.module["main"].params
         return inputs.capture(expr, tensor_name(expr), reference.tensor(expr)) if is_cut else None
 
     def our_input(expr: Expr) -> Var | None:
-        if expr not in sweep.anchors:
+        if expr not in sweep.agreed:
             return inputs.capture(expr, tensor_name(expr), sweep.inputs.get(expr))
-        anchor, given = sweep.anchors[expr], sweep.value(expr)
-        if given is reference.tensor(anchor):
-            return their_input(anchor)
+        agreeing, given = sweep.agreed[expr], sweep.value(expr)
+        if given is reference.tensor(agreeing):
+            return their_input(agreeing)
         return inputs.capture((expr, "cast"), tensor_name(expr), given)
 
     expected, value = reference.value(counterpart), sweep.value(node)
@@ -96,10 +96,10 @@ def _reproducer(node: Expr, sweep: Sweep) -> Reproducer:
         magnitudes = (typical_magnitude(widened(tensor)) for tensor in tensors_in(expected))
         atol += rtol * max(magnitudes, default=0.0)
     check = {"check": "agree", "rtol": float(rtol), "atol": float(atol)}
-    if reference.is_dump:
+    if reference.is_foreign:
         model = cut(sweep.module, node, our_input)
-        # ONNX Runtime would only agree with its own tensor.
-        if reference.is_onnx_runtime and runs_in_onnx_runtime(model) and is_tensor(value):
+        # A runtime would only agree with its own tensor.
+        if (runner := runner_for(model)) and runner.name == reference.name and is_tensor(value):
             expected = value
         return Reproducer({"model": model}, inputs.arrays, check, expected)
     before = cut(reference.module, counterpart, their_input)

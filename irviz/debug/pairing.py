@@ -8,29 +8,29 @@ import numpy as np
 
 from irviz import text
 from irviz.analysis.diffing import diff
-from irviz.analysis.diffing.content import kind
 from irviz.analysis.inference import infer
+from irviz.debug.engine import Engine
 from irviz.debug.nodes import outputs_of, tensor_name
-from irviz.debug.reference import Reference
-from irviz.ir import Call, Constant, Expr, IRModule, TensorType, Var
+from irviz.ir import Call, Constant, Expr, IRModule, TensorType, Trait, Var
 from irviz.ir.dtypes import is_float
 from irviz.ir.equality import own_fields
+from irviz.ir.expr import traits_of
 from irviz.runtime.stepper import Stepper
 
 
-class Pairing:
+class Counterparts:
     """Which of the reference's nodes each node of `module` may stand for, going by the graphs."""
 
-    def __init__(self, reference: Reference, module: IRModule, stepper: Stepper) -> None:
+    def __init__(self, reference: Engine, module: IRModule, stepper: Stepper) -> None:
         self._reference, self._stepper = reference, stepper
         self._types = infer(module), infer(reference.module)
-        self.twins: dict[Expr, Expr] = {node: node for node in stepper.order}
+        self.originals: dict[Expr, Expr] = {node: node for node in stepper.order}
         self._by_name: dict[str, Expr] = {}
         self._by_role: dict[Expr, Expr] = {}
         # A list, since one node may be two outputs.
         self.output_pairs = [(output, output) for output in outputs_of(module)]
-        if not reference.is_dump:
-            self.twins = _diff_pairs(reference.module, module)
+        if not reference.is_foreign:
+            self.originals = _diff_pairs(reference.module, module)
             self._by_name = {tensor_name(node): node for node in reference.stepper.order}
             self.output_pairs = list(_paired_outputs(reference.module, module))
             self._pair_by_role()
@@ -38,25 +38,25 @@ class Pairing:
 
     def candidates(self, node: Expr) -> list[Expr]:
         """The nodes in the same place in the reference's graph."""
-        found = (self.twins.get(node), self._by_role.get(node))
+        found = (self.originals.get(node), self._by_role.get(node))
         return list(dict.fromkeys(expr for expr in found if expr is not None))
 
-    def namesake(self, node: Expr) -> Expr | None:
+    def same_name(self, node: Expr) -> Expr | None:
         """The reference's node of the same tensor name, which may by now mean something else."""
         return self._by_name.get(name) if (name := tensor_name(node)) else None
 
     def is_unchanged(
         self, node: Expr, stands_for: Mapping[Expr, Expr], *, apart_from: Container[Expr] = ()
     ) -> bool:
-        """Whether `node` does what its twin does, to the counterparts of its twin's operands."""
-        twin = self.twins.get(node)
-        if twin is None or _meaning(twin) != _meaning(node):
+        """Whether `node` does what its original does, to the counterparts of its operands."""
+        original = self.originals.get(node)
+        if original is None or _meaning(original) != _meaning(node):
             return False
-        theirs, ours = self._reference.stepper.operands(twin), self._stepper.operands(node)
+        theirs, ours = self._reference.stepper.operands(original), self._stepper.operands(node)
         return len(theirs) == len(ours) and all(
             _same_constant(old, new)
             if isinstance(new, Constant)
-            else old is stands_for.get(new, self.twins.get(new))
+            else old is stands_for.get(new, self.originals.get(new))
             for old, new in zip(theirs, ours, strict=True)
             if new not in apart_from
         )
@@ -69,19 +69,19 @@ class Pairing:
     def _pair_by_role(self) -> None:
         """From the outputs back, pair whatever feeds the same operand of the same op."""
         self._by_role = dict(self.output_pairs)
-        # A twin that was quantised leaves its place to the node that decodes it.
-        taken = {old for new, old in self.twins.items() if not self.is_coded(new, old)}
+        # A original that was quantised leaves its place to the node that decodes it.
+        taken = {old for new, old in self.originals.items() if not self.is_coded(new, old)}
         for node in reversed(self._stepper.order):
-            twin = self.twins.get(node, self._by_role.get(node))
-            if twin is None:
+            original = self.originals.get(node, self._by_role.get(node))
+            if original is None:
                 continue
-            if getattr(twin, "op", type(twin)) != getattr(node, "op", type(node)):
+            if getattr(original, "op", type(original)) != getattr(node, "op", type(node)):
                 # A change of precision wraps ops in casts, which hold the same tensor.
                 for source in node.children if _is_cast(node) else ():
-                    if not self.is_coded(source, twin):
-                        self._by_role.setdefault(source, twin)
+                    if not self.is_coded(source, original):
+                        self._by_role.setdefault(source, original)
                 continue
-            theirs, ours = self._reference.stepper.operands(twin), self._stepper.operands(node)
+            theirs, ours = self._reference.stepper.operands(original), self._stepper.operands(node)
             for old, new in zip(theirs, ours, strict=False):
                 if old not in taken and len(theirs) == len(ours):
                     self._by_role.setdefault(new, old)
@@ -105,7 +105,7 @@ def _diff_pairs(before: IRModule, after: IRModule) -> dict[Expr, Expr]:
 
 
 def _is_cast(node: Expr) -> bool:
-    return kind(node) in ("cast", "onnx.Cast")
+    return Trait.CASTS in traits_of(node)
 
 
 def _meaning(node: Expr) -> object:

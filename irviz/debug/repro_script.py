@@ -1,7 +1,7 @@
 """Shows a numerical fault that irviz found. Exits with 1 while it is there, and 0 once it is gone.
 
 repro.json lists the models and the tolerance, and inputs.npz holds the captured tensors. To try a
-fix, replace the last model listed. It also names the runtime to install: onnxruntime or irviz.
+fix, replace the last model listed. It also names the runtime to install.
 """
 
 import json
@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 
 FOLDER = Path(__file__).parent
+# What runs a model, by its suffix. irviz runs the others.
+RUNNERS: dict[str, Any] = {}
 
 
 def tensors(value: Any) -> list[Any]:
@@ -22,19 +24,14 @@ def tensors(value: Any) -> list[Any]:
     return [value if value.dtype.type.__module__ == "numpy" else value.astype(np.float32)]
 
 
-def run(path: Path, feed: dict[str, Any], runtime: str) -> list[Any]:
-    if runtime == "irviz" or path.suffix == ".relay":
-        import irviz
+def run(path: Path, feed: dict[str, Any]) -> list[Any]:
+    if path.suffix in RUNNERS:
+        return tensors(RUNNERS[path.suffix](path, feed))
+    import irviz
 
-        module = irviz.load(path)
-        names = [param.name_hint for param in module["main"].params]
-        return tensors(irviz.run(module, {name: feed[name] for name in names}))
-    import onnxruntime
-
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    return tensors(session.run(None, {arg.name: feed[arg.name] for arg in session.get_inputs()}))
+    module = irviz.load(path)
+    names = [param.name_hint for param in module["main"].params]
+    return tensors(irviz.run(module, {name: feed[name] for name in names}))
 
 
 def difference(expected: Any, actual: Any, rtol: float, atol: float) -> str | None:
@@ -60,7 +57,7 @@ def main() -> int:
     manifest = json.loads((FOLDER / "repro.json").read_text())
     arrays = np.load(FOLDER / "inputs.npz")
     feed = {name: arrays[f"input_{n}"] for n, name in enumerate(manifest["inputs"])}
-    results = [run(FOLDER / name, feed, manifest["runtime"]) for name in manifest["models"]]
+    results = [run(FOLDER / name, feed) for name in manifest["models"]]
     if manifest["check"] == "finite":
         faults = [not_finite(tensor) for tensor in results[0]]
     else:

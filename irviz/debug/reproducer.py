@@ -1,5 +1,6 @@
 """A fault, cut down to a folder that shows it on its own."""
 
+import inspect
 import json
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,14 +13,26 @@ import numpy as np
 
 from irviz import formats, text
 from irviz.analysis import extraction
-from irviz.analysis.inference import infer
 from irviz.formats.files import atomic_write, saved_together
-from irviz.ir import Array, Call, Constant, Expr, IRModule, Op, Var, post_order
+from irviz.ir import Array, Call, Constant, Dialect, Expr, IRModule, Op, Var, post_order
+from irviz.ir.dialect import dialect_of, resolved
 from irviz.ir.errors import SaveError
 from irviz.ir.rewriting import substitute
-from irviz.ir.types import tensor_types_in
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import is_tensor, type_of
+
+_SCRIPT_END = "def main("
+
+
+@dataclass(frozen=True)
+class Runner:
+    """A runtime's `name`, and the function from a model's path and inputs to its outputs there.
+
+    A reproducer's script gets the function's source, so it must import what it uses.
+    """
+
+    name: str
+    run: Callable[[Path, dict[str, Any]], Any]
 
 
 @dataclass(frozen=True)
@@ -40,12 +53,10 @@ class Reproducer:
         arrays |= {} if self.expected is None else {"expected": self.expected}
         stored: dict[str, Any] = {key: _storable(array) for key, array in arrays.items()}
         models = self._models_by_file()
-        in_onnx_runtime = any(map(_is_onnx, models.values())) and all(
-            map(_has_numpy_types, models.values())
-        )
+        runner = runner_for(*self.models.values())
         # Names from the model go in as data, so the script is the same for every fault.
         manifest = {"format": 1, "models": list(models), "inputs": list(self.inputs), **self.check}
-        manifest["runtime"] = "onnxruntime" if in_onnx_runtime else "irviz"
+        manifest["runtime"] = runner.name if runner else "irviz"
         try:
             folder.mkdir(parents=True, exist_ok=True)
         except OSError as error:
@@ -58,16 +69,23 @@ class Reproducer:
             with atomic_write(folder / "repro.json") as file:
                 file.write(f"{json.dumps(manifest, indent=2)}\n".encode())
             with atomic_write(folder / "repro.py") as file:
-                file.write((files(__package__) / "repro_script.py").read_bytes())
+                file.write(self._script(runner).encode())
         return folder / "repro.py"
 
     def _models_by_file(self) -> dict[str, IRModule]:
-        has_onnx = any(map(_is_onnx, self.models.values()))
-        named = {}
-        for stem, module in self.models.items():
-            as_onnx = _is_onnx(module) or (has_onnx and not _ops(module))
-            named[stem + (".onnx" if as_onnx else ".relay")] = module
-        return named
+        shared = _dialect(*self.models.values())
+        return {
+            stem + (_dialect(module) if _ops(module) else shared).formats[0].suffix: module
+            for stem, module in self.models.items()
+        }
+
+    def _script(self, runner: Runner | None) -> str:
+        script = (files(__package__) / "repro_script.py").read_text(encoding="utf-8")
+        if runner is None:
+            return script
+        suffix = _dialect(*self.models.values()).formats[0].suffix
+        added = f"{inspect.getsource(runner.run)}\n\nRUNNERS[{suffix!r}] = {runner.run.__name__}"
+        return script.replace(_SCRIPT_END, f"{added}\n\n\n{_SCRIPT_END}")
 
 
 def cut(module: IRModule, output: Expr, feeds: Callable[[Expr], Var | None]) -> IRModule:
@@ -114,24 +132,17 @@ class CapturedInputs:
         return self._variables.get(node)
 
 
-def runs_in_onnx_runtime(module: IRModule) -> bool:
-    """Whether the script gives `module` to ONNX Runtime, rather than to irviz."""
-    return _is_onnx(module) and _has_numpy_types(module)
+def runner_for(*modules: IRModule) -> Runner | None:
+    """What a reproducer of `modules` runs them with, if not irviz."""
+    hook = _dialect(*modules).runner
+    runners = [resolved(hook)(module) if hook else None for module in modules]
+    return runners[0] if all(runners) else None
 
 
-def _is_onnx(module: IRModule) -> bool:
-    return any(op.name.startswith("onnx.") for op in _ops(module))
-
-
-def _has_numpy_types(module: IRModule) -> bool:
-    """Whether all but the weights do. ONNX Runtime takes no bfloat16, and has few ops for it."""
-    inference = infer(module)
-    return not any(
-        hasattr(ml_dtypes, tensor.dtype)
-        for node in post_order(module["main"])
-        if isinstance(node, Call | Var)
-        for tensor in tensor_types_in(inference.type(node))
-    )
+def _dialect(*modules: IRModule) -> Dialect:
+    """The one whose files hold `modules`. Those of the dialect without a prefix hold any op."""
+    used = (dialect_of(op.name) for module in modules for op in _ops(module))
+    return next((each for each in used if each.prefix and each.formats), dialect_of(""))
 
 
 def _ops(module: IRModule) -> list[Op]:

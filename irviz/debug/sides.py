@@ -1,28 +1,28 @@
-"""What can stand on either side of a comparison: a model, dumped tensors or ONNX Runtime."""
+"""What can stand on either side of a comparison: a model, dumped tensors or another runtime."""
 
 import os
 import zipfile
 from collections.abc import Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from irviz import formats, runtime, text
-from irviz.analysis.extraction import extract
-from irviz.analysis.inference import infer
-from irviz.debug.reference import Reference
+from irviz.debug.engine import Engine
 from irviz.debug.tolerance import Tolerance, measure
-from irviz.ir import Array, Constant, Expr, IRModule, TensorType, Var
-from irviz.ir.errors import InputError, IRVizError, LoadError, NotFoundError, RunError
-from irviz.ir.interrupts import uninterrupted
+from irviz.ir import Array, Constant, Expr, IRModule, Var
+from irviz.ir.dialect import Hook, dialects, resolved
+from irviz.ir.errors import InputError, LoadError, NotFoundError, RunError
 from irviz.ir.module import as_module
 from irviz.runtime.inputs import bind_inputs, host_array, input_names
-from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Value, is_tensor
 
-ONNX_RUNTIME = "onnxruntime"
+
+def _engine_named(name: str) -> Hook | None:
+    return next(
+        (hook for each in dialects() for known, hook in each.engines if known == name), None
+    )
 
 
 def open_module(source: Any) -> IRModule:
@@ -31,8 +31,8 @@ def open_module(source: Any) -> IRModule:
 
 
 def open_side(side: Any) -> IRModule | Mapping[Any, Any] | str:
-    """A module, a mapping of dumped tensors, or `ONNX_RUNTIME`."""
-    if isinstance(side, Mapping) or (isinstance(side, str) and side == ONNX_RUNTIME):
+    """A module, a mapping of dumped tensors, or the name of a dialect's engine."""
+    if isinstance(side, Mapping) or (isinstance(side, str) and _engine_named(side)):
         return side
     if isinstance(side, str | os.PathLike) and Path(side).suffix.lower() == ".npz":
         return read_npz(side)
@@ -59,7 +59,7 @@ def feed_for(module: IRModule, feed: Mapping[str, Any], *others: IRModule) -> di
     return runtime.check_inputs(module, feed)
 
 
-def run_reference(module: IRModule, feed: Mapping[str, Value]) -> Reference:
+def run_reference(module: IRModule, feed: Mapping[str, Value]) -> Engine:
     """The values that irviz computes for `module`."""
     # The sweep comes back to tensors in no fixed order, so none may be dropped and recomputed.
     values = runtime.values(module, feed, cache_bytes=2**62)
@@ -73,7 +73,7 @@ def run_reference(module: IRModule, feed: Mapping[str, Value]) -> Reference:
                 seen[node] = None
         return seen[node]
 
-    return Reference(module, fetch, is_dump=False)
+    return Engine(module, fetch, is_foreign=False)
 
 
 def dumped_inputs(module: IRModule, dump: Mapping[Any, Any] | str) -> dict[str, Any]:
@@ -84,18 +84,17 @@ def dumped_inputs(module: IRModule, dump: Mapping[Any, Any] | str) -> dict[str, 
 
 def dump_reference(
     module: IRModule, dump: Mapping[Any, Any] | str, feed: Mapping[str, Value], tolerance: Tolerance
-) -> Reference:
+) -> Engine:
     """Another runtime's tensors, on the nodes of `module` that have their names."""
     for name, dumped in dumped_inputs(module, dump).items():
         given = feed[name]
         if is_tensor(given) and not measure(_dumped(name, dumped), given, tolerance).agrees:
             raise InputError(f"the tensors were dumped for another value of the input {name!r}")
     if isinstance(dump, str):
-        tensors = _onnx_runtime_tensors(module, feed)
-    else:
-        tensors = _named_tensors(module, dump)
-    tensors |= bind_inputs(module["main"], feed)
-    return Reference(module, tensors.get, is_dump=True, is_onnx_runtime=isinstance(dump, str))
+        engine: Engine = resolved(_engine_named(dump) or dump)(module, feed)
+        return engine
+    tensors = _named_tensors(module, dump) | bind_inputs(module["main"], feed)
+    return Engine(module, tensors.get, is_foreign=True)
 
 
 def _dumped(name: object, value: Any) -> Array:
@@ -115,31 +114,3 @@ def _named_tensors(module: IRModule, dump: Mapping[Any, Any]) -> dict[Expr, Valu
         sample = ", ".join(map(repr, list(dump)[:3])) or "none"
         raise InputError(f"no dumped tensor has the name of one that the model computes: {sample}")
     return tensors
-
-
-def _onnx_runtime_tensors(module: IRModule, feed: Mapping[str, Value]) -> dict[Expr, Value]:
-    if find_spec("onnxruntime") is None:
-        raise IRVizError("comparing with ONNX Runtime needs it: pip install onnxruntime")
-    with uninterrupted():
-        import onnxruntime
-
-        from irviz.formats.onnx import to_model
-
-    inference, ids = infer(module), text.number(module).ids
-    nodes = [
-        node
-        for node in Stepper(module).order
-        if isinstance(inference.type(node), TensorType) and not isinstance(node, Var | Constant)
-    ]
-    model = to_model(extract(module, [ids[node] for node in nodes]))
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    options.log_severity_level = 4
-    try:
-        session = onnxruntime.InferenceSession(
-            model.SerializeToString(), options, providers=["CPUExecutionProvider"]
-        )
-        results = session.run(None, {arg.name: feed[arg.name] for arg in session.get_inputs()})
-    except Exception as error:
-        raise RunError(f"ONNX Runtime cannot run the model: {error}") from None
-    return dict(zip(nodes, results, strict=True))

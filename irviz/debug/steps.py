@@ -11,8 +11,8 @@ from irviz import text
 from irviz.analysis.diffing import Diff, diff
 from irviz.analysis.inference import infer
 from irviz.debug.comparison import Comparison
+from irviz.debug.engine import Engine
 from irviz.debug.progress import Progress, progress_or_bar
-from irviz.debug.reference import Reference
 from irviz.debug.sides import feed_for, run_reference
 from irviz.debug.sweep import Sweep
 from irviz.debug.tolerance import checked_tolerance
@@ -129,7 +129,7 @@ class Trace:
                 comparison = Comparison(sweep, step=(index, step.name))
                 if comparison.first is not None:
                     break
-                reference = Reference(step.module, sweep.value, is_dump=False)
+                reference = Engine(step.module, sweep.value, is_foreign=False)
         return comparison
 
     def __repr__(self) -> str:

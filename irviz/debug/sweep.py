@@ -12,10 +12,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from irviz.debug.draws import is_same_draw
+from irviz.debug.engine import Engine
 from irviz.debug.nodes import outputs_of
-from irviz.debug.pairing import Pairing
+from irviz.debug.pairing import Counterparts
 from irviz.debug.progress import Progress
-from irviz.debug.reference import Reference
 from irviz.debug.tolerance import (
     INCOMPARABLE,
     NO_ERROR,
@@ -33,11 +33,11 @@ from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value, is_tensor
 
 # A name alone pairs two tensors only if they are this alike, in cosine distance.
-_NAMESAKE_DISTANCE = 0.1
+_SAME_NAME_DISTANCE = 0.1
 
 
 @dataclass(frozen=True)
-class Match:
+class Holding:
     """The reference's node that one of ours is held against, and how they differ."""
 
     counterpart: Expr
@@ -47,14 +47,14 @@ class Match:
 class Sweep:
     """The outcome of running `module` against `reference`.
 
-    `anchors` maps each node that agreed to the reference's node, whose value it then took.
+    `agreed` maps each node that agreed to the reference's node, whose value it then took.
     `mismatches` has the nodes that did not, and `first` the earliest of them that is real.
     `draws` are the random nodes that took the reference's value without running.
     """
 
     def __init__(
         self,
-        reference: Reference,
+        reference: Engine,
         module: IRModule,
         inputs: Mapping[Expr, Value],
         tolerance: Tolerance,
@@ -62,16 +62,16 @@ class Sweep:
     ) -> None:
         self.reference, self.module = reference, module
         self.inputs, self.tolerance = inputs, tolerance
-        self.stepper = Stepper(module)
-        self.pairing = Pairing(reference, module, self.stepper)
-        self.anchors: dict[Expr, Expr] = {}
-        self.mismatches: dict[Expr, Match] = {}
+        self.stepper = Stepper(module, inputs)
+        self.pairing = Counterparts(reference, module, self.stepper)
+        self.agreed: dict[Expr, Expr] = {}
+        self.mismatches: dict[Expr, Holding] = {}
         self.draws: set[Expr] = set()
         self._own_values: dict[Expr, Value] = {}
-        # The float dtypes that a node's value has been through since the anchors before it.
+        # The float dtypes that a node's value has been through since the last that agreed.
         self._rounded_to: dict[Expr, frozenset[str]] = {}
         self._claimed: set[Expr] = set()
-        # For a node that is no anchor, the one change that its difference comes from, if one.
+        # For a node that did not agree, the one change that its difference comes from, if one.
         self._cause: dict[Expr, Expr | None] = {}
         self._absorbed: set[Expr] = set()
         self._made_up_for: set[Expr] = set()
@@ -87,7 +87,7 @@ class Sweep:
         """The value that the users of `node` were given."""
         if node in self._own_values:
             return self._own_values[node]
-        return self.reference.tensor(self.anchors.get(node))
+        return self.reference.tensor(self.agreed.get(node))
 
     def tolerance_at(self, node: Expr) -> Tolerance:
         """The tolerance for `node`, by the coarsest floats that went into it."""
@@ -96,7 +96,7 @@ class Sweep:
     def counterparts(self) -> dict[Expr, Expr]:
         """The reference's node for each of ours that means the same tensor, agreeing or not."""
         differing = {n: m.counterpart for n, m in self.mismatches.items() if n in self._real}
-        return self.anchors | differing
+        return self.agreed | differing
 
     def failure(self) -> Failure | None:
         """Why an output has no value, if one has none."""
@@ -108,40 +108,40 @@ class Sweep:
             is_fed = node in self.inputs
             self._own_values[node] = self.inputs[node] if is_fed else self.stepper.compute(node, [])
             return
-        is_unchanged = self.pairing.is_unchanged(node, self.anchors)
+        is_unchanged = self.pairing.is_unchanged(node, self.agreed)
         operands = self.stepper.operands(node)
         self._rounded_to[node] = frozenset().union(*map(self._rounding_of, operands))
         if self._needs_no_run(node, is_unchanged):
-            match: Match | None = Match(self.pairing.twins[node], NO_ERROR)
+            match: Holding | None = Holding(self.pairing.originals[node], NO_ERROR)
         else:
             values = [self.value(operand) for operand in operands]
             value = self.inputs[node] if node in self.inputs else self.stepper.compute(node, values)
             self._own_values[node] = value
             match = self._best_match(node, value, values)
         if match is not None and match.error.agrees:
-            self._anchor(node, match.counterpart)
+            self._agree(node, match.counterpart)
         elif match is not None:
             self.mismatches[node] = match
         self._follow_cause(node, is_unchanged)
 
     def _needs_no_run(self, node: Expr, is_unchanged: bool) -> bool:
-        twin = self.pairing.twins.get(node)
-        if twin is None or self.reference.tensor(twin) is None:
+        original = self.pairing.originals.get(node)
+        if original is None or self.reference.tensor(original) is None:
             return False
-        if self.pairing.outputs.get(node, twin) is not twin:
+        if self.pairing.outputs.get(node, original) is not original:
             return False
-        if is_same_draw(node, twin, self.reference, self.value, self.tolerance_at(node)):
+        if is_same_draw(node, original, self.reference, self.value, self.tolerance_at(node)):
             self.draws.add(node)
             return True
         if not (isinstance(node, Call) and isinstance(node.op, Op)):
             return False
         has_same_operands = all(
-            isinstance(o, Constant) or (o in self.anchors and o not in self._own_values)
+            isinstance(o, Constant) or (o in self.agreed and o not in self._own_values)
             for o in node.args
         )
-        return is_unchanged and has_same_operands and not self.reference.is_dump
+        return is_unchanged and has_same_operands and not self.reference.is_foreign
 
-    def _anchor(self, node: Expr, counterpart: Expr) -> None:
+    def _agree(self, node: Expr, counterpart: Expr) -> None:
         """Give the users of `node` the reference's value, in the dtype that they expect."""
         own, theirs = self._own_values.get(node), self.reference.value(counterpart)
         if own is None or not is_tensor(own) or own.dtype == theirs.dtype:
@@ -150,12 +150,12 @@ class Sweep:
             self._own_values[node] = theirs.astype(own.dtype)
         else:
             return
-        self.anchors[node] = counterpart
+        self.agreed[node] = counterpart
         self._claimed.add(counterpart)
 
     def _rounding_of(self, node: Expr) -> frozenset[str]:
-        if node in self.anchors:
-            return float_dtypes(self.value(node), self.reference.tensor(self.anchors[node]))
+        if node in self.agreed:
+            return float_dtypes(self.value(node), self.reference.tensor(self.agreed[node]))
         return float_dtypes(self.value(node)) | self._rounded_to.get(node, frozenset())
 
     def _check_outputs(self) -> None:
@@ -168,10 +168,10 @@ class Sweep:
             if theirs is None or isinstance(ours, Failure):
                 continue
             if not (error := measure_all(theirs, ours, self.tolerance_at(node))).agrees:
-                self.mismatches[node], self._own_values[node] = Match(counterpart, error), ours
-                self.anchors.pop(node, None)
+                self.mismatches[node], self._own_values[node] = Holding(counterpart, error), ours
+                self.agreed.pop(node, None)
 
-    def _best_match(self, node: Expr, value: Value, operands: list[Value]) -> Match | None:
+    def _best_match(self, node: Expr, value: Value, operands: list[Value]) -> Holding | None:
         # An output answers to the reference's output, whatever else it may resemble.
         output = self.pairing.outputs.get(node)
         expected = self.pairing.candidates(node) if output is None else [output]
@@ -180,11 +180,11 @@ class Sweep:
             is_our_gap = isinstance(value.error, UnsupportedError)
             error = NO_ERROR if is_our_gap and output is None else INCOMPARABLE
             usable = tensors and not (is_our_gap and output is not None)
-            return Match(next(iter(tensors)), error) if usable else None
+            return Holding(next(iter(tensors)), error) if usable else None
         if not is_tensor(value):
             return None
         tolerance = self.tolerance_at(node)
-        matches = [Match(e, measure(t, value, tolerance)) for e, t in tensors.items()]
+        matches = [Holding(e, measure(t, value, tolerance)) for e, t in tensors.items()]
         if output is None and not any(match.error.agrees for match in matches):
             matches += self._matches_elsewhere(node, value)
         best = min(matches, key=lambda m: (not m.error.agrees, m.error.relative), default=None)
@@ -194,17 +194,17 @@ class Sweep:
                 return None
         return best
 
-    def _matches_elsewhere(self, node: Expr, value: Value) -> list[Match]:
-        namesake = self.pairing.namesake(node)
+    def _matches_elsewhere(self, node: Expr, value: Value) -> list[Holding]:
+        same_name = self.pairing.same_name(node)
         found = []
-        for other in (namesake, *self.reference.lookalikes(value)):
+        for other in (same_name, *self.reference.lookalikes(value)):
             tensor = None if other in self._claimed else self.reference.tensor(other)
             if other is not None and tensor is not None:
                 error = measure(tensor, value, self.tolerance_at(node))
                 if error.agrees:
-                    return [Match(other, error)]
-                if other is namesake and error.cosine < _NAMESAKE_DISTANCE:
-                    found.append(Match(other, error))
+                    return [Holding(other, error)]
+                if other is same_name and error.cosine < _SAME_NAME_DISTANCE:
+                    found.append(Holding(other, error))
         return found
 
     def _follow_cause(self, node: Expr, is_unchanged: bool) -> None:
@@ -212,21 +212,21 @@ class Sweep:
         skipped = op.shape_operands if isinstance(op, Op) else ()
         operands = [o for i, o in enumerate(self.stepper.operands(node)) if i not in skipped]
         causes = {self._cause[operand] for operand in operands if operand in self._cause}
-        if self.reference.is_dump:
+        if self.reference.is_foreign:
             is_unchanged = node not in self.mismatches or bool(causes)
-        if node in self.anchors:
-            is_unchanged &= self.anchors[node] is self.pairing.twins.get(node)
+        if node in self.agreed:
+            is_unchanged &= self.agreed[node] is self.pairing.originals.get(node)
         sole = next(iter(causes)) if len(causes) == 1 and is_unchanged else None
         if sole is None:
             self._made_up_for.update(cause for cause in causes if cause is not None)
-        if node not in self.anchors and (causes or not is_unchanged):
+        if node not in self.agreed and (causes or not is_unchanged):
             self._cause[node] = sole if causes else node
         elif sole is not None and self._used_the_difference(node):
             self._absorbed.add(sole)
 
     def _used_the_difference(self, node: Expr) -> bool:
         """In a dump, a tensor that its own user does not follow from only shares a name."""
-        if not self.reference.is_dump:
+        if not self.reference.is_foreign:
             return True
         dumped = [(o, self.reference.tensor(o)) for o in self.stepper.operands(node)]
         value = self.stepper.compute(node, [_like(self.value(o), t) for o, t in dumped])
@@ -248,7 +248,7 @@ class Sweep:
 
     def _real_nodes(self) -> set[Expr]:
         """The nodes whose difference is absorbed unasked, or that nothing after them resolves."""
-        unresolved = set(outputs_of(self.module)) - self.anchors.keys()
+        unresolved = set(outputs_of(self.module)) - self.agreed.keys()
         unresolved -= {
             n
             for n in unresolved
@@ -257,7 +257,7 @@ class Sweep:
         }
         for node in reversed(self.stepper.order):
             if node in unresolved:
-                unresolved.update(o for o in self.stepper.operands(node) if o not in self.anchors)
+                unresolved.update(o for o in self.stepper.operands(node) if o not in self.agreed)
         masked = self._absorbed - self._made_up_for
         real = unresolved | {node for node, cause in self._cause.items() if cause in masked}
         return {node for node in real if not isinstance(node, Var) or node in self.mismatches}

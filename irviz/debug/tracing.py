@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
-from irviz import formats
 from irviz.debug.sides import open_module
 from irviz.debug.steps import Step, Trace, follows, is_same
 from irviz.ir import IRModule
@@ -96,30 +95,6 @@ def trace(mod: Any, passes: Iterable[Callable[[IRModule], IRModule]]) -> Trace:
                 break
     failed = next((n for n, step in enumerate(steps) if step.error), len(steps))
     return Trace(start, steps[: failed + 1])
-
-
-def onnx_pass(
-    function: Callable[[Any], Any], *, name: str | None = None
-) -> Callable[[IRModule], IRModule]:
-    """The pass that applies a function from ModelProto to ModelProto, such as a quantiser.
-
-    The function may instead change the model in place and return None, or return a tuple that
-    starts with the model, as `onnxsim.simplify` does.
-    """
-    label = name or getattr(function, "__name__", type(function).__name__)
-
-    def run(module: IRModule) -> IRModule:
-        from irviz.formats.onnx import to_model
-
-        model = to_model(module)
-        result = function(model)
-        result = result[0] if isinstance(result, tuple) and result else result
-        if not isinstance(result, type(model) | None):
-            raise IRVizError(f"{label} must return a ModelProto, not {type(result).__name__}")
-        return formats.load(model if result is None else result)
-
-    run.__name__ = str(label)
-    return as_pass(run)
 
 
 def _was_edited(previous: IRModule, current: IRModule) -> bool:

@@ -38,9 +38,11 @@ class Dialect:
     op_named: from a name to its op, for a dialect in which any name is one.
     formats: the files that `irviz.load` and `irviz.save` take for it.
     fallback: from a call that has no kernel, and its operands' values, to its value.
-    fallback: from an op's name, its operands' values and its attributes to its value, for a call
-        that has no kernel.
     shown_attribute: from an attribute's name and value to the value that the explorer shows.
+    engines: the runtimes that `irviz.compare` takes by name, each with its hook from a module and
+        its checked inputs to an `irviz.debug.engine.Engine`.
+    runner: from a module of these ops to the `irviz.debug.reproducer.Runner` with which a
+        reproducer runs it, or None for irviz. The reproducer's file has the first of `formats`.
     """
 
     prefix: str
@@ -49,6 +51,8 @@ class Dialect:
     formats: tuple[FileFormat, ...] = ()
     fallback: Hook | None = None
     shown_attribute: Hook | None = None
+    engines: tuple[tuple[str, Hook], ...] = ()
+    runner: Hook | None = None
 
 
 def resolved(hook: Hook) -> Any:

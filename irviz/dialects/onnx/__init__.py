@@ -15,4 +15,6 @@ DIALECT = Dialect(
     ),
     fallback="irviz.dialects.onnx.ops.fallback:run_node",
     shown_attribute="irviz.dialects.onnx.dtypes:shown_attribute",
+    engines=(("onnxruntime", "irviz.dialects.onnx.engine:onnx_runtime"),),
+    runner="irviz.dialects.onnx.engine:runner_for",
 )

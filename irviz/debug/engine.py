@@ -1,4 +1,4 @@
-"""The side of a comparison whose tensors are taken as given."""
+"""Engines: what computes the tensors that a model is held against."""
 
 from __future__ import annotations
 
@@ -13,23 +13,17 @@ from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value, is_tensor
 
 
-class Reference:
-    """Tensors by node. `fetch` gives a node's value, or None if it has none.
+class Engine:
+    """The tensors of `module` on one set of inputs. `fetch` gives a node's, or None.
 
-    For tensors dumped by another runtime, `module` is the graph on the other side, whose nodes
-    they were matched to by name.
+    One that `is_foreign` is another runtime or its dump, and cannot be run again on other
+    operands. `name` is that of a runtime, as `compare` takes it.
     """
 
     def __init__(
-        self,
-        module: IRModule,
-        fetch: Callable[[Expr], Value],
-        *,
-        is_dump: bool,
-        is_onnx_runtime: bool = False,
+        self, module: IRModule, fetch: Callable[[Expr], Value], *, is_foreign: bool, name: str = ""
     ) -> None:
-        self.module = module
-        self.is_dump, self.is_onnx_runtime = is_dump, is_onnx_runtime
+        self.module, self.is_foreign, self.name = module, is_foreign, name
         self.stepper = Stepper(module)
         self._fetch = fetch
         self._nodes = set(self.stepper.order)
@@ -46,7 +40,7 @@ class Reference:
 
     def lookalikes(self, tensor: Array) -> Iterator[Expr]:
         """The computed nodes whose values have the shape of `tensor` and about its magnitude."""
-        if self.is_dump or tensor.dtype.kind in "OSUT":
+        if self.is_foreign or tensor.dtype.kind in "OSUT":
             return
         entries = self._by_shape.get(tensor.shape, [])
         magnitude = typical_magnitude(widened(tensor))
