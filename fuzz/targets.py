@@ -15,11 +15,11 @@ import irviz
 from fuzz.mutations import mutate_bytes, mutate_model, mutate_text
 from irviz import text
 from irviz.dialects.relay.params import load_param_dict, save_param_dict
-from irviz.formats.dot import to_dot
 from irviz.formats.onnx import to_model
 from irviz.ir import IRModule, structural_equal
 from irviz.runtime.limits import static_bytes
 from irviz.view.diagram import make_diagram
+from irviz.view.dot import to_dot
 from irviz.view.payload import encode_scene
 from irviz.view.scene import make_scene
 from tests.dialects.onnx import test_round_trip as trips

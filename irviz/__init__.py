@@ -7,7 +7,7 @@ Open and save:   load, save
 Look:            show, types, summary, find
 Compute:         run, values, sample_inputs
 Change:          make_static, why_dynamic, extract, diff
-Find a fault:    compare, trace, find_nan
+Find a fault:    compare, trace, find_nan, verify
 TVM's names:     import irviz as tvm; from irviz import relay
 """
 
@@ -31,6 +31,7 @@ if TYPE_CHECKING:
     from irviz.analysis.extraction import extract as extract
     from irviz.analysis.summary import summary as summary
     from irviz.analysis.typing import types as types
+    from irviz.analysis.verification import verify as verify
     from irviz.analysis.why_dynamic import why_dynamic as why_dynamic
     from irviz.debug import TraceInstrument as TraceInstrument
     from irviz.debug import compare as compare
@@ -79,6 +80,7 @@ _HOMES = {
     "trace": "irviz.debug",
     "types": "irviz.analysis.typing",
     "values": "irviz.runtime",
+    "verify": "irviz.analysis.verification",
     "why_dynamic": "irviz.analysis.why_dynamic",
 }
 _SUBMODULES = (

@@ -2,6 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
+from irviz.ir import Expr
+
 
 class TreeNode:
     """A node with a `weight` on the edge to its parent.
@@ -40,3 +44,14 @@ class TreeNode:
         if far:
             return self._jump, max(weight, self._jump_weight)
         return self.parent, max(weight, self.weight)
+
+
+def post_dominators(order: Sequence[Expr]) -> dict[Expr, TreeNode]:
+    """The tree in which a node's parent is the first node that all its uses lead to."""
+    tree: dict[Expr, TreeNode] = {}
+    parents: dict[Expr, TreeNode] = {}
+    for node in reversed(order):
+        place = tree[node] = TreeNode(parents.pop(node, None))
+        for child in node.children:
+            parents[child], _ = place.meet(parents.get(child, place))
+    return tree

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from irviz.analysis.inference import Inference
-from irviz.analysis.scopes import definitions
 from irviz.ir import (
     ANY,
     UNKNOWN,
@@ -31,6 +30,7 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.dims import Dim, symbols_in
+from irviz.ir.scopes import definitions
 from irviz.ir.types import map_tensor_types, tensor_types_in
 
 

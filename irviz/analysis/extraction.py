@@ -8,7 +8,6 @@ from functools import cached_property
 
 from irviz import text
 from irviz.analysis.inference import Inference, infer
-from irviz.analysis.scopes import captures, definitions
 from irviz.ir import (
     Expr,
     Function,
@@ -27,6 +26,7 @@ from irviz.ir.module import as_module
 from irviz.ir.names import NameScope
 from irviz.ir.provenance import Origin
 from irviz.ir.rewriting import substitute
+from irviz.ir.scopes import captures, definitions, let_values
 from irviz.ir.wording import listed
 
 Keys = int | str | Iterable[int | str]
@@ -90,11 +90,8 @@ class _Cutter:
         self._numbering = text.number(module, function=function)
         self._order = post_order(self._whole)
         self._definitions = definitions(self._order)
-        lets = [node for node in self._order if isinstance(node, Let)]
-        self._function_names = {
-            let.value: let.var for let in lets if isinstance(let.value, Function)
-        }
-        self._let_vars = {let.var for let in lets}
+        self._let_vars = values = let_values(self._order)
+        self._function_names = {f: var for var, f in values.items() if isinstance(f, Function)}
         self._cuts: dict[Expr, None] = {}
         self._captures: dict[Expr, list[Expr]] = {}
 

@@ -38,7 +38,8 @@ from irviz.ir import (
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError, TypeInferenceError, TypeRuleError, UnsupportedError
 from irviz.ir.facts import NOTHING_KNOWN
-from irviz.ir.traversal import outside_bodies, parameters_bound_again
+from irviz.ir.scopes import let_values, misbound
+from irviz.ir.traversal import outside_bodies
 from irviz.ir.types import join_types, merge_types
 
 MAX_BODY_TRIES = 64
@@ -130,19 +131,12 @@ class Inference:
             elif type(node) is Var and node.type_annotation is None:
                 # A call may type the parameter of a function that the sweep has yet to reach.
                 self._ledger.open[node] = None
-        if not lets:
-            return
-        let_values = self._ledger.let_values
-        known = len(let_values)
-        let_values.update((let.var, let.value) for let in lets)
-        for param in parameters_bound_again(order, {let.var for let in lets}):
-            self._give_up(param, "a let binds this parameter: make a new variable for it")
+        values, known = self._ledger.let_values, len(self._ledger.let_values)
+        values.update(let_values(lets))
         # Two functions of a module may each bind one variable, as a copy of a function does.
-        for root in roots if len(let_values) < known + len(lets) else ():
-            first: dict[Expr, Expr] = {}
-            for node in post_order(root):
-                if type(node) is Let and first.setdefault(node.var, node.value) is not node.value:
-                    self._give_up(node.var, "two lets bind it: make a new variable for each")
+        for root in roots if lets and (len(values) < known + len(lets) or misbound(order)) else ():
+            for variable, reason in misbound(post_order(root)).items():
+                self._give_up(variable, reason)
 
     def _try(self, node: Expr) -> None:
         try:

@@ -19,7 +19,7 @@ from irviz.ir import (
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import TypeInferenceError
 from irviz.ir.module import as_module
-from irviz.ir.traversal import free_vars_in
+from irviz.ir.scopes import free_vars_in
 
 _Node = TypeVar("_Node", bound=Expr)
 

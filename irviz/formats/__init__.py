@@ -17,8 +17,8 @@ __all__ = ["load", "save"]
 
 # Beside modules, these take what else can be shown, such as a diff, and may have keyword options.
 _PICTURE_WRITERS = {
-    ".html": "irviz.ir.upward:save_page",
-    **dict.fromkeys((".dot", ".svg", ".png", ".pdf"), "irviz.formats.dot:write"),
+    ".html": "irviz.view.page:write",
+    **dict.fromkeys((".dot", ".svg", ".png", ".pdf"), "irviz.view.dot:write"),
 }
 
 
@@ -75,9 +75,8 @@ def save(item: Any, path: str | os.PathLike[str], **options: Any) -> None:
 
 
 def _check_options(write: Callable[..., Any], options: Mapping[str, Any], suffix: str) -> None:
-    signature = inspect.getfullargspec(write)
-    known = signature.kwonlyargs
-    for name in () if signature.varkw else options.keys() - known:
+    known = inspect.getfullargspec(write).kwonlyargs
+    for name in options.keys() - known:
         raise TypeError(f"saving as {suffix} has no option {name!r}: it has {listed(known)}")
 
 

@@ -24,9 +24,10 @@ from irviz.ir.operand import Operand
 from irviz.ir.operator import Fusion, Op, composite_op, get_op, op
 from irviz.ir.out_of_scope import missing_names
 from irviz.ir.provenance import Span
+from irviz.ir.scopes import free_vars
 from irviz.ir.tensor import Array, NDArray, TensorData
 from irviz.ir.traits import Family, Trait
-from irviz.ir.traversal import free_vars, post_order
+from irviz.ir.traversal import post_order
 from irviz.ir.tvm_names import BaseFunc, RelayExpr, SourceName, assert_structural_equal, make_node
 from irviz.ir.types import (
     UNKNOWN,

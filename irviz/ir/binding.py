@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from irviz.ir.errors import IRVizError
 from irviz.ir.expr import Expr, Function, Var
 from irviz.ir.rewriting import substitute
-from irviz.ir.traversal import free_vars
+from irviz.ir.scopes import free_vars
 
 
 def bind(expr: Expr, binds: Mapping[Var, Expr]) -> Expr:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from irviz.ir.attrs import BodyRef
+from irviz.ir.errors import IRVizError
 from irviz.ir.expr import Call, Expr, Function
 
 
@@ -22,3 +23,14 @@ def body_and_captures(call: Call, reference: BodyRef) -> tuple[Function, Sequenc
     body = call.args[reference.operand]
     assert isinstance(body, Function)
     return body, call.args[reference.operand + 1 :][: reference.captures]
+
+
+def check_bodies(call: Call) -> None:
+    """Raise unless each subgraph is among the operands, with all that it captures."""
+    for ref in body_references(call):
+        operands = call.args[ref.operand :]
+        if not (ref.captures < len(operands) and isinstance(operands[0], Function)):
+            raise IRVizError(
+                f"{call.op} needs operand {ref.operand} to be a function, "
+                f"with {ref.captures} more operands after it"
+            )

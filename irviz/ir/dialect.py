@@ -1,8 +1,8 @@
 """Dialects: the record that registers each, and how the core finds them without importing one."""
 
 import pkgutil
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeAlias
 
@@ -31,6 +31,27 @@ class FileFormat:
 
 
 @dataclass(frozen=True)
+class Syntax:
+    """Where the text of a dialect's calls departs from the rule.
+
+    operators: the op behind each of `+`, `<` and so on, "neg" and "astype".
+    echoed: by op, the names under which its operands are printed again, as attributes.
+    counts: the attributes that must be whole numbers, each with its largest.
+    exact_floats: whether attributes are always printed with every digit.
+    windowed: a regular expression for the ops whose padding version 0.0.4 shortens. Its group is
+        the number of axes.
+    bias: the op whose vector shares its length, in the metadata, with the weight before it.
+    """
+
+    operators: Mapping[str, str] = field(default_factory=dict)
+    echoed: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    counts: Mapping[str, int] = field(default_factory=dict)
+    exact_floats: bool = False
+    windowed: str = "(?!)"
+    bias: str = ""
+
+
+@dataclass(frozen=True)
 class Dialect:
     """A set of ops whose names start with `prefix`, and what comes with them.
 
@@ -43,6 +64,7 @@ class Dialect:
         its checked inputs to an `irviz.debug.engine.Engine`.
     runner: from a module of these ops to the `irviz.debug.reproducer.Runner` with which a
         reproducer runs it, or None for irviz. The reproducer's file has the first of `formats`.
+    defaults: from an op's name and a call's attributes to the values of those that it leaves out.
     """
 
     prefix: str
@@ -53,6 +75,8 @@ class Dialect:
     shown_attribute: Hook | None = None
     engines: tuple[tuple[str, Hook], ...] = ()
     runner: Hook | None = None
+    defaults: Hook | None = None
+    syntax: Syntax = field(default_factory=Syntax)
 
 
 def resolved(hook: Hook) -> Any:

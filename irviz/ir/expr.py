@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 from weakref import WeakKeyDictionary
 
@@ -10,7 +10,7 @@ from irviz.ir import upward
 from irviz.ir.attrs import as_attrs
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError, TypeInferenceError
-from irviz.ir.operator import Op, get_op
+from irviz.ir.operator import Op, op_for
 from irviz.ir.provenance import Origin, Rewrite, Span, next_serial
 from irviz.ir.tensor import Array, NDArray, TensorData
 from irviz.ir.traits import Trait
@@ -18,6 +18,10 @@ from irviz.ir.types import TensorType, Type
 
 # What InferTypeLocal found. It is kept beside the nodes, which never change.
 local_types: WeakKeyDictionary[Expr, Type] = WeakKeyDictionary()
+
+
+def _infix(operator: str) -> Callable[[Expr, Expr], Call]:
+    return lambda left, right: op_for(operator)(left, right)
 
 
 class Expr:
@@ -105,7 +109,7 @@ class Expr:
 
     def astype(self, dtype: Any) -> Call:
         """This tensor cast to `dtype`."""
-        return get_op("cast")(self, dtype=dtype_name(dtype))
+        return op_for("astype")(self, dtype=dtype_name(dtype))
 
     def __repr__(self) -> str:
         return upward.to_text(self)
@@ -127,31 +131,10 @@ class Expr:
         return Call(self, args)
 
     def __neg__(self) -> Call:
-        return get_op("negative")(self)
+        return op_for("neg")(self)
 
-    def __add__(self, other: Expr) -> Call:
-        return get_op("add")(self, other)
-
-    def __sub__(self, other: Expr) -> Call:
-        return get_op("subtract")(self, other)
-
-    def __mul__(self, other: Expr) -> Call:
-        return get_op("multiply")(self, other)
-
-    def __truediv__(self, other: Expr) -> Call:
-        return get_op("divide")(self, other)
-
-    def __lt__(self, other: Expr) -> Call:
-        return get_op("less")(self, other)
-
-    def __le__(self, other: Expr) -> Call:
-        return get_op("less_equal")(self, other)
-
-    def __gt__(self, other: Expr) -> Call:
-        return get_op("greater")(self, other)
-
-    def __ge__(self, other: Expr) -> Call:
-        return get_op("greater_equal")(self, other)
+    __add__, __sub__, __mul__, __truediv__ = _infix("+"), _infix("-"), _infix("*"), _infix("/")
+    __lt__, __le__, __gt__, __ge__ = _infix("<"), _infix("<="), _infix(">"), _infix(">=")
 
 
 class Var(Expr):

@@ -10,7 +10,7 @@ from irviz.ir.attrs import as_attrs
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.ir.expr import Expr, Function, GlobalVar, as_expression
 from irviz.ir.out_of_scope import why_left_out
-from irviz.ir.traversal import free_vars
+from irviz.ir.scopes import free_vars
 
 
 class IRModule:

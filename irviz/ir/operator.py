@@ -10,7 +10,7 @@ from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
 from irviz.ir.attrs import Attrs, as_attrs
-from irviz.ir.dialect import dialect_of, resolved
+from irviz.ir.dialect import Dialect, dialect_of, resolved
 from irviz.ir.errors import IRVizError, NotFoundError, SaveError
 from irviz.ir.out_of_scope import why_unknown_op
 from irviz.ir.traits import Family, Trait
@@ -119,7 +119,7 @@ class Op:
         return f"Op({self.name})"
 
     def __reduce__(self) -> tuple[Any, ...]:
-        if dialect_of(self.name).op_named is not None:
+        if self.dialect.op_named is not None:
             raise SaveError(f"a model with {self} cannot be pickled whole: use irviz.save")
         return get_op if self.is_known else Op, (self.name,)
 
@@ -128,6 +128,11 @@ class Op:
 
     def __deepcopy__(self, memo: object) -> Op:
         return self
+
+    @property
+    def dialect(self) -> Dialect:
+        """The dialect that it belongs to."""
+        return dialect_of(self.name)
 
     @property
     def is_known(self) -> bool:
@@ -202,6 +207,11 @@ def get_op(name: str) -> Op:
         close = difflib.get_close_matches(name, _registry, n=1)
         raise NotFoundError(why_unknown_op(name, f"did you mean {close[0]!r}?" if close else None))
     return found
+
+
+def op_for(operator: str) -> Op:
+    """The op behind an operator such as "+", which is one of the dialect without a prefix."""
+    return get_op(dialect_of("").syntax.operators[operator])
 
 
 def registered_ops() -> list[Op]:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Container, Iterable, Sequence
 from operator import attrgetter
 from typing import Any
 
-from irviz.ir.expr import Call, Expr, Function, Let, Var, as_expression
+from irviz.ir.expr import Call, Expr, Function
 from irviz.ir.operator import Op
 
 Children = Callable[[Expr], Sequence[Expr]]
@@ -44,44 +44,6 @@ def users(order: Iterable[Expr]) -> dict[Expr, list[Expr]]:
         for child in node.children:
             found.setdefault(child, []).append(node)
     return found
-
-
-def bound_by(node: Expr) -> Sequence[Var]:
-    """The variable of a Let, or the parameters of a function."""
-    if isinstance(node, Let):
-        return (node.var,)
-    return node.params if isinstance(node, Function) else ()
-
-
-def free_vars(expr: Expr) -> list[Var]:
-    """The variables that `expr` uses but does not bind, in the order of first use."""
-    return free_vars_in(post_order(as_expression(expr, "what is searched")))
-
-
-def free_vars_in(order: Iterable[Expr]) -> list[Var]:
-    """The free variables of the expression with this post-order."""
-    variables: list[Var] = []
-    bound: set[Var] = set()
-    for node in order:
-        if type(node) is Call:
-            continue
-        if isinstance(node, Var):
-            variables.append(node)
-        else:
-            bound.update(bound_by(node))
-    return [variable for variable in variables if variable not in bound]
-
-
-def parameters_bound_again(order: Iterable[Expr], let_variables: Container[Expr]) -> list[Var]:
-    """The parameters that a Let in their own function binds, so that a use could mean either."""
-    return [
-        param
-        for function in order
-        if type(function) is Function
-        for param in function.params
-        if param in let_variables
-        and any(type(node) is Let and node.var is param for node in post_order(function))
-    ]
 
 
 def has_bodies(node: Expr) -> bool:

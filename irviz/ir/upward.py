@@ -22,25 +22,3 @@ def locate(expr: object, root: object) -> str:
 def mimebundle(item: object, **options: Any) -> Any:
     """How a module, diff, trace or comparison shows itself in a notebook."""
     return import_module("irviz.view").mimebundle(item, **options)
-
-
-def save_page(item: object, path: Any, **options: Any) -> None:
-    """Write the explorer of `item` as one HTML file."""
-    import_module("irviz.view.page").write(item, path, **options)
-
-
-def diagram(item: object, *, function: str) -> Any:
-    """The boxes and edges that the explorer shows for `item`, for Graphviz to draw."""
-    return import_module("irviz.view.diagram").make_diagram(item, function=function)
-
-
-def onnx_defaults(op_name: str, opset: int | None) -> dict[str, Any]:
-    """The attributes that an ONNX node has where its file gives none."""
-    schemas = import_module("irviz.dialects.onnx.ops.schemas")
-    defaults = schemas.attribute_defaults(op_name.removeprefix("onnx."), opset)
-    return {name: value for name, value in defaults.items() if value is not None}
-
-
-def claim_memory(size: int) -> None:
-    """Raise unless the process can spare `size` more bytes."""
-    import_module("irviz.runtime.limits").claim_memory(size)

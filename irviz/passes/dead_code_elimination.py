@@ -8,8 +8,9 @@ from typing import Literal
 
 from irviz.ir import Expr, Function, Let, TupleGetItem, Var, post_order
 from irviz.ir.rewriting import transform
+from irviz.ir.scopes import checked_let_values, let_values
 from irviz.passes.editing import for_each_function
-from irviz.passes.inlining import let_values, with_own_parameters, without_lets
+from irviz.passes.inlining import with_own_parameters, without_lets
 from irviz.passes.manager import Pass, built_in
 
 
@@ -27,7 +28,7 @@ def DeadCodeElimination(inline_once: bool = False, ignore_impurity: bool = False
 def _eliminate(function: Function, inline_once: bool) -> Expr:
     order = post_order(function)
     result: Expr = function
-    if values := let_values(order):
+    if values := checked_let_values(order):
         if (separated := with_own_parameters(function, order)) is not function:
             return _eliminate(separated, inline_once)
         kept = _used(function, values, times=2 if inline_once else 1)

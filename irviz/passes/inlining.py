@@ -1,24 +1,11 @@
 """Putting values in the place of variables: those of Lets, and the parameters of a function."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 
-from irviz.ir import Expr, Function, Let, Var, post_order
-from irviz.ir.errors import IRVizError
+from irviz.ir import Expr, Function, IRModule, Let, Var, post_order
 from irviz.ir.rewriting import transform
-from irviz.ir.traversal import bound_by, parameters_bound_again
-
-
-def let_values(order: Sequence[Expr]) -> dict[Expr, Expr]:
-    """The value of each variable that a Let among `order` binds."""
-    values: dict[Expr, Expr] = {}
-    for node in order:
-        if type(node) is Let and values.setdefault(node.var, node.value) is not node.value:
-            raise IRVizError(f"two lets bind %{node.var.name_hint}: make a new variable for each")
-    if values and (params := parameters_bound_again(order, values)):
-        name = params[0].name_hint
-        raise IRVizError(f"a let binds the parameter %{name}: make a new variable for it")
-    return values
+from irviz.ir.scopes import bound_by, misbound, reused_variables
 
 
 def without_lets(
@@ -86,21 +73,30 @@ def with_own_parameters(function: Function, order: Sequence[Expr]) -> Function:
 
     A node under a shared parameter has a value in each function, so it cannot be moved out of one.
     """
-    counts = Counter(param for node in order if type(node) is Function for param in node.params)
-    let_variables = {node.var for node in order if type(node) is Let and node.var in counts}
     # A Let of its own function's parameter is left as it is, to be refused.
-    counts.update(let_variables.difference(parameters_bound_again(order, let_variables)))
-    if max(counts.values(), default=1) == 1:
+    shared = reused_variables(order)
+    if not (shared and (shared := shared - misbound(order).keys())):
         return function
 
     def separate(old: Expr, new: Expr) -> Expr:
         if old is function or not isinstance(new, Function):
             return new
-        if all(counts[param] <= 1 for param in new.params):
+        if shared.isdisjoint(new.params):
             return new
         params = [param.rebuilt(()) for param in new.params]
         return new.replace(params=params, body=Copier().body_on(new, params), unused=())
 
     separated = transform(function, separate)
     assert isinstance(separated, Function)
+    return separated
+
+
+def with_separate_parameters(module: IRModule) -> IRModule:
+    """`module` with no parameter shared by functions within one global function.
+
+    A file names each node once, so it cannot hold one that has a value in each of two functions.
+    """
+    separated = module.copy()
+    for name, function in module.items():
+        separated[name] = with_own_parameters(function, post_order(function))
     return separated

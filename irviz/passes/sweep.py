@@ -19,8 +19,8 @@ from irviz.ir import (
 )
 from irviz.ir.bodies import body_and_captures, body_references
 from irviz.ir.provenance import Rewrite
+from irviz.ir.scopes import checked_let_values
 from irviz.ir.traversal import has_bodies, outside_bodies
-from irviz.passes.inlining import let_values
 from irviz.passes.snapshot import Snapshot
 
 
@@ -59,7 +59,7 @@ class TypedSweep:
     def sweep(self, root: Expr, given: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
         """What each node under `root` becomes, when those in `given` have been settled."""
         order = post_order(root, skip=given, children=outside_bodies)
-        values = let_values(order)
+        values = checked_let_values(order)
         if values:
             # Where a function reuses a Let's variable as a parameter, it has another value.
             params = {param for node in order if type(node) is Function for param in node.params}

@@ -11,9 +11,10 @@ from itertools import count
 
 from irviz.analysis.ancestry import TreeNode
 from irviz.ir import Call, Expr, Function, GlobalVar, If, Let, Op, Var, post_order
+from irviz.ir.scopes import checked_let_values
 from irviz.ir.traversal import outside_bodies
 from irviz.passes.editing import for_each_function, is_primitive
-from irviz.passes.inlining import let_values, with_own_parameters
+from irviz.passes.inlining import with_own_parameters
 from irviz.passes.manager import Pass, built_in
 
 
@@ -51,7 +52,7 @@ def _to_lets(function: Function, module: object) -> Expr:
         return _to_lets(separated, module)
     scopes, inner = _find_scopes(order)
     own_names: dict[Expr, Var] = {}
-    for variable, value in let_values(order[::-1]).items():
+    for variable, value in checked_let_values(order[::-1]).items():
         if isinstance(variable, Var) and not isinstance(value, Var | GlobalVar):
             own_names.setdefault(value, variable)
     aliases: dict[Expr, Let] = {

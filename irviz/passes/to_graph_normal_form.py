@@ -4,8 +4,9 @@ The Let of a recursive function stays, because a graph has no cycles.
 """
 
 from irviz.ir import Expr, Function, post_order
+from irviz.ir.scopes import checked_let_values
 from irviz.passes.editing import for_each_function
-from irviz.passes.inlining import let_values, with_own_parameters, without_lets
+from irviz.passes.inlining import with_own_parameters, without_lets
 from irviz.passes.manager import Pass, built_in
 
 
@@ -17,7 +18,7 @@ def ToGraphNormalForm() -> Pass:
 
 def _without_lets(function: Function, module: object) -> Expr:
     order = post_order(function)
-    values = let_values(order)
+    values = checked_let_values(order)
     if values and (separated := with_own_parameters(function, order)) is not function:
         return _without_lets(separated, module)
     return without_lets(order, values, lambda _, is_recursive: is_recursive)

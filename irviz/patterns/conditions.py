@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from irviz.ir import Attrs, Call, Function, Op, TensorType, upward
+from irviz.ir import Attrs, Call, Function, Op, TensorType
+from irviz.ir.dialect import resolved
 from irviz.ir.errors import UnsupportedError
 from irviz.patterns.graph import Graph, Node
 from irviz.patterns.language import (
@@ -37,9 +38,11 @@ def _unmet_attribute(wanted: Attrs, node: Node) -> str | None:
     actual: Mapping[str, Any] = node.attrs if isinstance(node, Call | Function) else {}
     if isinstance(node, Op):
         actual = {name: value for name in wanted if (value := node.get_attr(name)) is not None}
-    elif isinstance(node, Call) and isinstance(node.op, Op) and node.op.name.startswith("onnx."):
+    elif (
+        isinstance(node, Call) and isinstance(node.op, Op) and (implied := node.op.dialect.defaults)
+    ):
         with suppress(UnsupportedError):
-            actual = {**upward.onnx_defaults(node.op.name, actual.get("opset")), **actual}
+            actual = {**resolved(implied)(node.op.name, actual), **actual}
     for name, value in wanted.items():
         if name not in actual:
             return f"it has no attribute {name!r}"

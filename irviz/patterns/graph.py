@@ -2,7 +2,7 @@
 
 from functools import cached_property
 
-from irviz.analysis.ancestry import TreeNode
+from irviz.analysis.ancestry import TreeNode, post_dominators
 from irviz.analysis.inference import Inference
 from irviz.ir import UNKNOWN, Expr, IRModule, Op, Type, post_order
 from irviz.ir.errors import IRVizError
@@ -44,14 +44,7 @@ class Graph:
 
     @cached_property
     def _post_dominators(self) -> dict[Expr, TreeNode]:
-        """The tree in which a node's parent is the first node that all its uses lead to."""
-        tree: dict[Expr, TreeNode] = {}
-        for node in reversed(self.order):
-            parent = None
-            for user in self.users[node]:
-                parent, _ = tree[user].meet(parent or tree[user])
-            tree[node] = TreeNode(parent)
-        return tree
+        return post_dominators(self.order)
 
     @cached_property
     def _inference(self) -> Inference:

@@ -9,7 +9,7 @@ from collections.abc import Collection, Sequence
 from functools import cached_property
 
 from irviz.ir import Expr, Function, If, post_order
-from irviz.runtime.rebinding import reused_variables
+from irviz.ir.scopes import reused_variables
 
 
 def unconditional_children(node: Expr) -> Sequence[Expr]:

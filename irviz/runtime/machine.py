@@ -28,7 +28,7 @@ from irviz.ir import (
     Tuple,
     TupleGetItem,
 )
-from irviz.ir.dialect import dialect_of, resolved
+from irviz.ir.dialect import resolved
 from irviz.ir.errors import RunError, UnsupportedError
 from irviz.runtime import jit
 from irviz.runtime.cache import ABSENT, ValueCache
@@ -276,7 +276,7 @@ class Machine:
         try:
             return self.apply(node.op, operands, node.attrs)
         except UnsupportedError as refusal:
-            if not (self.fallback and (fallback := dialect_of(node.op.name).fallback)):
+            if not (self.fallback and (fallback := node.op.dialect.fallback)):
                 raise
             try:
                 result = resolved(fallback)(node, list(operands))

@@ -8,9 +8,9 @@ from functools import cached_property
 from itertools import pairwise
 
 from irviz.ir import Call, Constant, Expr, Function, GlobalVar, If, Let, Op, Var, post_order
+from irviz.ir.scopes import let_values, shadowed_in
 from irviz.runtime.cuts import MAX_CHUNK, chunk_ends
 from irviz.runtime.frontiers import Frontiers, unconditional_children
-from irviz.runtime.rebinding import shadowed_in
 from irviz.runtime.structure import Structure, structure_of
 
 
@@ -46,7 +46,7 @@ class Block:
         self._frontiers = frontiers or Frontiers(roots, self._given)
         own = post_order(roots, skip=self._given, children=unconditional_children)
         self._own = set(own)
-        self._let_values = {node.var: node.value for node in own if isinstance(node, Let)}
+        self._let_values = let_values(own)
         self._captures: dict[Expr, list[Expr]] = {}
         self._inner: dict[Expr, Block] = {}
         self.chunk_of: dict[Expr, Chunk] = {}

@@ -231,7 +231,7 @@ def is_straight_line(node: Expr) -> bool:
 def decomposition(op: Op, operands: Sequence[Expr], attrs: Attrs) -> Expr:
     """What `op` decomposes into over these placeholders."""
     if op.decompose is None:
-        if op.is_known or op.name.startswith("onnx."):
+        if op.is_known or op.dialect.op_named:
             raise UnsupportedError(f"irviz has no kernel for {op}")
         if find_op(op.name) is not None:
             raise UnsupportedError(f"irviz cannot read the attributes of this {op}")

@@ -134,10 +134,10 @@ def _weights_by_bias(exprs: Iterable[Expr]) -> dict[Expr, Expr]:
     for expr in exprs:
         match expr:
             case Call(
-                op=Op(name="nn.bias_add"),
+                op=Op() as op,
                 args=(Call(args=(_, Constant() as weight)), Constant() as bias),
             ) if not (weight.tensor.missing or bias.tensor.missing):
-                if weight.array.shape[:1] == bias.array.shape:
+                if op.name == op.dialect.syntax.bias and weight.array.shape[:1] == bias.array.shape:
                     pairs[bias] = weight
     return pairs
 

@@ -2,19 +2,14 @@
 
 import difflib
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
-from irviz.ir import ANY, BodyRef, Expr, Function, Op, SymbolicDim
+from irviz.ir import ANY, Op, SymbolicDim
 from irviz.ir.errors import IRVizError
 from irviz.ir.operator import REQUIRED, Param, find_op, registered_ops
 from irviz.ir.out_of_scope import why_unknown_op
 
-# TVM prints these ops' operands a second time, as attributes with these names.
-ECHOED_OPERANDS = {"arange": ("start", "stop", "step")}
-
-MAX_OUTPUTS = 100_000
-_ONNX_COUNTS = {"opset": 2**63 - 1, "outputs": MAX_OUTPUTS}
 _SCALARS: dict[str, tuple[tuple[type, ...], str]] = {
     "None": ((type(None),), "None"),
     "bool": ((int,), "True or False"),
@@ -26,10 +21,10 @@ _LIST = re.compile(r"tuple\[(.+), \.\.\.\]")
 
 
 def named_op(name: str, *, lenient: bool) -> Op:
-    """The op called `name`. An unknown one is only a name, if `lenient` or if it is ONNX's."""
+    """The op called `name`. An unknown one is only a name, if `lenient`."""
     if found := find_op(name):
         return found
-    if lenient or name.startswith("onnx."):
+    if lenient:
         return Op(name)
     close = difflib.get_close_matches(name[:100], [op.name for op in registered_ops()], n=1)
     raise IRVizError(why_unknown_op(name, f"did you mean {close[0]}?" if close else None))
@@ -51,31 +46,17 @@ def is_foreign(op: Op, written: Mapping[str, Any]) -> bool:
 def checked_attrs(op: Op, written: Mapping[str, Any]) -> Mapping[str, Any]:
     """All the attributes of a call. One that may be None can be left out, as older dumps do."""
     attrs = dict(written)
+    for name, most in op.dialect.syntax.counts.items():
+        if type(count := attrs.get(name, 0)) is not int or not 0 <= count <= most:
+            raise IRVizError(
+                f"{name} of {op} must be a whole number from 0 to {most:,}, not {count!r}"
+            )
     for param in op.attrs or ():
         if param.name in attrs:
             _check(op, param, attrs[param.name])
         elif param.default is REQUIRED and param.kind.endswith("| None"):
             attrs[param.name] = None
     return op.complete(attrs)
-
-
-def check_structure(op: Op, args: Sequence[Expr], attrs: Mapping[str, Any]) -> None:
-    """Check the attributes that say how a call is built, which everything else relies on."""
-    for name, most in _ONNX_COUNTS.items() if op.name.startswith("onnx.") else ():
-        count = attrs.get(name, 0)
-        if type(count) is not int or not 0 <= count <= most:
-            raise IRVizError(
-                f"{name} of {op} must be a whole number from 0 to {most:,}, not {count!r}"
-            )
-    for name, value in attrs.items():
-        for ref in value if isinstance(value, tuple) else (value,):
-            if isinstance(ref, BodyRef) and not (
-                ref.operand + ref.captures < len(args) and isinstance(args[ref.operand], Function)
-            ):
-                raise IRVizError(
-                    f"{name} of {op} needs operand {ref.operand} to be a function, "
-                    f"with {ref.captures} more operands after it"
-                )
 
 
 def _check(op: Op, param: Param, value: Any) -> None:

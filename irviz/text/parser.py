@@ -21,13 +21,14 @@ from irviz.ir import (
     TupleGetItem,
     Type,
     Var,
-    get_op,
 )
+from irviz.ir.bodies import check_bodies
 from irviz.ir.errors import IRVizError
+from irviz.ir.operator import op_for
 from irviz.ir.out_of_scope import why_left_out
-from irviz.text import dialects, op_calls
+from irviz.text import op_calls, versions
 from irviz.text.names import TYPED_VARIABLE, is_plain_word
-from irviz.text.scopes import Scopes
+from irviz.text.references import References
 from irviz.text.steps import Step, run
 from irviz.text.tokens import END, Tokens
 from irviz.text.type_reader import read_type
@@ -36,11 +37,7 @@ from irviz.text.value_reader import ValueReader
 # A level takes a kilobyte while it is open. No saved file within MAX_PROGRAM_SIZE is this deep.
 MAX_EXPRESSION_DEPTH = 400_000
 
-_INFIX = {
-    "*": (3, "multiply"), "/": (3, "divide"), "+": (2, "add"), "-": (2, "subtract"),
-    "<": (1, "less"), "<=": (1, "less_equal"), ">": (1, "greater"), ">=": (1, "greater_equal"),
-    "==": (0, "equal"), "!=": (0, "not_equal"),
-}  # fmt: skip
+_PRECEDENCE = {"*": 3, "/": 3, "+": 2, "-": 2, "<": 1, "<=": 1, ">": 1, ">=": 1, "==": 0, "!=": 0}
 _is_old_header = re.compile(r"v0\.0\.[1-4]").fullmatch
 _is_field_path = re.compile(r"[0-9]{1,9}(\.[0-9]{1,9})?").fullmatch
 
@@ -58,7 +55,7 @@ class Parser:
             for position, text in enumerate(tokens.texts if "free_var" in source else ())
             if text == "free_var"
         }
-        self._scopes = Scopes(tokens, self._free_names)
+        self._references = References(tokens, self._free_names)
         self._globals: dict[str, tuple[GlobalVar, int]] = {}
         self._unused: list[list[Expr]] = []
         self._ops: dict[str, Op] = {}
@@ -85,7 +82,7 @@ class Parser:
         self._tokens.accept(";")
         if self._tokens.peek() != END:
             raise self._tokens.expected("the end of the text")
-        return self._scopes.finish(expr)
+        return self._references.finish(expr)
 
     def _header(self) -> bool:
         tokens = self._tokens
@@ -95,12 +92,12 @@ class Parser:
         if not tokens.accept("#"):
             return False
         for text in ("[", "version", "="):
-            tokens.expect(text, f"in the header {dialects.HEADERS[dialects.CURRENT]}")
+            tokens.expect(text, f"in the header {versions.HEADERS[versions.CURRENT]}")
         version = tokens.unquoted(tokens.take())
-        if version not in dialects.HEADERS:
+        if version not in versions.HEADERS:
             raise tokens.error(f"version {version!r} is neither 0.0.5 nor 0.0.4", back=1)
         tokens.expect("]")
-        return version == dialects.OLD
+        return version == versions.OLD
 
     def _skip_data_types(self) -> None:
         """TVM's importers put its prelude's types at the top of a dump, used or not."""
@@ -126,18 +123,18 @@ class Parser:
             variable = self._global()
             if variable in module:
                 raise tokens.error(f"@{variable.name_hint} is defined twice", back=1)
-            self._scopes = Scopes(tokens, self._free_names)
-            function = self._scopes.finish(run(self._function()))
+            self._references = References(tokens, self._free_names)
+            function = self._references.finish(run(self._function()))
             assert isinstance(function, Function)
             module[variable] = function
         return module
 
     def _function(self) -> Step[Function]:
-        tokens, scopes = self._tokens, self._scopes
+        tokens, references = self._tokens, self._references
         if tokens.peek() == "[":
             raise tokens.error("type parameters and algebraic data types are out of scope")
         tokens.expect("(", "to open the parameters")
-        scopes.open()
+        references.open()
         params: dict[str, Var] = {}
         attrs: dict[str, Any] = {}
         for _ in tokens.items(")"):
@@ -148,13 +145,13 @@ class Parser:
             name, var = self._declaration()
             if params.setdefault(name, var) is not var:
                 raise tokens.error_at(start, f"there are two parameters called %{name}")
-            scopes.bind(name, var)
+            references.bind(name, var)
         result_type = read_type(tokens) if tokens.accept("->") else None
-        scopes.function_depth += 1
+        references.function_depth += 1
         self._unused.append([])
         body = yield self._braced()
-        scopes.function_depth -= 1
-        scopes.close()
+        references.function_depth -= 1
+        references.close()
         span, unused = self._values.span(), self._unused.pop()
         attrs = {name: value for name, value in attrs.items() if value is not ANY}
         return Function(params.values(), body, result_type, None, attrs, span, unused=unused)
@@ -184,18 +181,18 @@ class Parser:
         return body
 
     def _block(self) -> Step[Expr]:
-        tokens, scopes = self._tokens, self._scopes
-        scopes.open()
+        tokens, references = self._tokens, self._references
+        references.open()
         lets: list[tuple[Var, Expr]] = []
         while True:
             if tokens.peek(1) == "=" and tokens.peek().startswith("%"):
                 name = tokens.take()[1:]
                 tokens.take()
-                scopes.bind_shared(name, (yield self._expression()))
+                references.bind_shared(name, (yield self._expression()))
             elif tokens.accept("let"):
                 lets.append((yield self._let()))
             elif tokens.accept("free_var"):
-                scopes.bind_free(*self._declaration())
+                references.bind_free(*self._declaration())
                 tokens.accept(";")
                 continue
             elif self._unused and tokens.accept("unused"):
@@ -209,22 +206,22 @@ class Parser:
         if tokens.peek() in ("}", END):
             raise tokens.expected("an expression for the result")
         result: Expr = yield self._expression()
-        scopes.close()
+        references.close()
         for var, value in reversed(lets):
             result = Let(var, value, result)
         return result
 
     def _let(self) -> Step[tuple[Var, Expr]]:
-        tokens, scopes = self._tokens, self._scopes
+        tokens, references = self._tokens, self._references
         name, var = self._declaration()
         tokens.expect("=", "after the variable")
         # Only a function sees its own variable: in `let %x = f(%x)`, the value has the earlier %x.
         is_recursive = tokens.peek() == "fn"
         if is_recursive:
-            scopes.bind_let(name, var)
+            references.bind_let(name, var)
         value = yield self._block() if tokens.peek() == "let" else self._expression()
         if not is_recursive:
-            scopes.bind_let(name, var)
+            references.bind_let(name, var)
         return var, value
 
     def _expression(self, tightest: int = 0) -> Step[Expr]:
@@ -239,9 +236,8 @@ class Parser:
                 expr = Call(expr, args, attrs, span=self._values.span())
             else:
                 expr = self._fields(expr)
-        while (infix := _INFIX.get(tokens.peek())) and infix[0] >= tightest:
-            tokens.take()
-            expr = get_op(infix[1])(expr, (yield self._expression(infix[0] + 1)))
+        while (level := _PRECEDENCE.get(tokens.peek(), -1)) >= tightest:
+            expr = op_for(tokens.take())(expr, (yield self._expression(level + 1)))
         self._depth -= 1
         return expr
 
@@ -265,13 +261,13 @@ class Parser:
         if tokens.accept("if"):
             return (yield from self._if())
         if tokens.accept("-"):
-            return get_op("negative")((yield self._expression(len(_INFIX))))
+            return op_for("neg")((yield self._expression(len(_PRECEDENCE))))
         self._refuse_out_of_scope()
         raise tokens.expected("an expression")
 
     def _reference(self) -> Expr:
         name = self._tokens.take()[1:]
-        return self._scopes.look_up(name, self._values.span)
+        return self._references.look_up(name, self._values.span)
 
     def _global(self) -> GlobalVar:
         tokens = self._tokens
@@ -319,17 +315,17 @@ class Parser:
             except IRVizError as error:
                 raise tokens.error_at(start, str(error)) from None
         tokens.take()
-        args, attrs = yield from self._arguments(op_calls.ECHOED_OPERANDS.get(op.name, ()))
+        args, attrs = yield from self._arguments(op.dialect.syntax.echoed.get(op.name, ()))
         if self._lenient and attrs and op_calls.is_foreign(op, attrs):
             op = Op(op.name)
+        span = self._values.span(keep_type=not op.is_known)
         try:
-            complete = op_calls.checked_attrs(op, attrs)
-            op_calls.check_structure(op, args, attrs)
+            given = op_calls.checked_attrs(op, attrs)
+            padded = versions.with_full_padding(op, given) if self._is_old else given
+            check_bodies(call := Call(op, args, padded, span=span))
         except IRVizError as error:
             raise tokens.error_at(start, str(error)) from None
-        if self._is_old:
-            complete = dialects.with_full_padding(op, complete)
-        return Call(op, args, complete, span=self._values.span(keep_type=not op.is_known))
+        return call
 
     def _arguments(self, echoed: Sequence[str] = ()) -> Step[tuple[list[Expr], dict[str, Any]]]:
         tokens = self._tokens

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from irviz.ir import Expr, Function, If, IRModule, Let, Var
-from irviz.text import dialects
+from irviz.text import versions
 from irviz.text.layout import ATOMS, COMPOUNDS, Layout
 from irviz.text.names import variable_text
 from irviz.text.spelling import Speller, Style
@@ -65,7 +65,7 @@ class Printer:
         speller = self.speller
         for expr in statements:
             if isinstance(expr, Var):
-                end = "" if speller.style.version == dialects.OLD else ";"
+                end = "" if speller.style.version == versions.OLD else ";"
                 self._line(f"free_var {speller.declaration(expr)}{end}", expr)
             elif isinstance(expr, COMPOUNDS):
                 self._line(f"{speller.reference(expr)} = ", expr)

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from irviz.ir import Expr, Function, If, IRModule, Let, Type, Var, post_order
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError, SaveError
-from irviz.text import dialects
+from irviz.text import versions
 from irviz.text.layout import ATOMS
 from irviz.text.metadata import write_metadata
 from irviz.text.numbering import Numbering, number
@@ -38,7 +38,7 @@ def astext(
     show_meta_data: bool = True,
     annotate: Callable[[Any], str] | None = None,
     *,
-    version: str = dialects.CURRENT,
+    version: str = versions.CURRENT,
 ) -> str:
     """The text with its header, as TVM writes it. Floats are rounded to six digits.
 
@@ -47,7 +47,7 @@ def astext(
         type comment.
     version: "0.0.5", or "0.0.4" for the older dialect.
     """
-    if version not in dialects.HEADERS:
+    if version not in versions.HEADERS:
         raise IRVizError(f"there is no text version {version!r}: use '0.0.5' or '0.0.4'")
     return _document(program, Style(version, annotate=annotate), show_meta_data)
 
@@ -91,14 +91,14 @@ def locate(expr: Expr, root: IRModule | Expr) -> str:
 @collector_paused()
 def _document(program: IRModule | Expr, style: Style, show_meta_data: bool) -> str:
     printer = Printer(style)
-    parts = [dialects.HEADERS[style.version], printer.program(program)]
+    parts = [versions.HEADERS[style.version], printer.program(program)]
     if style.exact and sum(len(part) + 1 for part in parts) > MAX_PROGRAM_SIZE:
         raise SaveError(f"the program would pass the limit of {MAX_PROGRAM_SIZE:,} characters")
     if printer.speller.has_metadata and show_meta_data:
         section = write_metadata(printer.speller.constants, filter(None, printer.defined))
-        parts += [dialects.METADATA_MARKS[style.version], section]
+        parts += [versions.METADATA_MARKS[style.version], section]
     elif printer.speller.has_metadata:
-        parts.append(dialects.OMISSION_NOTES[style.version])
+        parts.append(versions.OMISSION_NOTES[style.version])
     return "\n".join(parts)
 
 

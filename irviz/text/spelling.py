@@ -27,12 +27,11 @@ from irviz.ir import (
 )
 from irviz.ir.errors import SaveError
 from irviz.ir.names import NameScope
-from irviz.text import dialects
+from irviz.text import versions
 from irviz.text.comments import span_fields
 from irviz.text.layout import Layout
 from irviz.text.literals import float_text, scalar_text
 from irviz.text.names import quote, stem_of, variable_text, word_text
-from irviz.text.op_calls import ECHOED_OPERANDS
 from irviz.text.type_text import dim_text, type_text
 
 
@@ -45,7 +44,7 @@ class Style:
     types: gives the type of each expression, in place of the one that InferType left on it.
     """
 
-    version: str = dialects.CURRENT
+    version: str = versions.CURRENT
     exact: bool = False
     annotate: Callable[[Any], str] | None = None
     types: Callable[[Expr], Type] | None = None
@@ -132,7 +131,7 @@ class Speller:
         """What follows an expression, with its leading space."""
         if self.style.annotate is not None:
             return self.style.annotate(expr) or ""
-        is_old = self.style.version == dialects.OLD
+        is_old = self.style.version == versions.OLD
         if isinstance(expr, If | Let | GlobalVar) and not self.style.exact:
             return ""
         if isinstance(expr, Let | GlobalVar) or (is_old and not isinstance(expr, Call | Constant)):
@@ -172,18 +171,19 @@ class Speller:
         if not attrs or not isinstance(op, Op):
             return self.attributes(attrs)
         shown = dict(
-            dialects.with_short_padding(op, attrs) if self.style.version == dialects.OLD else attrs
+            versions.with_short_padding(op, attrs) if self.style.version == versions.OLD else attrs
         )
         for param in op.attrs or ():
             value = shown[param.name]
             is_default = value == param.default
             if is_default and (not self.style.exact or repr(value) == repr(param.default)):
                 del shown[param.name]
-        is_onnx = op.name.startswith("onnx.")
-        return [*self._echoed_operands(call), *self.attributes(shown, exact=is_onnx)]
+        exact = op.dialect.syntax.exact_floats
+        return [*self._echoed_operands(call), *self.attributes(shown, exact=exact)]
 
     def _echoed_operands(self, call: Call) -> list[str]:
-        names = ECHOED_OPERANDS.get(call.op.name, ()) if isinstance(call.op, Op) else ()
+        op = call.op
+        names = op.dialect.syntax.echoed.get(op.name, ()) if isinstance(op, Op) else ()
         if not names or self.style.exact:
             return []
         return [f"{name}={self._meta(arg)}" for name, arg in zip(names, call.args, strict=False)]

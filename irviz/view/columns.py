@@ -22,6 +22,7 @@ from irviz.ir import (
     Tuple,
     Type,
     Var,
+    scopes,
 )
 from irviz.ir.dtypes import is_float
 from irviz.ir.expr import traits_of
@@ -39,7 +40,7 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
     """All that the page needs to draw, search and inspect `subject`. It holds no weights."""
     exprs, inference = subject.exprs, subject.inference
     weights = weight_parameters(subject.root)
-    let_values: dict[Expr, Expr] = {e.var: e.value for e in exprs if isinstance(e, Let)}
+    let_values = scopes.let_values(exprs)
     described = [_describe(subject, expr, expr in weights, expr in let_values) for expr in exprs]
     types = [inference.type(expr) for expr in exprs]
     arithmetic, groups = _shape_arithmetic(subject), Groups(subject)

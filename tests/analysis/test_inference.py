@@ -60,7 +60,7 @@ def test_a_function_is_typed_by_the_parameter_that_takes_it():
 def test_a_variable_bound_by_two_lets_is_refused():
     v = relay.var("v")
     total = relay.Let(v, relay.const(1), v) + relay.Let(v, relay.const(2), v)
-    with pytest.raises(irviz.IRVizError, match=r"%v.*two lets bind it"):
+    with pytest.raises(irviz.IRVizError, match=r"%v.*two lets bind %v"):
         irviz.run(total)
 
 

@@ -11,7 +11,7 @@ import pytest
 
 import irviz
 from irviz import relay
-from irviz.formats.dot import MOST_BOXES
+from irviz.view.dot import MOST_BOXES
 from tests.view.models import HOSTILE_NAME, image, small_cnn
 
 SVG = "{http://www.w3.org/2000/svg}"

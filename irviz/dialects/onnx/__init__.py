@@ -1,6 +1,7 @@
 """ONNX: models open one to one as `onnx.*` ops, and modules save as models."""
 
 from irviz.ir import Dialect, FileFormat
+from irviz.ir.dialect import Syntax
 
 DIALECT = Dialect(
     prefix="onnx.",
@@ -17,4 +18,6 @@ DIALECT = Dialect(
     shown_attribute="irviz.dialects.onnx.dtypes:shown_attribute",
     engines=(("onnxruntime", "irviz.dialects.onnx.engine:onnx_runtime"),),
     runner="irviz.dialects.onnx.engine:runner_for",
+    defaults="irviz.dialects.onnx.ops.schemas:implied_attributes",
+    syntax=Syntax(counts={"opset": 2**63 - 1, "outputs": 100_000}, exact_floats=True),
 )

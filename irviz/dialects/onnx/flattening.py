@@ -10,7 +10,6 @@ from typing import Any
 from irviz.dialects.onnx.as_read import calls_function_as_read, graph_operands
 from irviz.dialects.onnx.local_functions import MAX_EXPANDED_NODES
 from irviz.dialects.onnx.records import record_of
-from irviz.formats.scoping import with_separate_parameters
 from irviz.ir import (
     Call,
     Expr,
@@ -27,6 +26,8 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.errors import SaveError
+from irviz.ir.scopes import let_values
+from irviz.passes.inlining import with_separate_parameters
 
 _MAX_INLINING_DEPTH = 100
 _MAX_TUPLE_PARTS = 1_000_000
@@ -111,8 +112,7 @@ class _Inliner:
         self._keeps_local_functions = keep_local_functions
         self._active: list[Function] = []
         self._inlined_nodes = 0
-        nodes = post_order(module.functions.values())
-        self._let_values: dict[Expr, Expr] = {n.var: n.value for n in nodes if isinstance(n, Let)}
+        self._let_values = let_values(post_order(module.functions.values()))
 
     def rebuilt(self, function: Function, scope: ChainMap[Expr, Any]) -> Function:
         *unused, body = map(_as_value, self._evaluate([*function.unused, function.body], scope))

@@ -5,9 +5,9 @@ from pathlib import Path
 from irviz import text
 from irviz.dialects.relay.dump_types import typed_as_written, with_placeholder_types
 from irviz.formats.files import atomic_write
-from irviz.formats.scoping import with_separate_parameters
 from irviz.ir import Call, IRModule, post_order
 from irviz.ir.errors import IRVizError, LoadError, SaveError
+from irviz.passes.inlining import with_separate_parameters
 from irviz.runtime.limits import OutOfMemoryError, claim_memory, static_bytes
 from irviz.text.parsing import MAX_PROGRAM_SIZE, program_size
 from irviz.text.spelling import constants_among

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any
 
@@ -45,6 +46,12 @@ def attribute_defaults(op_type: str, opset: int | None) -> dict[str, Any]:
         else None
         for name, attribute in attributes
     }
+
+
+def implied_attributes(op_name: str, attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The attributes that a node has where its file gives none."""
+    defaults = attribute_defaults(op_name.removeprefix("onnx."), attrs.get("opset"))
+    return {name: value for name, value in defaults.items() if value is not None}
 
 
 @cache

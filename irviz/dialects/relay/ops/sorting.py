@@ -3,8 +3,9 @@
 import numpy as np
 
 from irviz.dialects.relay.ops.rules import require_choice, with_dims
-from irviz.ir import ANY, Array, Dim, Family, TensorType, Trait, TupleType, Type, dims, op, upward
+from irviz.ir import ANY, Array, Dim, Family, TensorType, Trait, TupleType, Type, dims, op
 from irviz.ir.errors import TypeRuleError
+from irviz.runtime.limits import claim_memory
 
 
 @op("sort", kernel="sorting:sort", family=Family.REDUCTION)
@@ -47,7 +48,7 @@ def topk(
 
 def claim_coordinates(condition: Array) -> None:
     """NumPy makes a vector of 64-bit indices for each axis, and then joins them."""
-    upward.claim_memory(2 * int(np.count_nonzero(condition)) * condition.ndim * 8)
+    claim_memory(2 * int(np.count_nonzero(condition)) * condition.ndim * 8)
 
 
 @op(

@@ -7,10 +7,9 @@ from typing import Any
 
 import graphviz
 
-from irviz.formats.diagram import Box, Diagram, Edge
 from irviz.formats.files import atomic_write
-from irviz.ir import upward
 from irviz.ir.errors import SaveError
+from irviz.view.diagram import Box, Diagram, Edge, make_diagram
 
 #: Graphviz's time grows much faster than the graph.
 MOST_BOXES = 1500
@@ -42,7 +41,7 @@ _MARKS = {"added": "+", "removed": "\N{MINUS SIGN}", "changed": "~", "retyped": 
 
 def write(item: Any, path: Path, *, function: str = "main") -> None:
     """Draw a module or a diff, in the format that the suffix of `path` names."""
-    diagram: Diagram = upward.diagram(item, function=function)
+    diagram = make_diagram(item, function=function)
     content = to_dot(diagram).encode()
     if (picture := path.suffix.lower().removeprefix(".")) != "dot":
         if len(diagram.boxes) > MOST_BOXES:

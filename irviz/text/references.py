@@ -32,7 +32,7 @@ class _EarlyUse:
     function_depth: int
 
 
-class Scopes:
+class References:
     """Names are held as written, without the `%`. `free_names` are those of `free_var` lines."""
 
     def __init__(self, tokens: Tokens, free_names: set[str]) -> None:

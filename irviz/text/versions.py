@@ -17,8 +17,6 @@ OMISSION_NOTES = {
     OLD: "// meta data omitted. you can use show_meta_data=True to include meta data",
 }
 
-_SPATIAL_RANK = re.compile(r"nn\.\w*?([123])d")
-
 
 def with_short_padding(op: Op, attrs: Mapping[str, Any]) -> Mapping[str, Any]:
     """`attrs` as 0.0.4 has them: a symmetric padding is one number for each axis."""
@@ -34,5 +32,5 @@ def with_full_padding(op: Op, attrs: Mapping[str, Any]) -> Mapping[str, Any]:
 
 
 def _padding(op: Op, attrs: Mapping[str, Any]) -> tuple[int, tuple[int, ...]]:
-    rank, padding = _SPATIAL_RANK.match(op.name), attrs.get("padding")
+    rank, padding = re.match(op.dialect.syntax.windowed, op.name), attrs.get("padding")
     return (int(rank[1]), padding) if rank and isinstance(padding, tuple) else (0, ())
