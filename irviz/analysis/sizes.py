@@ -1,23 +1,43 @@
-"""The sizes that a user gives to named dimensions, as `dims=`."""
+"""The sizes of the inputs' open dimensions: those given as `dims=`, and the usual ones."""
 
 import operator
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from irviz.ir import Type
+from irviz.ir import ANY, TensorType, Type
 from irviz.ir.dims import symbols_in
 from irviz.ir.errors import InputError
-from irviz.ir.types import tensor_types_in
+from irviz.ir.types import map_tensor_types, tensor_types_in
 from irviz.ir.wording import listed
 
+# What a dimension counts as when nobody sizes it: in a total of costs, and in a sample.
+UNIT, BATCH, LENGTH, IMAGE_SIDE = 1, 1, 16, 224
 _MAX_SIZE = 2**63 - 1
 
 
 def dimension_names(types: Iterable[Type]) -> list[str]:
     """The names of the symbolic dimensions in `types`, in the order of first use."""
-    shapes = [tensor.known_shape or () for type_ in types for tensor in tensor_types_in(type_)]
-    names = (name for shape in shapes for dim in shape for name in sorted(symbols_in(dim)))
-    return list(dict.fromkeys(names))
+    return list(usual_sizes(types))
+
+
+def with_named_dims(name: str, type_: Type) -> Type:
+    """The type of the input `name`, in which an unknown dimension goes by one like `image[0]`."""
+
+    def named(tensor: TensorType) -> Type:
+        shape = [f"{name}[{i}]" if d == ANY else d for i, d in enumerate(tensor.known_shape or ())]
+        return tensor.with_shape(shape) if shape else tensor
+
+    return map_tensor_types(type_, named)
+
+
+def usual_sizes(types: Iterable[Type]) -> dict[str, int]:
+    """A size for each symbol in `types`, by where it first stands."""
+    sizes: dict[str, int] = {}
+    for tensor in (tensor for type_ in types for tensor in tensor_types_in(type_)):
+        for axis, dim in enumerate(tensor.known_shape or ()):
+            size = BATCH if axis == 0 else IMAGE_SIDE if tensor.rank == 4 and axis > 1 else LENGTH
+            sizes |= {name: size for name in sorted(symbols_in(dim)) if name not in sizes}
+    return sizes
 
 
 def checked_dims(

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from irviz.analysis.cost import Cost, Costs
 from irviz.analysis.inference import infer
 from irviz.analysis.name_scopes import name_scope
-from irviz.analysis.sizes import checked_dims, dimension_names
+from irviz.analysis.sizes import UNIT, checked_dims, dimension_names
 from irviz.ir import Call, Expr, Function, GlobalVar, IRModule, Op, post_order
 from irviz.ir.module import as_module
 
@@ -95,7 +95,7 @@ def summary(
     module = as_module(mod)
     root, inference = module[function], infer(module)
     names = dimension_names(map(inference.type, root.params))
-    sizes = dict.fromkeys(names, 1) | checked_dims(dims, names)
+    sizes = dict.fromkeys(names, UNIT) | checked_dims(dims, names)
 
     costs = Costs(inference, sizes).of_function(root)
     calls = [node for node in post_order(root) if isinstance(node, Call)]

@@ -1,6 +1,5 @@
 """Finds the node that first makes a NaN or an Inf."""
 
-import re
 import warnings
 from collections.abc import Mapping
 from functools import partial
@@ -16,12 +15,11 @@ from irviz.debug.sides import open_module
 from irviz.ir import Call, Constant, Expr, IRModule, Op, Var
 from irviz.ir.dtypes import dtype_name, is_float
 from irviz.ir.errors import RunError
+from irviz.ir.traits import Trait
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Value, is_tensor
 
 _NAN, _PLUS_INF, _MINUS_INF = "NaN", "Inf", "-Inf"
-# The ops for which an infinity is the usual way to say "leave this one out".
-_TAKES_MASK = re.compile(r"softmax|attention|topk|max|min|(^|\.)exp$", re.IGNORECASE)
 
 
 def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | None:
@@ -106,7 +104,9 @@ def _escaping(module: IRModule, stepper: Stepper, held: Mapping[Expr, set[str]])
         if node not in held:
             continue
         carries = held[node] and _NAN not in held[node]
-        is_harmless = isinstance(op, Op) and (op.shape_operands or _TAKES_MASK.search(op.name))
+        is_harmless = isinstance(op, Op) and (
+            op.shape_operands or Trait.IGNORES_MINUS_INF in op.traits
+        )
         if node in escaping if carries else not is_harmless:
             escaping.update(stepper.operands(node))
     return escaping

@@ -13,7 +13,7 @@ from irviz.runtime.errors import CancelledError, check_types, reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
 from irviz.runtime.lazy_values import Values
 from irviz.runtime.limits import DEFAULT_CACHE_BYTES, claim_memory
-from irviz.runtime.samples import sample_dims, sample_inputs
+from irviz.runtime.samples import sample_inputs, sample_sizes
 from irviz.runtime.startup import import_machine
 from irviz.runtime.value import Failure, Value, map_arrays, size_in_bytes, to_host
 
@@ -25,8 +25,8 @@ __all__ = [
     "check_inputs",
     "evaluate_op",
     "run",
-    "sample_dims",
     "sample_inputs",
+    "sample_sizes",
     "values",
 ]
 

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from irviz.analysis.inference import Inference, infer
+from irviz.analysis.sizes import checked_dims, usual_sizes, with_named_dims
 from irviz.ir import (
     Call,
     Dim,
@@ -21,51 +22,25 @@ from irviz.ir import (
     Type,
     post_order,
 )
-from irviz.ir.dims import substitute, symbols_in
+from irviz.ir.dims import substitute
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
 from irviz.ir.errors import InputError
 from irviz.ir.module import as_module
-from irviz.ir.types import tensor_types_in
+from irviz.ir.traits import Trait
 from irviz.runtime.inputs import input_names, parameter_types
 from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.value import Value
 
-_BATCH, _LENGTH, _IMAGE_SIDE = 1, 16, 224
+_KEEPS_ELEMENTS = Trait.MOVES_ELEMENTS | Trait.ONLY_LAYOUT | Trait.CASTS
 _MASK = re.compile("mask", re.IGNORECASE)
 _LENGTHS = re.compile("len(gth)?s?$", re.IGNORECASE)
 _WEIGHT = re.compile("weight|kernel", re.IGNORECASE)
 _POSITIVE = re.compile("(^|[_.])(var|variance|std|scales?|speed|gamma)$", re.IGNORECASE)
 
 
-def sample_dims(mod: IRModule | Expr, *, function: str = "main") -> dict[str, int]:
-    """The size that the samples give each symbol in the inputs' shapes."""
-    sizes: dict[str, int] = {}
-    for param in as_module(mod)[function].params:
-        for tensor in tensor_types_in(param.type_annotation) if param.type_annotation else ():
-            for axis, dim in enumerate(tensor.known_shape or ()):
-                for name in sorted(symbols_in(dim)):
-                    sizes.setdefault(name, _usual_size(axis, tensor.rank))
-    return sizes
-
-
-def unnamed_dims(module: IRModule, *, function: str = "main") -> dict[str, tuple[str, int]]:
-    """The input and the axis of each dimension that has no name, under one such as `image[0]`."""
-    return {
-        f"{name}[{axis}]": (name, axis)
-        for name, type_ in _input_types(module, function).items()
-        if isinstance(type_, TensorType)
-        for axis, dim in enumerate(type_.known_shape or ())
-        if not isinstance(dim, int) and not symbols_in(dim)
-    }
-
-
 def sample_sizes(module: IRModule, *, function: str = "main") -> dict[str, int]:
     """The size that the samples give each dimension that `dims=` can set, named or not."""
-    types, sizes = _input_types(module, function), sample_dims(module, function=function)
-    for key, (name, axis) in unnamed_dims(module, function=function).items():
-        (tensor,) = tensor_types_in(types[name])
-        sizes.setdefault(key, _usual_size(axis, tensor.rank))
-    return sizes
+    return usual_sizes(_input_types(module, function).values())
 
 
 def sample_inputs(
@@ -83,13 +58,8 @@ def sample_inputs(
     """
     module = as_module(mod)
     sizes = sample_sizes(module, function=function)
-    for name, size in (dims or {}).items():
-        if name not in sizes:
-            known = ", ".join(sizes) or "none"
-            raise InputError(f"no input has a dimension called {name!r}: the names are {known}")
-        if not isinstance(size, int | np.integer) or size < 0:
-            raise InputError(f"the size of {name} must be a whole number, got {size!r}")
-        sizes[name] = int(size)
+    sizes |= checked_dims(dims, sizes)
+    types = _input_types(module, function)
     inference = infer(module)
     bounds = _index_bounds(module[function], inference)
     params = module[function].params
@@ -98,7 +68,7 @@ def sample_inputs(
     for name, param in zip(input_names(params), params, strict=True):
         random = np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))])
         bound = _size(bounds[param], sizes, 1) if param in bounds else None
-        samples[name] = value = _sample(name, inference.type(param), sizes, random, bound, length)
+        samples[name] = value = _sample(name, types[name], sizes, random, bound, length)
         if isinstance(value, np.ndarray) and value.ndim > 1:
             length = value.shape[1]
     return samples
@@ -106,13 +76,8 @@ def sample_inputs(
 
 def _input_types(module: IRModule, function: str) -> dict[str, Type]:
     types = parameter_types(module, function)
-    return dict(zip(input_names(types), types.values(), strict=True))
-
-
-def _usual_size(axis: int, rank: int) -> int:
-    if axis == 0 and rank > 0:
-        return _BATCH
-    return _IMAGE_SIDE if rank == 4 and axis > 1 else _LENGTH
+    named = zip(input_names(types), types.values(), strict=True)
+    return {name: with_named_dims(name, type_) for name, type_ in named}
 
 
 def _size(dim: Dim, sizes: Mapping[str, int], default: int) -> int:
@@ -135,10 +100,7 @@ def _sample(
         return [item] if isinstance(type_, SequenceType) else item
     if not isinstance(type_, TensorType) or not type_.has_rank:
         raise InputError(f"cannot make a sample of {name!r}, whose type is {type_}: give inputs")
-    shape = [
-        _size(dim, sizes, sizes.get(f"{name}[{axis}]", _usual_size(axis, type_.rank)))
-        for axis, dim in enumerate(type_.shape)
-    ]
+    shape = [_size(dim, sizes, 1) for dim in type_.shape]
     # The numbers are drawn in 64 bits, and then cast.
     claim_memory(checked_bytes(type_.with_shape(shape)) + 8 * math.prod(shape))
     dtype = numpy_dtype(type_.dtype)
@@ -185,14 +147,6 @@ def _index_bounds(root: Expr, inference: Inference) -> dict[Expr, Dim]:
         ):
             for operand, rows in node.op.index_bound(*types, **node.attrs).items():
                 limit(node.args[operand], rows)
-        if node in bounds and node.op.name in _REARRANGING:
+        if node in bounds and node.op.traits & _KEEPS_ELEMENTS:
             limit(node.args[0], bounds[node])
     return bounds
-
-
-_REARRANGING = frozenset(
-    ["broadcast_to", "cast", "copy", "dyn.reshape", "expand_dims", "reshape", "squeeze"]
-    + ["strided_slice", "tile", "transpose"]
-    + [f"onnx.{name}" for name in ("Cast", "Expand", "Flatten", "Gather", "Identity", "Reshape")]
-    + [f"onnx.{name}" for name in ("Slice", "Squeeze", "Tile", "Transpose", "Unsqueeze")]
-)

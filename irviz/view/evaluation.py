@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from irviz import runtime
+from irviz.analysis.sizes import dimension_names, with_named_dims
 from irviz.ir import SymbolicDim, TensorType
 from irviz.runtime.value import Value, type_of
 from irviz.view.messages import RefusedError
@@ -61,15 +62,20 @@ class Evaluation:
             return self._values[subject]
 
     def dims(self, subject: Subject) -> dict[str, int]:
-        """The sizes of a subject's symbols: by the inputs, another version, or else the samples."""
-        sizes = runtime.sample_dims(subject.module, function=subject.function)
+        """Those of `sizes` that the subject's types name."""
+        names = dimension_names(subject.input_types.values())
+        return {name: size for name, size in self.sizes(subject).items() if name in names}
+
+    def sizes(self, subject: Subject) -> dict[str, int]:
+        """A subject's open dimensions: by the inputs, another version, or else the samples."""
+        sizes = runtime.sample_sizes(subject.module, function=subject.function)
         known = self.subjects[-1].input_types | {
             name: type_of(value)
             for name, value in self.inputs.items()
             if isinstance(value, np.ndarray)
         }
-        for name, declared in subject.input_types.items():
-            actual = known.get(name)
+        for name, type_ in subject.input_types.items():
+            declared, actual = with_named_dims(name, type_), known.get(name)
             if isinstance(declared, TensorType) and isinstance(actual, TensorType):
                 pairs = zip(declared.known_shape or (), actual.known_shape or (), strict=False)
                 for dim, size in pairs:

@@ -1,6 +1,5 @@
 """Requests about the inputs."""
 
-from irviz.runtime.samples import sample_sizes, unnamed_dims
 from irviz.runtime.value import type_of
 from irviz.view.labels import type_label
 from irviz.view.messages import BadRequestError, Reply, integer
@@ -20,13 +19,7 @@ def describe_inputs(request: Request) -> Reply:
         }
         for name, declared in subject.input_types.items()
     ]
-    sizes = sample_sizes(subject.module, function=subject.function)
-    for key, (name, axis) in unnamed_dims(subject.module, function=subject.function).items():
-        if name in given:
-            sizes[key] = given[name].shape[axis]
-    return Reply(
-        {"inputs": inputs, "dims": sizes | evaluation.dims(subject), "seed": evaluation.seed}
-    )
+    return Reply({"inputs": inputs, "dims": evaluation.sizes(subject), "seed": evaluation.seed})
 
 
 def draw_samples(request: Request) -> Reply:
