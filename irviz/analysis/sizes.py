@@ -25,7 +25,7 @@ def with_named_dims(name: str, type_: Type) -> Type:
 
     def named(tensor: TensorType) -> Type:
         shape = [f"{name}[{i}]" if d == ANY else d for i, d in enumerate(tensor.known_shape or ())]
-        return tensor.with_shape(shape) if shape else tensor
+        return TensorType(shape, tensor.dtype) if shape else tensor
 
     return map_tensor_types(type_, named)
 

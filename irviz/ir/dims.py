@@ -9,7 +9,9 @@ from __future__ import annotations
 import math
 import operator
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property, reduce
 from typing import SupportsIndex, TypeAlias
@@ -201,10 +203,35 @@ def is_at_most(left: Dim, right: Dim) -> bool:
     )
 
 
+# Pairs of sizes, each with whether a 1 on one side would be stretched to the other.
+Equalities: TypeAlias = dict[tuple[Dim, Dim, bool], None]
+_equalities: ContextVar[Equalities | None] = ContextVar("equalities", default=None)
+
+
+@contextmanager
+def noting_equalities() -> Iterator[Equalities]:
+    """Collects the sizes that type rules need equal. Within it, a broadcast takes them to be."""
+    noted: Equalities = {}
+    token = _equalities.set(noted)
+    try:
+        yield noted
+    finally:
+        _equalities.reset(token)
+
+
+def _note(left: Dim, right: Dim, *, may_stretch: bool) -> bool:
+    # A rule that asks about 0, 1 or -1 is choosing between cases, not making a demand.
+    if (noted := _equalities.get()) is None or {left, right} & {ANY, -1, 0, 1}:
+        return False
+    noted[left, right, may_stretch] = None
+    return True
+
+
 def may_equal(left: Dim, right: Dim) -> bool:
     """False only if the two certainly differ."""
     if isinstance(left, int) and isinstance(right, int):
         return left == right
+    _note(left, right, may_stretch=False)
     low, high = _bounds(left - right)
     return low <= 0 <= high
 
@@ -224,13 +251,14 @@ def broadcast(left: Dim, right: Dim) -> Dim:
         return right
     if isinstance(left, int) and isinstance(right, int):
         raise TypeRuleError(f"dimensions {left} and {right} do not broadcast")
+    is_noted = _note(left, right, may_stretch=True)
     if isinstance(left, int) or isinstance(right, int):
         return left if isinstance(left, int) else right
     for whole, capped in ((left, right), (right, left)):
         # min(n, cap) is 1 only where n is, so it cannot be the one that decides.
         if whole in _arguments("min", capped) and _bounds(capped)[1] < math.inf:
             return whole if _bounds(capped)[1] >= 1 else ANY
-    return ANY
+    return left if is_noted else ANY
 
 
 def symbols_in(dim: Dim) -> set[str]:
