@@ -175,8 +175,8 @@ def compare(
         str, typer.Argument(help="The version to hold against it, in the same forms.")
     ],
     inputs: Annotated[
-        Path | None,
-        typer.Option(help="A .npz of inputs by name, if not samples or those in a dump."),
+        list[Path] | None,
+        typer.Option(help="A .npz or folder of inputs, or one as .npy or .pb. Repeatable."),
     ] = None,
     dims: Dims = None,
     rtol: Annotated[float | None, typer.Option(min=0, help="Relative tolerance.")] = None,
@@ -186,22 +186,26 @@ def compare(
     as_json: AsJson = False,
 ) -> None:
     """Run two versions and find the first tensor that differs. Exits with 1 if one does."""
-    from irviz.debug.sides import open_side, read_npz
-    from irviz.runtime.samples import sample_sizes
+    from irviz.debug.sides import open_side
+    from irviz.formats.arrays import read_feeds
+    from irviz.runtime.samples import sample_sizes, telling_samples
 
     sides = [open_side(side) for side in (reference, other)]
     models = [side for side in sides if isinstance(side, irviz.IRModule)]
-    feed: dict[str, Any] | None = None
-    if inputs is not None and dims:
+    feeds: list[Any] = [None]
+    if inputs and dims:
         raise irviz.IRVizError("--dim sizes the samples, so it cannot go with --inputs")
-    if inputs is not None:
-        feed = read_npz(inputs)
+    if inputs:
+        feeds = read_feeds(inputs, models)
     elif models and not any(isinstance(side, dict) for side in sides):
         # The samples must suit both, and a version with fixed sizes leaves no choice.
         strictest = min(models, key=lambda model: len(sample_sizes(model)))
-        feed = irviz.sample_inputs(strictest, dims=_dims(dims))
-        print("No --inputs given: using seeded samples.", file=sys.stderr)
-    comparison = irviz.compare(sides[0], sides[1], feed, rtol=rtol, atol=atol)
+        feeds = telling_samples(strictest, _dims(dims))
+        print(f"No --inputs given: using {len(feeds)} seeded samples.", file=sys.stderr)
+    for feed in feeds:
+        comparison = irviz.compare(sides[0], sides[1], feed, rtol=rtol, atol=atol)
+        if comparison.first is not None:
+            break
     found = None
     if (first := comparison.first) is not None:
         found = {name: getattr(first, name) for name in ("id", "name", "reference_id", "reason")}

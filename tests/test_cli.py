@@ -99,3 +99,11 @@ def test_an_error_is_one_line_and_exits_with_2(irviz, line, message):
 def test_samples_suit_the_version_whose_sizes_are_fixed(irviz):
     irviz("static a.onnx -o fixed.onnx --dim batch=5")
     assert irviz("compare a.onnx fixed.onnx")[0] == 0
+
+
+def test_compare_checks_every_feed(irviz):
+    np.savez("agrees.npz", x=np.zeros((4, 4), "float32"))
+    np.save("differs.npy", np.eye(4, dtype="float32")[:3])
+    assert irviz("compare a.onnx b.onnx --inputs agrees.npz")[0] == 0
+    assert irviz("compare a.onnx b.onnx --inputs differs.npy --inputs agrees.npz")[0] == 1
+    assert irviz("compare a.onnx b.onnx --inputs agrees.npz --inputs differs.npy")[0] == 1

@@ -1,19 +1,17 @@
 """What can stand on either side of a comparison: a model, dumped tensors or another runtime."""
 
 import os
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from irviz import formats, runtime, text
 from irviz.debug.engine import Engine
 from irviz.debug.tolerance import Tolerance, measure
+from irviz.formats.arrays import read_arrays
 from irviz.ir import Array, Constant, Expr, IRModule, Var
 from irviz.ir.dialect import Hook, dialects, resolved
-from irviz.ir.errors import InputError, LoadError, NotFoundError, RunError
+from irviz.ir.errors import InputError, NotFoundError, RunError
 from irviz.ir.module import as_module
 from irviz.runtime.inputs import bind_inputs, host_array, input_names
 from irviz.runtime.value import Value, is_tensor
@@ -35,17 +33,8 @@ def open_side(side: Any) -> IRModule | Mapping[Any, Any] | str:
     if isinstance(side, Mapping) or (isinstance(side, str) and _engine_named(side)):
         return side
     if isinstance(side, str | os.PathLike) and Path(side).suffix.lower() == ".npz":
-        return read_npz(side)
+        return read_arrays(side)
     return open_module(side)
-
-
-def read_npz(path: str | os.PathLike[str]) -> dict[str, Array]:
-    """The arrays of a .npz file, by name."""
-    try:
-        with np.lib.npyio.NpzFile(os.fspath(path), allow_pickle=False) as archive:  # type: ignore[arg-type]
-            return {name: np.asarray(archive[name]) for name in archive.files}
-    except (OSError, ValueError, EOFError, MemoryError, zipfile.BadZipFile) as error:
-        raise LoadError(f"cannot read arrays from {path}: {error}") from None
 
 
 def feed_for(module: IRModule, feed: Mapping[str, Any], *others: IRModule) -> dict[str, Value]:

@@ -58,6 +58,7 @@ class Dialect:
     ops: the module whose import declares them.
     op_named: from a name to its op, for a dialect in which any name is one.
     formats: the files that `irviz.load` and `irviz.save` take for it.
+    tensor_formats: its files of one tensor. Their `read` gives a name, or "", and an array.
     fallback: from a call that has no kernel, and its operands' values, to its value.
     shown_attribute: from an attribute's name and value to the value that the explorer shows.
     engines: the runtimes that `irviz.compare` takes by name, each with its hook from a module and
@@ -77,6 +78,7 @@ class Dialect:
     runner: Hook | None = None
     defaults: Hook | None = None
     syntax: Syntax = field(default_factory=Syntax)
+    tensor_formats: tuple[FileFormat, ...] = ()
 
 
 def resolved(hook: Hook) -> Any:

@@ -14,6 +14,7 @@ DIALECT = Dialect(
             objects=("ModelProto", "GraphProto", "NodeProto"),
         ),
     ),
+    tensor_formats=(FileFormat(".pb", "irviz.dialects.onnx.tensor_file:read"),),
     fallback="irviz.dialects.onnx.ops.fallback:run_node",
     shown_attribute="irviz.dialects.onnx.dtypes:shown_attribute",
     engines=(("onnxruntime", "irviz.dialects.onnx.engine:onnx_runtime"),),
