@@ -29,7 +29,19 @@ Dims = Annotated[
     list[str] | None,
     typer.Option("--dim", metavar="NAME=SIZE", help="The size of a named dimension. Repeatable."),
 ]
-Page = Annotated[Path | None, typer.Option("--html", help="Also write the result as this page.")]
+
+
+def _page_path(path: Path | None) -> Path | None:
+    """`irviz.save` goes by the suffix, and would write a model where a page was asked for."""
+    if path is not None and path.suffix.lower() != ".html":
+        raise typer.BadParameter(f"a page's name ends in .html, unlike {path.name}")
+    return path
+
+
+Page = Annotated[
+    Path | None,
+    typer.Option("--html", callback=_page_path, help="Also write the result as this page."),
+]
 
 
 def _print_version(asked: bool) -> None:
@@ -52,7 +64,12 @@ def view(
     model: Model,
     output: Annotated[
         Path | None,
-        typer.Option("--output", "-o", help="The .html file to write, if not a temporary one."),
+        typer.Option(
+            "--output",
+            "-o",
+            callback=_page_path,
+            help="The .html file to write, if not a temporary one.",
+        ),
     ] = None,
     open_page: Annotated[bool, typer.Option("--open/--no-open", help="Open a browser.")] = True,
     as_json: AsJson = False,
@@ -140,10 +157,15 @@ def extract(
     as_json: AsJson = False,
 ) -> None:
     """Save the part of a model that computes some tensors. Write an ID as %12, or as 12."""
+    from irviz.formats import captured_inputs
+    from irviz.formats.files import saved_together
+
     module = irviz.load(model)
     outputs, inputs = (_keys(module, function, keys) for keys in (tensors, cuts or []))
     piece = irviz.extract(module, outputs, inputs=inputs, function=function)
-    irviz.save(piece, output)
+    output = output.expanduser()
+    with saved_together(output, captured_inputs(output)):
+        irviz.save(piece, output)
     takes = {param.name_hint: str(param.type_annotation) for param in piece["main"].params}
     listed = ", ".join(f"{name}: {type_}" for name, type_ in takes.items()) or "no input"
     _report(

@@ -1,7 +1,6 @@
 """A fault, cut down to a folder that shows it on its own."""
 
 import inspect
-import json
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
@@ -11,12 +10,11 @@ from typing import Any
 import ml_dtypes
 import numpy as np
 
-from irviz import formats, text
+from irviz import text
 from irviz.analysis import extraction
-from irviz.formats.files import atomic_write, saved_together
+from irviz.debug.reproducer_folder import write_folder
 from irviz.ir import Array, Call, Constant, Dialect, Expr, IRModule, Op, Var, post_order
 from irviz.ir.dialect import dialect_of, resolved
-from irviz.ir.errors import SaveError
 from irviz.ir.rewriting import substitute
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import is_tensor, type_of
@@ -57,20 +55,7 @@ class Reproducer:
         # Names from the model go in as data, so the script is the same for every fault.
         manifest = {"format": 1, "models": list(models), "inputs": list(self.inputs), **self.check}
         manifest["runtime"] = runner.name if runner else "irviz"
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-        except OSError as error:
-            raise SaveError(f"cannot write the reproducer to {folder}: {error.strerror}") from None
-        with saved_together():
-            for name, module in models.items():
-                formats.save(module, folder / name)
-            with atomic_write(folder / "inputs.npz") as file:
-                np.savez(file, **stored)
-            with atomic_write(folder / "repro.json") as file:
-                file.write(f"{json.dumps(manifest, indent=2)}\n".encode())
-            with atomic_write(folder / "repro.py") as file:
-                file.write(self._script(runner).encode())
-        return folder / "repro.py"
+        return write_folder(folder, models, stored, manifest, self._script(runner).encode())
 
     def _models_by_file(self) -> dict[str, IRModule]:
         shared = _dialect(*self.models.values())

@@ -6,7 +6,8 @@ from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, cast
 
-from irviz.formats.files import require_file
+from irviz.formats import piece_inputs
+from irviz.formats.files import require_file, saved_together
 from irviz.ir import Expr, FileFormat, IRModule
 from irviz.ir.dialect import dialects, resolved
 from irviz.ir.errors import LoadError, SaveError
@@ -49,7 +50,8 @@ def load(source: Any) -> IRModule:
 def save(item: Any, path: str | os.PathLike[str], **options: Any) -> None:
     """Write `item` in the format that the suffix of `path` names. A failure leaves the old file.
 
-    .onnx: a module. With `external_data=True` its weights go in a second file.
+    .onnx: a module. With `external_data=True` its weights go in a second file. `for_sharing=True`
+        takes the folders out of the paths in its doc strings and metadata.
     .relay: a module, as text that keeps every bit.
     .html: whatever `irviz.show` takes, as a page that works offline. `previews` lists the IDs or
         names whose values to include; `inputs`, `highlight`, `overlay` and `function` are `show`'s.
@@ -59,19 +61,45 @@ def save(item: Any, path: str | os.PathLike[str], **options: Any) -> None:
         raise SaveError(f"save takes what to save and then a path, got {type(path).__name__}")
     path = _path(path)
     suffix = path.suffix.lower()
-    writers = (each.write for each in _formats() if each.suffix == suffix and each.write)
-    if (writer := _PICTURE_WRITERS.get(suffix) or next(writers, None)) is None:
-        suffixes = ", ".join(
-            [*(each.suffix for each in _formats() if each.write), *_PICTURE_WRITERS]
-        )
-        raise SaveError(f"cannot write {path}: its name must end in one of {suffixes}")
+    write, stale = _writer(path), []
     if suffix not in _PICTURE_WRITERS:
         if not isinstance(item, IRModule | Expr):
             raise SaveError(f"a {suffix} file holds a module, got {type(item).__name__}")
         item = as_module(item)
-    write = resolved(writer)
+        stale = [
+            inputs
+            for inputs in captured_inputs(path)
+            if "main" not in item or not piece_inputs.feeds(inputs, item["main"])
+        ]
     _check_options(write, options, suffix)
-    write(item, path, **options)
+    with saved_together(path, stale):
+        write(item, path, **options)
+
+
+def save_for_sharing(module: IRModule, path: Path) -> None:
+    """Save a module that is to leave this machine, as far as its format makes a difference."""
+    has_option = "for_sharing" in inspect.getfullargspec(_writer(path)).kwonlyargs
+    save(module, path, **({"for_sharing": True} if has_option else {}))
+
+
+def captured_inputs(piece: Path) -> list[Path]:
+    """The inputs that were captured for the piece in this file, and serve no other."""
+    inputs = piece_inputs.inputs_path(piece)
+    return [inputs] if piece_inputs.is_captured(inputs) and not has_namesake(piece) else []
+
+
+def has_namesake(path: Path) -> bool:
+    """Whether a model in another format has the name of this one."""
+    suffixes = {each.suffix for each in _formats()} - {path.suffix.lower()}
+    return any(os.path.exists(path.parent / (path.stem + suffix)) for suffix in suffixes)
+
+
+def _writer(path: Path) -> Callable[..., Any]:
+    writers = {each.suffix: each.write for each in _formats() if each.write} | _PICTURE_WRITERS
+    if (writer := writers.get(path.suffix.lower())) is None:
+        raise SaveError(f"cannot write {path}: its name must end in one of {', '.join(writers)}")
+    write: Callable[..., Any] = resolved(writer)
+    return write
 
 
 def _check_options(write: Callable[..., Any], options: Mapping[str, Any], suffix: str) -> None:

@@ -1,19 +1,46 @@
-"""Reading and writing files, with errors that name the file and saves that cannot half happen."""
+"""Reading and writing files, with errors that name the file and saves that cannot half happen.
+
+Every writer goes through here, and so through one rule: a file is replaced only if the user named
+it as the target, or it belongs to that target alone.
+"""
 
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO
 
 from irviz.ir.errors import LoadError, SaveError
 from irviz.ir.interrupts import uninterrupted
+from irviz.ir.wording import listed
 
-# Within `saved_together`, each finished draft and the path that it is for.
-_drafts: ContextVar[dict[Path, Path] | None] = ContextVar("drafts", default=None)
+
+@dataclass
+class Save:
+    """One save of `target`. `drafts` has the finished file that is to take each path's place.
+
+    The `owned` files belong to the old target alone, and go with it.
+    """
+
+    target: Path
+    owned: set[Path] = field(default_factory=set)
+    drafts: dict[Path, Path] = field(default_factory=dict)
+
+    def check(self, paths: Iterable[Path]) -> None:
+        """Raise if writing `paths` would replace a file that is not this save's to replace."""
+        others = (path for path in paths if path != self.target and path not in self.owned)
+        if names := [path.name for path in others if os.path.lexists(path)]:
+            raise SaveError(
+                f"cannot write {self.target}: that would replace {listed(names)}, which is not "
+                "known to be from an earlier save there. Choose another name, or move that away"
+            )
+
+
+_save: ContextVar[Save | None] = ContextVar("save", default=None)
 
 
 @contextmanager
@@ -29,7 +56,8 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
     if "\0" in str(path):
         raise SaveError(f"cannot write {str(path)!r}: a path cannot hold a null character")
     draft = _hidden_name(path, "new")
-    with saved_together() as drafts, _reported(path):
+    with saved_together(path) as save, _reported(path):
+        save.check([path])
         try:
             with draft.open("xb") as file:
                 if path.exists():
@@ -37,29 +65,31 @@ def atomic_write(path: str | os.PathLike[str]) -> Iterator[BinaryIO]:
                 yield file
                 file.flush()
                 os.fsync(file.fileno())
-            drafts[draft] = path
+            save.drafts[path] = draft
         except BaseException:
             _remove(draft)
             raise
 
 
 @contextmanager
-def saved_together() -> Iterator[dict[Path, Path]]:
+def saved_together(target: Path, owned: Iterable[Path] = ()) -> Iterator[Save]:
     """The files that the block writes with `atomic_write` all replace their old ones, or none does.
 
-    Write a file after those that it refers to.
+    What the old `target` `owned` is removed, unless it is written again. Within another save, only
+    that one's target counts as named by the user. Write a file after those that it refers to.
     """
-    if (drafts := _drafts.get()) is not None:
-        yield drafts
+    if (save := _save.get()) is not None:
+        save.owned.update(owned)
+        yield save
         return
-    token = _drafts.set(drafts := {})
+    token = _save.set(save := Save(target, set(owned)))
     try:
-        yield drafts
+        yield save
         with uninterrupted():
-            _put_in_place(drafts)
+            _put_in_place(save)
     finally:
-        _drafts.reset(token)
-        for draft in drafts:
+        _save.reset(token)
+        for draft in save.drafts.values():
             _remove(draft)
 
 
@@ -73,11 +103,12 @@ def require_file(path: Path) -> None:
         raise LoadError(f"cannot open {path}: it is not an ordinary file")
 
 
-def _put_in_place(drafts: dict[Path, Path]) -> None:
+def _put_in_place(save: Save) -> None:
     # No system call renames several files. With the old ones out of the way first, even a process
     # that is killed here leaves no old model beside new weights.
-    several = drafts.values() if len(drafts) > 1 else ()
-    old = {path: _hidden_name(path, "old") for path in several if os.path.lexists(path)}
+    paths = [*sorted(save.owned - save.drafts.keys()), *save.drafts]
+    old = {path: _hidden_name(path, "old") for path in paths if paths[1:] and os.path.lexists(path)}
+    drafts = {draft: path for path, draft in save.drafts.items()}
     with ExitStack() as undo:
         for source, target in [*reversed(old.items()), *drafts.items()]:
             with _reported(source if source in old else target):

@@ -51,7 +51,7 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
         "type": [labels.type_label(type_) for type_ in types],
         "dynamic": [int(_is_dynamic(type_)) for type_ in types],
         "shapeArithmetic": [int(expr in arithmetic) for expr in exprs],
-        "error": [inference.errors.get(expr, "") for expr in exprs],
+        "error": [subject.without_folders(inference.errors.get(expr, "")) for expr in exprs],
         "group": [groups.of.get(expr, TOP) for expr in exprs],
     }
     starts, operands = [0], list[int]()

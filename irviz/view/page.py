@@ -57,7 +57,9 @@ def write(
 
     With `inputs` alone, those are the outputs. With `previews` alone, the inputs are samples.
     """
-    scene = make_scene(item, function=function, highlight=highlight, overlay=overlay)
+    scene = make_scene(
+        item, function=function, highlight=highlight, overlay=overlay, names_folder=False
+    )
     with closing(RequestHandler(scene, lambda message, buffers: None, inputs=inputs)) as handler:
         ids = _previewed(scene, previews, has_inputs=bool(handler.evaluation.inputs))
         exprs = scene.subjects[-1].exprs
@@ -125,7 +127,7 @@ def _record(handler: RequestHandler, request: Message) -> dict[str, Any]:
         if handler.scene.timeline is None and handler.scene.comparison is None:
             raise
         # A node that cannot be computed may be the very fault that the page is to show.
-        return {"request": request, "error": str(error)}
+        return {"request": request, "error": handler.scene.subjects[-1].without_folders(str(error))}
     return {"request": request, "content": reply.content, "buffers": [*map(_base64, reply.buffers)]}
 
 

@@ -25,7 +25,7 @@ def encode_scene(scene: Scene, evaluation: Evaluation | None = None) -> bytes:
         "highlight": scene.highlight,
         "overlays": scene.overlays,
         "trace": scene.timeline and {"steps": scene.timeline.content(), "open": scene.opening_step},
-        "verdict": scene.comparison and verdict(scene.comparison, graph=0),
+        "verdict": scene.comparison and verdict(scene.comparison, scene.subjects[0], graph=0),
     }
     encoded = json.dumps(content, separators=(",", ":"), allow_nan=False).encode()
     return gzip.compress(encoded, compresslevel=3, mtime=0)

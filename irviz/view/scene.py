@@ -68,8 +68,9 @@ def make_scene(
     function: str = "main",
     highlight: Any = None,
     overlay: Mapping[Any, Any] | None = None,
+    names_folder: bool = True,
 ) -> Scene:
-    """The scene for anything that `irviz.show` takes."""
+    """The scene for anything that `irviz.show` takes. The code to copy may name a file's folder."""
     if isinstance(source, Diff):
         scene = _diff_scene(source, function)
     elif isinstance(source, Trace | Comparison):
@@ -80,7 +81,8 @@ def make_scene(
     else:
         module = formats.load(source)
         if isinstance(source, str | os.PathLike):
-            title, argument = Path(os.fsdecode(source)).name, repr(os.fsdecode(source))
+            title = Path(os.fsdecode(source)).name
+            argument = repr(os.fsdecode(source) if names_folder else title)
         else:
             title, argument = type(source).__name__, _variable_name(source) or "proto"
         scene = Scene(title, [Subject(module, function, code=f"irviz.load({argument})")])

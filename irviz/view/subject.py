@@ -6,6 +6,7 @@ from functools import cached_property
 
 from irviz import text
 from irviz.analysis.inference import infer
+from irviz.formats.private_paths import without_folders
 from irviz.ir import Expr, GlobalVar, IRModule, Type
 from irviz.runtime.inputs import input_names
 
@@ -47,6 +48,15 @@ class Subject:
         """The function's parameters, under the names that feed them."""
         types = map(self.inference.type, self.root.params)
         return dict(zip(input_names(self.root.params), types, strict=True))
+
+    def without_folders(self, message: str) -> str:
+        """A message as it may be saved: with no folder in it, yet with this function's names."""
+        return message and without_folders(message, self._name_scopes)
+
+    @cached_property
+    def _name_scopes(self) -> set[str]:
+        spans = (expr.span for expr in self.exprs if expr.span)
+        return {name[: name.rfind("/") + 1] for span in spans for name in (span.name, span.tensor)}
 
     def id_of(self, key: int | str) -> int:
         """The ID for an ID, `"%12"`, or the name of a tensor, parameter or node."""

@@ -59,10 +59,13 @@ class Timeline:
                     for state in ("added", "removed", "changed", "retyped")
                 },
                 "otherFunctions": step.diff.other_functions,
-                "error": error_text(step.error)[:_LONGEST_ERROR] if step.error else "",
+                "error": self._error(step.error, before) if step.error else "",
             }
             for step, (before, after) in zip(self.trace.steps, self.ends, strict=True)
         ]
+
+    def _error(self, error: BaseException, version: int) -> str:
+        return self.subjects[version].without_folders(error_text(error))[:_LONGEST_ERROR]
 
     def _version(self, module: IRModule, code: str) -> int:
         if not self.subjects or self.subjects[-1].module.items() != module.items():

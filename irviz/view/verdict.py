@@ -8,10 +8,11 @@ from typing import Any
 from irviz import text
 from irviz.debug import Comparison, TensorError
 from irviz.debug.nodes import name_of
+from irviz.view.subject import Subject
 
 
-def verdict(comparison: Comparison, *, graph: int) -> dict[str, Any]:
-    """Each pair's errors and the first divergence, by ID in the scene's subject `graph`."""
+def verdict(comparison: Comparison, shown: Subject, *, graph: int) -> dict[str, Any]:
+    """Each pair's errors and the first divergence, by ID in `shown`, the scene's `graph`."""
     theirs, first = text.number(comparison.reference).exprs, comparison.first
     return {
         "graph": graph,
@@ -24,7 +25,8 @@ def verdict(comparison: Comparison, *, graph: int) -> dict[str, Any]:
             }
             for pair in comparison.pairs.values()
         ],
-        "first": first and {"id": first.id, "reason": first.reason, "pass": first.step},
+        "first": first
+        and {"id": first.id, "reason": shown.without_folders(first.reason), "pass": first.step},
     }
 
 

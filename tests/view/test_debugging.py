@@ -145,8 +145,11 @@ def test_a_comparison_keeps_its_inputs(comparison):
 def test_a_reproducer_asks_before_it_replaces_files(comparison, tmp_path):
     page = Page(comparison)
     (tmp_path / "repro.py").write_text("mine")
-    assert page.ask("reproducer", path=str(tmp_path))["code"] == "exists"
+    assert "repro.py" in page.ask("reproducer", path=str(tmp_path), overwrite=True)["error"]
     assert (tmp_path / "repro.py").read_text() == "mine"
+    (tmp_path / "repro.py").unlink()
+    assert "script" in page.ask("reproducer", path=str(tmp_path))
+    assert page.ask("reproducer", path=str(tmp_path))["code"] == "exists"
     page.ask("reproducer", path=str(tmp_path), overwrite=True)
     assert "Sigmoid" in str(irviz.load(tmp_path / "after.onnx"))
 

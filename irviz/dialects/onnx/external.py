@@ -27,7 +27,7 @@ class ExternalFiles:
     """
 
     def __init__(self, model_path: Path | None = None) -> None:
-        self._model_path = model_path
+        self.model_path = model_path and model_path.absolute()
         self._contents: dict[str, memoryview] = {}
         self.unavailable: list[str] = []
 
@@ -38,7 +38,7 @@ class ExternalFiles:
 
     def bytes_of(self, tensor: TensorProto, size: int | None) -> memoryview:
         """The stored bytes of `tensor`, which should number `size`."""
-        entries = {entry.key: checked_name(entry.value) for entry in tensor.external_data}
+        entries = external_entries(tensor)
         location = entries.get("location", "")
         offset, length = _count(entries, "offset") or 0, _count(entries, "length")
         if size is not None and length not in (None, size):
@@ -61,23 +61,28 @@ class ExternalFiles:
     def _resolve(self, location: str) -> Path:
         if not location or "\0" in location:
             raise LoadError(f"its external data has no usable location: {location!r}")
-        if self._model_path is None:
+        if self.model_path is None:
             raise DataUnavailableError(
                 f"it is in {location!r}, and a message has no folder: load the model by its path"
             )
-        folder = self._model_path.parent.resolve()
+        folder = self.model_path.parent.resolve()
         # Windows' rules know both kinds of slash, and drives.
         is_outside = PureWindowsPath(location).anchor or (
             os.path.normpath(location).split(os.sep)[0] == os.pardir
         )
         path = Path(os.path.realpath(folder / location))
         # In a download cache, the model and its data are both links into one store of files.
-        is_beside_model = path.parent == self._model_path.resolve().parent
+        is_beside_model = path.parent == self.model_path.resolve().parent
         if is_outside or not (path.is_relative_to(folder) or is_beside_model):
             raise LoadError(f"its external data {location!r} is outside the model's folder")
         if not os.path.isfile(path):
-            raise DataUnavailableError(f"the file {location!r} is missing from {folder}")
+            raise DataUnavailableError(f"the file {location!r} is missing from the model's folder")
         return path
+
+
+def external_entries(tensor: TensorProto) -> dict[str, str]:
+    """The location, offset and length of a tensor's data, as far as it gives them."""
+    return {entry.key: checked_name(entry.value) for entry in tensor.external_data}
 
 
 def _count(entries: dict[str, str], key: str) -> int | None:
@@ -94,4 +99,4 @@ def _contents(path: Path) -> memoryview:
                 return memoryview(file.read())
             return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     except OSError as error:
-        raise DataUnavailableError(f"{path} cannot be read: {error.strerror}") from None
+        raise DataUnavailableError(f"{path.name!r} cannot be read: {error.strerror}") from None

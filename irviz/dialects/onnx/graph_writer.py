@@ -21,8 +21,8 @@ from irviz.dialects.onnx.records import (
     tensor_name,
 )
 from irviz.dialects.onnx.sparse import SparseTensor
-from irviz.dialects.onnx.tensors import describe_tensor
-from irviz.dialects.onnx.types import type_from_onnx, type_to_onnx
+from irviz.dialects.onnx.tensors import StoredTensor, describe_tensor
+from irviz.dialects.onnx.types import restate_type, type_from_onnx
 from irviz.ir import (
     ANY,
     UNKNOWN,
@@ -49,18 +49,22 @@ class WriteContext:
 
     Without `inference` the module is as it was read, and keeps every name and declared type.
     `raw_data` collects the tensors that still lack their bytes, and those bytes. `absent_files`
-    are the locations that tensors without data still refer to.
+    are the locations that tensors without data still refer to. `dropped` says in words what the
+    source had, and can no longer be true.
     """
 
     inference: Inference | None
     raw_data: list[tuple[TensorProto, memoryview]] = field(default_factory=list)
     absent_files: set[str] = field(default_factory=set)
     node_names: NameScope = field(default_factory=NameScope)
+    had_external_data: bool = False
+    dropped: list[str] = field(default_factory=list)
 
     def fill_tensor(self, proto: TensorProto, tensor: TensorData) -> None:
         """Describe `tensor` in `proto`."""
         if (raw := describe_tensor(proto, tensor)) is not None:
             self.raw_data.append((proto, raw))
+            self.had_external_data |= isinstance(tensor, StoredTensor) and tensor.is_external
         self.absent_files.update(e.value for e in proto.external_data if e.key == "location")
 
 
@@ -205,12 +209,20 @@ class GraphWriter:
         if self._context.inference:
             inputs = list(map(self._name, call.args[: node_writer.own_input_count(call)]))
             node_writer.connect(node, call, inputs, [self._names[k] for k in _output_keys(call)])
+            self._drop_stale_sharding(node)
         for ref, graph in node_writer.subgraphs(node, call):
             body, *captured = call.args[ref.operand : ref.operand + 1 + ref.captures]
             if not isinstance(body, Function):
                 raise SaveError(f"operand {ref.operand} of {call.op} must be a function")
             writer = GraphWriter(self._context, body, graph, self._scope)
             writer.write(list(map(self._name, captured)))
+
+    def _drop_stale_sharding(self, node: NodeProto) -> None:
+        for configuration in getattr(node, "device_configurations", ()):
+            for spec in configuration.sharding_spec[:]:
+                if spec.tensor_name not in (*node.input, *node.output):
+                    self._context.dropped.append(f"a node's sharding of {spec.tensor_name!r}")
+                    configuration.sharding_spec.remove(spec)
 
     def _write_interface(
         self,
@@ -245,15 +257,31 @@ class GraphWriter:
             graph.output.append(_value_info(name, type_, stored))
         declared = {*outputs, *map(self._name, defaults)}
         for node in order:
-            was_declared = node.span and node.span.declared and not isinstance(node, Var)
-            name = self._names.get(_key(node), "")
-            if was_declared and name and name not in declared and inference.type(node) != UNKNOWN:
+            name, type_ = self._names.get(_key(node), ""), inference.type(node)
+            was_declared = name in stored or (node.span and node.span.declared and type_ != UNKNOWN)
+            if was_declared and name and name not in declared and not isinstance(node, Var):
                 declared.add(name)
-                graph.value_info.append(_value_info(name, inference.type(node), stored))
-        for note in shell.quantization_annotation:
-            names = [note.tensor_name, *(e.value for e in note.quant_parameter_tensor_names)]
-            if all(name in self._scope for name in names):
-                graph.quantization_annotation.append(note)
+                graph.value_info.append(_value_info(name, type_, stored))
+        self._write_quantisation_notes(shell)
+
+    def _write_quantisation_notes(self, shell: GraphProto) -> None:
+        """Those of the tensors that stay. No node need use a scale, so it may have to come back."""
+        notes = [note for note in shell.quantization_annotation if note.tensor_name in self._scope]
+        initializers = {
+            member.tensor.proto.name: member.tensor
+            for member in (self._record.members if notes and self._record else ())
+            if isinstance(member, ConstantRecord) and isinstance(member.tensor, StoredTensor)
+        }
+        for note in notes:
+            names = [entry.value for entry in note.quant_parameter_tensor_names]
+            absent = [name for name in dict.fromkeys(names) if name not in self._scope]
+            if not all(name in initializers for name in absent):
+                self._context.dropped.append(f"the quantisation annotation of {note.tensor_name!r}")
+                continue
+            for name in absent:
+                self._context.fill_tensor(self._graph.initializer.add(), initializers[name])
+                self._scope.claim(name)
+            self._graph.quantization_annotation.append(note)
 
 
 def _key(value: Expr) -> Hashable:
@@ -307,5 +335,5 @@ def _value_info(name: str, type_: Type, stored: dict[str, ValueInfoProto]) -> Va
     if name in stored:
         info.CopyFrom(stored[name])
     if type_ != UNKNOWN and type_ != type_from_onnx(info.type):
-        info.type.CopyFrom(type_to_onnx(type_))
+        restate_type(info.type, type_)
     return info

@@ -4,10 +4,14 @@ Protobuf copies every byte that it parses, and again for each read of a field. S
 large initializers is cut out of the message first, and stays a view of the file's bytes.
 """
 
+import mmap
 from collections.abc import Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
+from typing import Any
 
-from google.protobuf.message import DecodeError
+from google.protobuf.message import DecodeError, Message
 from onnx import GraphProto, ModelProto, TensorProto
 
 from irviz.ir.errors import LoadError
@@ -17,6 +21,8 @@ MAX_MESSAGE_BYTES = 2**31 - 1
 # Before it every initializer had to be listed as an input, and none could be fed.
 DEFAULTS_IR_VERSION = 4
 LFS_POINTER = b"version https://git-lfs"
+# A model begins with its IR version, which is field 1.
+_FIRST_BYTE = b"\x08"
 _SMALLEST_CUT = 4096
 _VARINT, _DELIMITED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
@@ -27,18 +33,50 @@ def parse_model_file(path: Path) -> tuple[ModelProto, dict[int, memoryview]]:
     data = _read_bytes(path)
     if data.startswith(LFS_POINTER):
         raise LoadError("it is a Git LFS pointer, not the model: fetch that with `git lfs pull`")
-    model, weights = ModelProto(), dict[int, memoryview]()
-    view = memoryview(data)
     try:
-        for has_graph, part in _split(view, ModelProto.GRAPH_FIELD_NUMBER):
-            if has_graph:
-                _merge_graph(model.graph, part, weights)
-            else:
-                model.MergeFromString(bytes(part))
+        return _parsed(memoryview(data))
     except (DecodeError, IndexError):
-        # A model begins with its IR version, which is field 1.
-        cause = "it is cut short or damaged" if data[0] == 0x08 else "it is not an ONNX model"
+        cause = (
+            "it is cut short or damaged" if data[:1] == _FIRST_BYTE else "it is not an ONNX model"
+        )
         raise LoadError(f"{cause}: its {len(data)} bytes do not parse") from None
+
+
+def model_outline(path: Path) -> ModelProto | None:
+    """The model in a file, with its large initializers left unread. None for any other file."""
+    with suppress(OSError, ValueError, DecodeError, IndexError):
+        if path.is_file() and path.stat().st_size <= MAX_MESSAGE_BYTES:
+            with path.open("rb") as file:
+                if file.read(1) == _FIRST_BYTE:
+                    mapped = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+                    return _parsed(memoryview(mapped))[0]
+    return None
+
+
+def messages_in(root: Message) -> Iterator[Message]:
+    """`root` and every message within it."""
+    pending = [root]
+    while pending:
+        yield (message := pending.pop())
+        for name in _message_fields(message.DESCRIPTOR):
+            if not isinstance(value := getattr(message, name), Message):
+                pending.extend(value)
+            elif message.HasField(name):
+                pending.append(value)
+
+
+@cache
+def _message_fields(descriptor: Any) -> list[str]:
+    return [field.name for field in descriptor.fields if field.message_type]
+
+
+def _parsed(data: memoryview) -> tuple[ModelProto, dict[int, memoryview]]:
+    model, weights = ModelProto(), dict[int, memoryview]()
+    for has_graph, part in _split(data, ModelProto.GRAPH_FIELD_NUMBER):
+        if has_graph:
+            _merge_graph(model.graph, part, weights)
+        else:
+            model.MergeFromString(bytes(part))
     return model, weights
 
 

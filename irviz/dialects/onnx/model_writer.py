@@ -20,6 +20,7 @@ from irviz.dialects.onnx.tensors import tensor_from_onnx
 from irviz.ir import Call, Function, IRModule, Op, post_order
 from irviz.ir.defaults import defaults_in, with_defaults
 from irviz.ir.errors import SaveError
+from irviz.ir.wording import listed
 from irviz.text import locate
 
 _FUNCTIONS_IR_VERSION = 8
@@ -67,8 +68,13 @@ def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
     context = WriteContext(inference)
     GraphWriter(context, function, model.graph).write(result_types=result_types)
     _warn_of_untyped(model.graph)
-    # It describes the graph as it was, by name.
-    model.ClearField("training_info")
+    if model.training_info:
+        # It describes the graph as it was, by name.
+        context.dropped.insert(0, "its training_info")
+        model.ClearField("training_info")
+    if context.dropped:
+        message = f"the model has changed, so it is saved without {listed(context.dropped)}"
+        warnings.warn(message, stacklevel=2)
     domains = {canonical_domain(node.domain) for node in all_nodes(model.graph.node)}
     for domain in sorted((domains | {""}) - imported.keys()):
         model.opset_import.add(domain=domain, version=opsets.get(domain, 1))

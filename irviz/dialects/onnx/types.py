@@ -52,6 +52,24 @@ def type_to_onnx(type_: Type) -> TypeProto:
     return proto
 
 
+def restate_type(proto: TypeProto, type_: Type) -> None:
+    """Make `proto` describe `type_`. Its denotations stay; those of the axes, if the rank does."""
+    kind, new = proto.WhichOneof("value"), type_to_onnx(type_)
+    if isinstance(type_, SequenceType | OptionalType) and kind == new.WhichOneof("value"):
+        restate_type(getattr(proto, kind).elem_type, type_.element)
+    elif isinstance(type_, TensorType) and kind in ("tensor_type", "sparse_tensor_type"):
+        old_dims, new_dims = getattr(proto, kind).shape.dim, new.tensor_type.shape.dim
+        for old, dim in (
+            zip(old_dims, new_dims, strict=True) if len(old_dims) == len(new_dims) else ()
+        ):
+            if old.denotation:
+                dim.denotation = old.denotation
+        # The two kinds of tensor have the same fields.
+        getattr(proto, kind).ParseFromString(new.tensor_type.SerializeToString())
+    else:
+        proto.MergeFrom(new)
+
+
 def _dim_from_onnx(dim: TensorShapeProto.Dimension) -> Dim:
     # Exporters write -1 or "?" for a size that they do not know.
     if dim.HasField("dim_value"):

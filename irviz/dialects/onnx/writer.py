@@ -8,10 +8,13 @@ from typing import BinaryIO, TypeAlias
 from google.protobuf.message import EncodeError
 from onnx import ModelProto, TensorProto
 
-from irviz.dialects.onnx.model_file import MAX_MESSAGE_BYTES
+from irviz.dialects.onnx.data_ownership import data_path, own_data_files
+from irviz.dialects.onnx.external import ExternalFiles
+from irviz.dialects.onnx.model_file import MAX_MESSAGE_BYTES, messages_in
 from irviz.dialects.onnx.model_writer import draft_model
 from irviz.dialects.onnx.records import GraphRecord, record_of
 from irviz.formats.files import atomic_write, saved_together
+from irviz.formats.private_paths import without_folders
 from irviz.ir import Expr, IRModule
 from irviz.ir.errors import SaveError
 from irviz.ir.module import as_module
@@ -35,24 +38,31 @@ def to_model(mod: IRModule | Expr) -> ModelProto:
 
 
 def write(
-    mod: IRModule | Expr, path: str | os.PathLike[str], *, external_data: bool | None = None
+    mod: IRModule | Expr,
+    path: str | os.PathLike[str],
+    *,
+    external_data: bool | None = None,
+    for_sharing: bool = False,
 ) -> None:
     """Save the module as an ONNX file. A failure leaves the old file as it was.
 
-    With `external_data` the weights go in a second file, named like the first plus ".data". By
-    default they do if they pass 2 GiB, or if the model had external data and is unchanged.
+    With `external_data` the weights go in a second file. By default they do if they pass 2 GiB, or
+    if the model had external data and is not `for_sharing`.
     """
     path, module = Path(path), as_module(mod)
     try:
         model, context = draft_model(module)
     except SaveError as error:
         raise SaveError(f"cannot write {path}: {error}") from None
+    if for_sharing:
+        _remove_folders_from_notes(model)
+    record = record_of(module["main"])
+    source = record.files if isinstance(record, GraphRecord) else ExternalFiles()
     size = sum(raw.nbytes + _FRAMING_BYTES for _, raw in context.raw_data)
     is_too_big = size + len(_serialised(model, path)) > MAX_MESSAGE_BYTES
     if external_data is None:
-        record = record_of(module["main"])
-        was_external = isinstance(record, GraphRecord) and record.files.has_data
-        external_data = is_too_big or (was_external and context.inference is None)
+        was_external = source.has_data or context.had_external_data
+        external_data = is_too_big or (was_external and not for_sharing)
     elif is_too_big and not external_data:
         raise SaveError(f"cannot write {path}: a model over 2 GiB needs external_data=True")
     inside, outside = list[_Tensor](), list[_Tensor]()
@@ -60,19 +70,28 @@ def write(
         is_outside = external_data and raw.nbytes >= _SMALLEST_EXTERNAL_BYTES
         (outside if is_outside else inside).append((proto, raw))
     _embed(inside)
-    location = f"{path.name}.data"
-    if outside and location in map(os.path.normpath, context.absent_files):
-        raise SaveError(
-            f"cannot write {path}: tensors that lack their data refer to {location!r}, "
-            "and would read other weights from it. Choose another name"
-        )
-    _refer_to_data(outside, location)
-    with saved_together():
+    # Tensors that lack their data would read other weights from a new file of that name.
+    reserved = {path.parent / os.path.normpath(location) for location in context.absent_files}
+    owned = own_data_files(path, source.model_path) - reserved
+    data = data_path(path, owned, reserved)
+    _refer_to_data(outside, data.name)
+    with saved_together(path, owned):
         if outside:
-            with atomic_write(path.with_name(location)) as file:
+            with atomic_write(data) as file:
                 _write_data([raw for _, raw in outside], file)
         with atomic_write(path) as file:
             file.write(_serialised(model, path))
+
+
+def _remove_folders_from_notes(model: ModelProto) -> None:
+    """Exporters leave stack traces and the path of their source there."""
+    for message in messages_in(model):
+        notes = [(message, "doc_string")]
+        notes += [(entry, "value") for entry in getattr(message, "metadata_props", ())]
+        for holder, field in notes:
+            if note := getattr(holder, field, ""):
+                text = note if isinstance(note, str) else note.decode(errors="replace")
+                setattr(holder, field, without_folders(text))
 
 
 def _embed(tensors: Sequence[_Tensor]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from irviz.debug import Comparison
+from irviz.debug.reproducer_folder import holds_reproducer
 from irviz.ir import Array
 from irviz.runtime.limits import claim_memory
 from irviz.runtime.value import type_of
@@ -31,7 +32,8 @@ def check_trace(request: Request) -> Reply:
     step = comparison.first.step_index if comparison.first else None
     step = len(timeline.ends) - 1 if step is None else step
     about = {"step": step, "sampled": bool(request.evaluation.sampled)}
-    return Reply(verdict(comparison, graph=timeline.ends[step][1]) | about)
+    graph = timeline.ends[step][1]
+    return Reply(verdict(comparison, timeline.subjects[graph], graph=graph) | about)
 
 
 def preview_pair(request: Request) -> Reply:
@@ -57,8 +59,8 @@ def save_reproducer(request: Request) -> Reply:
     folder = Path(string(request.message, "path")).expanduser()
     if (first := comparison_for(request).first) is None:
         raise RefusedError("There is no divergence to reproduce.", code="no-value")
-    if folder.is_dir() and any(folder.iterdir()) and request.message.get("overwrite") is not True:
-        raise RefusedError(f"{folder} is not empty.", code="exists")
+    if holds_reproducer(folder) and request.message.get("overwrite") is not True:
+        raise RefusedError(f"{folder} already holds a reproducer.", code="exists")
     return Reply({"script": str(first.save(folder))})
 
 

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import zipfile
+from contextlib import suppress
 from pathlib import Path
-
-import numpy as np
 
 from irviz import formats
 from irviz.analysis.extraction import Piece, cut
+from irviz.formats import piece_inputs
 from irviz.formats.files import atomic_write, saved_together
 from irviz.ir import Call, post_order
-from irviz.ir.errors import RunError, SaveError
+from irviz.ir.defaults import defaults_in
+from irviz.ir.errors import IRVizError, RunError, SaveError
 from irviz.runtime import CancelledError
 from irviz.runtime.value import Value
 from irviz.view.evaluation import Evaluation
@@ -52,20 +52,41 @@ def open_piece(request: Request) -> Reply:
 def save_piece(request: Request) -> Reply:
     """Write the piece to `path`, and the inputs that it has within the whole beside it."""
     path = Path(string(request.message, "path")).expanduser()
-    inputs_path = path.parent / f"{path.stem}.inputs.npz"
+    if path.is_dir() or not path.name:
+        raise SaveError(f"cannot write {path}: it is a folder")
     piece = _piece(request)
     captured = _captured_inputs(request, piece)
-    files = [path, inputs_path] if captured else [path]
-    for file in files:
-        if file.exists() and request.message.get("overwrite") is not True:
-            raise RefusedError(f"{file} already exists.", code="exists")
-    arrays = {name: _storable(name, value) for name, value in captured.items()}
+    inputs, content = piece_inputs.inputs_path(path), piece_inputs.packed(captured)
+    is_saved = bool(captured) and _holds(inputs, content)
+    owned = [] if is_saved else formats.captured_inputs(path) or _unmarked_inputs(path)
     request.check_cancelled()
-    with saved_together():
+    with saved_together(path, owned) as save:
+        # Even if there are no inputs to write: others' would be taken for this piece's.
+        save.check([] if is_saved else [inputs])
+        existing = [str(file) for file in (path, *owned) if file.exists()]
+        if existing and request.message.get("overwrite") is not True:
+            verb = "exist" if existing[1:] else "exists"
+            raise RefusedError(f"{' and '.join(existing)} already {verb}.", code="exists")
         formats.save(piece.module, path)
-        if arrays:
-            _write_npz(arrays, inputs_path)
-    return Reply({"files": [str(file) for file in files]})
+        if captured and not is_saved:
+            with atomic_write(inputs) as file:
+                file.write(content)
+    return Reply({"files": [str(path), str(inputs)] if captured else [str(path)]})
+
+
+def _holds(path: Path, content: bytes) -> bool:
+    with suppress(OSError):
+        return path.stat().st_size == len(content) and path.read_bytes() == content
+    return False
+
+
+def _unmarked_inputs(piece: Path) -> list[Path]:
+    """Version 0.1.0 did not mark a piece's inputs. They are known by fitting it."""
+    inputs = piece_inputs.inputs_path(piece)
+    with suppress(IRVizError):
+        if inputs.exists() and not formats.has_namesake(piece):
+            return [inputs] if piece_inputs.feeds(inputs, formats.load(piece)["main"]) else []
+    return []
 
 
 def _piece(request: Request) -> Piece:
@@ -78,21 +99,7 @@ def _captured_inputs(request: Request, piece: Piece) -> dict[str, Value]:
     """The values that enter the piece, or none while the whole has no inputs."""
     if not request.evaluation.inputs:
         return {}
-    return {name: request.compute(id_) for name, id_ in piece.sources.items()}
-
-
-def _write_npz(arrays: dict[str, np.ndarray], path: Path) -> None:
-    # Not `np.savez`, whose own keywords an input could be named after.
-    with atomic_write(path) as stream, zipfile.ZipFile(stream, "w") as archive:
-        for name, array in arrays.items():
-            with archive.open(f"{name}.npy", "w", force_zip64=True) as entry:
-                np.save(entry, array, allow_pickle=False)
-
-
-def _storable(name: str, value: Value) -> np.ndarray:
-    """`value` in a dtype that NumPy reads back without pickle, and that casts back exactly."""
-    if not isinstance(value, np.ndarray):
-        raise SaveError(f"cannot save the input {name!r}: an .npz file holds only tensors")
-    if value.dtype == object:
-        return np.array(value.tolist(), str).reshape(value.shape)
-    return value if value.dtype.isbuiltin != 2 else value.astype(np.float32)
+    fed = request.evaluation.inputs
+    defaults = [default.input_name for default in defaults_in(piece.module["main"])]
+    computed = {name: request.compute(id_) for name, id_ in piece.sources.items()}
+    return computed | {name: fed[name] for name in defaults if name in fed}

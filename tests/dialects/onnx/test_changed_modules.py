@@ -174,3 +174,49 @@ def test_an_inlined_branch_is_not_taken_for_the_nodes_that_it_replaced():
         }""")
     (y,) = run_onnxruntime(saved(irviz.make_static(read(model))), {"x": X})
     np.testing.assert_allclose(y, np.sin(np.exp(-X)), atol=1e-4)
+
+
+def noted_model():
+    model = parse_model("""g (float[n, 3] x) => (float[n, 3] y)
+        <float scale = {0.1}, float[3] w = {1, 2, 3}, float[n, 3] h> {
+        h = Add(x, w)  i = Add(x, w)  j = Mul(h, i)  y = Tanh(j) }""")
+    graph = model.graph
+    graph.value_info.append(onnx.helper.make_tensor_value_info("w", 1, [3], doc_string="bias"))
+    for info in (graph.input[0], graph.output[0], graph.value_info[0]):
+        info.type.denotation = "IMAGE"
+        info.type.tensor_type.shape.dim[0].denotation = "DATA_BATCH"
+    note = graph.quantization_annotation.add(tensor_name="h")
+    note.quant_parameter_tensor_names.add(key="SCALE_TENSOR", value="scale")
+    return model
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda mod: irviz.make_static(mod, dims={"n": 2}),
+        lambda mod: irviz.extract(mod, ["y"]),
+        relay.transform.DeadCodeElimination(),
+    ],
+)
+def test_denotations_and_quantisation_annotations_stay(change):
+    model = noted_model()
+    graph = to_model(change(irviz.load(model))).graph
+    infos = {info.name: info for info in (*graph.input, *graph.output, *graph.value_info)}
+    for name in "xyh":
+        assert infos[name].type.denotation == "IMAGE"
+        assert infos[name].type.tensor_type.shape.dim[0].denotation == "DATA_BATCH"
+    assert infos["w"].doc_string == "bias"
+    assert graph.quantization_annotation == model.graph.quantization_annotation
+    assert model.graph.initializer[0] in graph.initializer
+
+
+def test_what_cannot_stay_true_is_named():
+    model = noted_model()
+    model.training_info.add().update_binding.add(key="w", value="new_w")
+    sharding = model.graph.node[2].device_configurations.add().sharding_spec
+    sharding.add(tensor_name="h"), sharding.add(tensor_name="i")
+    merged = relay.transform.EliminateCommonSubexpr()(irviz.load(model))
+    with pytest.warns(UserWarning, match="without its training_info.*sharding of 'i'"):
+        saved = to_model(merged)
+    assert not saved.training_info
+    assert saved.graph.node[1].device_configurations[0].sharding_spec[:] == sharding[:1]

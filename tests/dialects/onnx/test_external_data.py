@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import onnx
 import pytest
@@ -82,12 +84,11 @@ def test_weights_past_the_limit_of_a_message_become_external(tmp_path, monkeypat
         irviz.save(read(weighted_model()), tmp_path / "m.onnx", external_data=False)
 
 
-def test_a_failed_save_leaves_the_old_model(tmp_path):
-    (tmp_path / "m.onnx").write_bytes(b"old")
-    (tmp_path / "m.onnx.data").mkdir()
+def test_a_failed_save_leaves_no_data_file(tmp_path):
+    (tmp_path / "m.onnx").mkdir()
     with pytest.raises(SaveError, match="is a folder"):
         irviz.save(read(weighted_model()), tmp_path / "m.onnx", external_data=True)
-    assert (tmp_path / "m.onnx").read_bytes() == b"old"
+    assert os.listdir(tmp_path) == ["m.onnx"]
 
 
 def test_the_data_of_a_local_function_comes_along(tmp_path):
@@ -142,5 +143,7 @@ def test_absent_tensors_never_come_to_point_at_other_weights(path):
     path.with_name("m.onnx.data").write_bytes(WEIGHT.tobytes())
     with pytest.warns(UserWarning, match="cut short"):
         mod = read(path)
-    with pytest.raises(SaveError, match="would read other weights"):
-        irviz.save(mod, path)
+    irviz.save(mod, path)
+    assert path.with_name("m.onnx.data").read_bytes() == WEIGHT.tobytes()
+    with pytest.warns(UserWarning, match="'k' has no data.*cut short"):
+        read(path)
