@@ -24,6 +24,7 @@ from irviz.ir import (
     Op,
     Operand,
     TensorType,
+    Trait,
     TupleType,
     Type,
     Var,
@@ -165,7 +166,7 @@ class DynamicOrigins:
             return Kind.DATA
         if deciding:
             is_known = all(self._inference.fact(part).value is not None for part in deciding)
-            return Kind.UNFOLDED if is_known and node.op.name.startswith("dyn.") else None
+            return Kind.UNFOLDED if is_known and Trait.HAS_STATIC_FORM in node.op.traits else None
         return Kind.DATA if self._stays_unknown_at_fixed_shapes(node) else None
 
     def _stays_unknown_at_fixed_shapes(self, call: Call) -> bool:

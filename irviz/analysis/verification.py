@@ -25,6 +25,20 @@ def verify(mod: IRModule | Expr) -> None:
     infer(module).check(reachable_only=True)
 
 
+def fault_brought_in(before: IRModule, after: IRModule) -> TypeInferenceError | None:
+    """What `verify` says of `after`, if it says nothing of `before`."""
+    fault = _fault(after)
+    return fault if fault and not _fault(before) else None
+
+
+def _fault(module: IRModule) -> TypeInferenceError | None:
+    try:
+        verify(module)
+    except TypeInferenceError as error:
+        return error
+    return None
+
+
 def _faults(function: Function) -> Iterator[tuple[Expr, str]]:
     order = post_order(function)
     yield from misbound(order).items()

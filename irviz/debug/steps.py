@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from irviz import text
 from irviz.analysis.diffing import Diff, diff
-from irviz.analysis.inference import infer
+from irviz.analysis.verification import fault_brought_in
 from irviz.debug.comparison import Comparison
 from irviz.debug.engine import Engine
 from irviz.debug.progress import Progress, progress_or_bar
@@ -17,7 +17,7 @@ from irviz.debug.sides import feed_for, run_reference
 from irviz.debug.sweep import Sweep
 from irviz.debug.tolerance import checked_tolerance
 from irviz.ir import IRModule, upward
-from irviz.ir.errors import IRVizError, TypeInferenceError
+from irviz.ir.errors import IRVizError
 from irviz.runtime.inputs import bind_inputs
 
 
@@ -38,11 +38,8 @@ class Step:
 
     @cached_property
     def error(self) -> BaseException | None:
-        """What the pass raised, or the type error that it brought in, or None."""
-        if self.raised is not None:
-            return self.raised
-        error = _type_error(self.module)
-        return error if error is not None and _type_error(self.before) is None else None
+        """What the pass raised, or the fault that `verify` finds it brought in, or None."""
+        return self.raised or fault_brought_in(self.before, self.module)
 
     def __repr__(self) -> str:
         outcome = f"failed: {self.error}" if self.error else self.diff.summary
@@ -141,14 +138,6 @@ class Trace:
 
 def _report_share(progress: Progress, step: int, steps: int, done: int, nodes: int) -> None:
     progress(step * nodes + done, steps * nodes)
-
-
-def _type_error(module: IRModule) -> TypeInferenceError | None:
-    try:
-        infer(module).check(reachable_only=True)
-    except TypeInferenceError as error:
-        return error
-    return None
 
 
 def _link(changes: Diff, number: int, *, side: int) -> tuple[str | None, int | None]:

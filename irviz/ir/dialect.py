@@ -65,6 +65,8 @@ class Dialect:
         its checked inputs to an `irviz.debug.engine.Engine`.
     runner: from a module of these ops to the `irviz.debug.reproducer.Runner` with which a
         reproducer runs it, or None for irviz. The reproducer's file has the first of `formats`.
+    mirrors_files: its calls and constants are a file's nodes and weights. They are not fused, and
+        making shapes static reads no weight.
     defaults: from an op's name and a call's attributes to the values of those that it leaves out.
     """
 
@@ -76,6 +78,7 @@ class Dialect:
     shown_attribute: Hook | None = None
     engines: tuple[tuple[str, Hook], ...] = ()
     runner: Hook | None = None
+    mirrors_files: bool = False
     defaults: Hook | None = None
     syntax: Syntax = field(default_factory=Syntax)
     tensor_formats: tuple[FileFormat, ...] = ()

@@ -61,9 +61,9 @@ class TensorData:
 
     def marked(self, *, is_default: bool) -> Self:
         """The same stored data, as the default of an input or as a plain constant's."""
-        twin = object.__new__(type(self))
-        vars(twin).update(vars(self), is_default=is_default)
-        return twin
+        copy = object.__new__(type(self))
+        vars(copy).update(vars(self), is_default=is_default)
+        return copy
 
     @cached_property
     def array(self) -> Array:

@@ -32,6 +32,9 @@ class Trait(Flag):
     IGNORES_MINUS_INF: an infinity in an operand says "leave this one out", as in a softmax.
     READS_SHAPE: its result is a shape or a size.
     LOOPS: it runs its body any number of times, and each is a trip.
+    BRANCHES: its first operand says which of `then_branch` and `else_branch` gives its result.
+    TAKES_NEW_SHAPE: its second operand is its result's shape, in which -1 stands for the rest.
+    HAS_STATIC_FORM: it decomposes into one call that has its `static_operands` as attributes.
     TAKES_WEIGHTS: a function's parameter among its later operands is a weight.
     NO_ARITHMETIC: it costs no FLOPs, whatever its family and its shapes.
     SELECTS_BY_DATA: the size of its result depends on data, yet is in proportion to its operands'.
@@ -47,6 +50,9 @@ class Trait(Flag):
     IGNORES_MINUS_INF = auto()
     READS_SHAPE = auto()
     LOOPS = auto()
+    BRANCHES = auto()
+    TAKES_NEW_SHAPE = auto()
+    HAS_STATIC_FORM = auto()
     TAKES_WEIGHTS = auto()
     NO_ARITHMETIC = auto()
     SELECTS_BY_DATA = auto()

@@ -1,6 +1,6 @@
 """DynamicToStatic: take out the shape arithmetic whose results are known, in one sweep.
 
-A `dyn.` op whose shape operands are known becomes its static twin. ONNX has no such twins: there
+A `dyn.` op whose shape operands are known becomes its static form. ONNX has no such forms: there
 the operand becomes a constant. All else is as in FoldConstant, except that ONNX weights are not
 read. The one exception is a table with a single user that picks known rows, as for positions.
 """
@@ -10,10 +10,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from irviz.ir import UNKNOWN, Call, Constant, Expr, Function, Op, post_order
+from irviz.ir import UNKNOWN, Call, Constant, Expr, Family, Function, Op, Trait, post_order
 from irviz.ir.dtypes import is_float
 from irviz.ir.types import merge_types, tensor_types_in
-from irviz.passes.editing import for_each_function, is_onnx, op_name
+from irviz.passes.editing import for_each_function, is_stored
 from irviz.passes.evaluation import element_count
 from irviz.passes.fold_constant import Folder
 from irviz.passes.manager import Pass, built_in
@@ -41,24 +41,25 @@ class StaticSweep(Folder):
         return super().rewrite(function)
 
     def visit_op_call(self, call: Call, op: Op) -> Expr:
-        if (twin := self.static_twin(call, op)) is not None:
-            assert isinstance(twin.op, Op)
-            return super().visit_op_call(twin, twin.op)
-        if op.name == "onnx.Reshape":
+        if (static := self.static_form(call, op)) is not None:
+            assert isinstance(static.op, Op)
+            return super().visit_op_call(static, static.op)
+        if Trait.TAKES_NEW_SHAPE in op.traits:
             call = self._with_constant_target(call)
         return super().visit_op_call(call, op)
 
     def may_read(self, call: Call, constants: Sequence[Constant]) -> bool:
-        picks_rows = (
-            op_name(call) in ("onnx.Gather", "onnx.Slice") and self._uses[call.args[0]] == 1
-        )
+        op = call.op
+        assert isinstance(op, Op)
+        picks = op.family is Family.INDEXING and Trait.MOVES_ELEMENTS in op.traits
+        picks_rows = picks and self._uses[call.args[0]] == 1
         limit = MAX_TABLE_ELEMENTS if picks_rows else MAX_READ_ELEMENTS
-        return not is_onnx(call) or max(map(element_count, constants)) <= limit
+        return not is_stored(call) or max(map(element_count, constants)) <= limit
 
     def growth_limit(self, call: Call) -> int:
         # Indices and masks can decide a shape. Floats would only make the file larger.
         makes_floats = any(is_float(t.dtype) for t in tensor_types_in(self.fact(call).type))
-        return 0 if is_onnx(call) and makes_floats else super().growth_limit(call)
+        return 0 if is_stored(call) and makes_floats else super().growth_limit(call)
 
     def _with_constant_target(self, reshape: Call) -> Call:
         """Write -1 for the one size of a reshape that is not known, as the others decide it."""

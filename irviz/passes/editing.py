@@ -55,9 +55,9 @@ def calls(node: Expr, *names: str) -> TypeGuard[Call]:
     return op_name(node) in names
 
 
-def is_onnx(node: Expr) -> bool:
-    """Whether `node` is a call of an ONNX op."""
-    return op_name(node).startswith("onnx.")
+def is_stored(node: Expr) -> bool:
+    """Whether `node` calls an op of a dialect that mirrors its files, as ONNX does."""
+    return isinstance(node, Call) and isinstance(node.op, Op) and node.op.dialect.mirrors_files
 
 
 def is_primitive(node: Expr) -> bool:

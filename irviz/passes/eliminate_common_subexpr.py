@@ -13,7 +13,7 @@ from irviz.ir import Call, Constant, Expr, Function, Op, TensorType, Tuple, Tupl
 from irviz.ir.facts import can_know_elements
 from irviz.ir.rewriting import transform
 from irviz.ir.traversal import has_bodies
-from irviz.passes.editing import for_each_function, is_onnx
+from irviz.passes.editing import for_each_function, is_stored
 from irviz.passes.evaluation import is_readable
 from irviz.passes.manager import Pass, built_in
 
@@ -52,7 +52,7 @@ def _operands(call: Call) -> Hashable:
             break
     else:
         return call.args
-    identity = partial(_identity, small_by_value=is_onnx(call))
+    identity = partial(_identity, small_by_value=is_stored(call))
     return tuple(
         tuple(map(identity, arg.fields)) if isinstance(arg, Tuple) else identity(arg)
         for arg in call.args

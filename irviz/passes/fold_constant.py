@@ -12,7 +12,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from irviz.dialects.relay import ops
 from irviz.ir import (
     BodyRef,
     Call,
@@ -23,29 +22,27 @@ from irviz.ir import (
     IRModule,
     Let,
     Op,
+    Operand,
     TensorType,
+    Trait,
     Tuple,
     TupleGetItem,
     TupleType,
     Var,
     post_order,
 )
+from irviz.ir.bodies import body_and_captures
+from irviz.ir.expr import traits_of
 from irviz.ir.facts import MAX_KNOWN_ELEMENTS
-from irviz.passes.editing import calls, for_each_function, is_primitive, op_name
+from irviz.passes.editing import for_each_function, is_primitive
 from irviz.passes.evaluation import constants_in, element_count, evaluate, is_readable
 from irviz.passes.manager import Pass, built_in
-from irviz.passes.subgraphs import body_and_captures, without_unused_captures
+from irviz.passes.subgraphs import without_unused_captures
 from irviz.passes.sweep import TypedSweep
 
 MAX_GROWTH_PER_NODE = 4096
 MAX_GROWTH_PER_FUNCTION = 65_536
-
-_SHAPE_QUERIES = ("shape_of", "ndarray_size", "onnx.Shape", "onnx.Size")
-_QUANTISING = ("onnx.QuantizeLinear", "onnx.DequantizeLinear", "onnx.DynamicQuantizeLinear")
-# Growth is counted in elements, and a string can double at every step.
-_LENGTHENING = ("onnx.StringConcat",)
-# Their sizes depend on data, yet stay in proportion to their operands.
-_SELECTING = ("argwhere", "onnx.NonZero", "onnx.Compress", "onnx.Unique")
+_BRANCHES = {"then_branch", "else_branch"}
 
 
 @built_in
@@ -63,7 +60,8 @@ class Folder(TypedSweep):
 
     def __init__(self, module: IRModule, *, fold_qnn: bool = False) -> None:
         super().__init__(module)
-        self._spared_ops = _LENGTHENING if fold_qnn else _LENGTHENING + _QUANTISING
+        # Growth is counted in elements, and a string can double at every step.
+        self._spared = Trait.LENGTHENS | (Trait.NONE if fold_qnn else Trait.QUANTISES)
         self._fused: set[Expr] = set()
         self._from_shapes: set[Expr] = set()
         self._stored_elements = 0
@@ -107,7 +105,7 @@ class Folder(TypedSweep):
             return _named_as(old, fields[new.index]) if 0 <= new.index < len(fields) else new
         if isinstance(new, Function) and new.unused:
             return _without_folded_leftovers(old, new)
-        if calls(new, *_SHAPE_QUERIES) or not self._from_shapes.isdisjoint(new.children):
+        if Trait.READS_SHAPE in traits_of(new) or not self._from_shapes.isdisjoint(new.children):
             self._from_shapes.add(new)
         if isinstance(new, Call) and isinstance(new.op, Op) and old not in self._fused:
             return self.visit_op_call(new, new.op)
@@ -117,7 +115,7 @@ class Folder(TypedSweep):
         """The replacement for a call of an op."""
         if branch := self._chosen_branch(call):
             return _named_as(call, self.inline(*body_and_captures(call, branch)))
-        if call.is_random or not op.is_known or op.name in self._spared_ops:
+        if call.is_random or not op.is_known or op.traits & self._spared:
             return call
         value = self.fact(call).value
         if value is not None and call in self._from_shapes:
@@ -127,7 +125,7 @@ class Folder(TypedSweep):
             return call
         if value is not None and op.check is None:
             return Constant(value)
-        return self._computed(self.static_twin(call, op) or call, constants) or call
+        return self._computed(self.static_form(call, op) or call, constants) or call
 
     def may_read(self, call: Call, constants: Sequence[Constant]) -> bool:
         """Whether to fold a call on these constants."""
@@ -137,16 +135,18 @@ class Folder(TypedSweep):
         """How many more elements than its operands the folded result of `call` may have."""
         return MAX_GROWTH_PER_NODE
 
-    def static_twin(self, call: Call, op: Op) -> Call | None:
-        """The static form of a call of a `dyn.` op, if its operands settle it."""
-        if not op.name.startswith("dyn."):
+    def static_form(self, call: Call, op: Op) -> Call | None:
+        """The static form of a call, if its op has one and its operands settle it."""
+        if Trait.HAS_STATIC_FORM not in op.traits or op.decompose is None:
             return None
         self.fact(call)
-        if call in self.inference.errors:
+        facts = list(map(self.fact, call.args))
+        if call in self.inference.errors or any(facts[n].value is None for n in op.static_operands):
             return None
-        twin = ops.static_twin(op, call.args, list(map(self.fact, call.args)), call.attrs)
-        # A node with no lineage of its own yet, so that it takes over that of the call.
-        return None if twin is None else Call(twin.op, twin.args, twin.attrs)
+        operands: dict[Expr, Expr] = dict(zip(map(Operand, facts), call.args, strict=True))
+        static = op.decompose(*operands, **call.attrs)
+        assert isinstance(static, Call)
+        return static.anew([operands[arg] for arg in static.args])
 
     def inline(self, function: Function, args: Sequence[Expr]) -> Expr:
         """The rewritten result of a closed function on rewritten arguments."""
@@ -159,7 +159,7 @@ class Folder(TypedSweep):
         tensors = [field for field in fields if isinstance(field, TensorType) and field.is_static]
         if len(tensors) == len(fields):
             size = sum(int(tensor.size) for tensor in tensors)
-        elif op_name(call) in _SELECTING:
+        elif Trait.SELECTS_BY_DATA in traits_of(call):
             size = 0
         else:
             return None
@@ -172,7 +172,7 @@ class Folder(TypedSweep):
         return evaluate(call)
 
     def _chosen_branch(self, call: Call) -> BodyRef | None:
-        if op_name(call) != "onnx.If" or not {"then_branch", "else_branch"} <= call.attrs.keys():
+        if Trait.BRANCHES not in traits_of(call) or not call.attrs.keys() >= _BRANCHES:
             return None
         if (condition := self._truth(call.args[0])) is None:
             return None
@@ -191,7 +191,7 @@ def _named_as(old: Expr, value: Expr) -> Expr:
         return value
     if isinstance(value, Constant) and is_readable(value):
         return Constant(value.tensor)
-    if calls(old, "onnx.If") and value.span is not None and value not in old.children:
+    if Trait.BRANCHES in traits_of(old) and value.span is not None and value not in old.children:
         return value.with_span(replace(value.span, tensor=old.span.tensor))
     return value
 

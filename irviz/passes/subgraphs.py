@@ -5,8 +5,6 @@ from typing import Any
 from irviz.ir import BodyRef, Call, post_order
 from irviz.ir.bodies import body_and_captures, body_references
 
-__all__ = ["body_and_captures", "without_unused_captures"]
-
 
 def without_unused_captures(call: Call) -> Call:
     """`call` without the outer values that its subgraphs no longer use."""

@@ -24,21 +24,21 @@ def ToANormalForm() -> Pass:
     return for_each_function("ToANormalForm", 1, _to_lets)
 
 
-class _Scope(TreeNode):
+class _Bindings(TreeNode):
     """The bindings of a function's body, a branch or a Let. An inner Let's are listed in place."""
 
     __slots__ = ("entries",)
 
     def __init__(self, parent: TreeNode | None = None) -> None:
         super().__init__(parent)
-        self.entries: list[tuple[Var, Expr, Expr] | _Scope] = []
+        self.entries: list[tuple[Var, Expr, Expr] | _Bindings] = []
 
     def around(self, result: Expr) -> Expr:
         """`result` under the bindings."""
-        pending: list[tuple[Var, Expr, Expr] | _Scope] = [self]
+        pending: list[tuple[Var, Expr, Expr] | _Bindings] = [self]
         while pending:
             entry = pending.pop()
-            if isinstance(entry, _Scope):
+            if isinstance(entry, _Bindings):
                 pending.extend(entry.entries)
             else:
                 variable, value, source = entry
@@ -72,23 +72,25 @@ def _in_binding_order(node: Expr) -> Sequence[Expr]:
     return () if is_primitive(node) else outside_bodies(node)
 
 
-def _find_scopes(order: Sequence[Expr]) -> tuple[dict[Expr, _Scope], dict[Expr, list[_Scope]]]:
+def _find_scopes(
+    order: Sequence[Expr],
+) -> tuple[dict[Expr, _Bindings], dict[Expr, list[_Bindings]]]:
     """The scope that binds each node, and the scopes that each opens."""
-    scopes = {order[-1]: _Scope()}
-    inner: dict[Expr, list[_Scope]] = {}
+    scopes = {order[-1]: _Bindings()}
+    inner: dict[Expr, list[_Bindings]] = {}
     for node in reversed(order):
         here, operands = scopes[node], _in_binding_order(node)
         if isinstance(node, If):
-            inner[node] = [_Scope(here), _Scope(here)]
+            inner[node] = [_Bindings(here), _Bindings(here)]
             used_in = [*inner[node], here]
         elif isinstance(node, Function | Let):
-            inner[node] = [_Scope(here)]
+            inner[node] = [_Bindings(here)]
             used_in = inner[node] * len(operands)
         else:
             used_in = [here] * len(operands)
         for operand, scope in zip(operands, used_in, strict=True):
             meeting, _ = scope.meet(scopes.get(operand, scope))
-            assert isinstance(meeting, _Scope)
+            assert isinstance(meeting, _Bindings)
             scopes[operand] = meeting
     return scopes, inner
 
@@ -96,8 +98,8 @@ def _find_scopes(order: Sequence[Expr]) -> tuple[dict[Expr, _Scope], dict[Expr, 
 class _Binder:
     def __init__(
         self,
-        scopes: dict[Expr, _Scope],
-        inner: dict[Expr, list[_Scope]],
+        scopes: dict[Expr, _Bindings],
+        inner: dict[Expr, list[_Bindings]],
         own_names: dict[Expr, Var],
         aliases: dict[Expr, Let],
     ) -> None:

@@ -1,7 +1,7 @@
 """Gives the result of a function pass its types, and blames the pass for a new type error."""
 
-from irviz.analysis.inference import infer
 from irviz.analysis.typing import typed_module
+from irviz.analysis.verification import fault_brought_in
 from irviz.ir import IRModule
 from irviz.ir.errors import TypeInferenceError
 
@@ -20,16 +20,8 @@ def typed_result(before: IRModule, after: IRModule, pass_name: str) -> IRModule:
     try:
         return typed_module(after).with_attrs(after.attrs)
     except TypeInferenceError:
-        if _fault(before) or not (fault := _fault(after)):
+        if not (fault := fault_brought_in(before, after)):
             return after
     error = IllTypedResultError(f"after the pass {pass_name}, {fault}")
     error.module = after
     raise error
-
-
-def _fault(module: IRModule) -> TypeInferenceError | None:
-    try:
-        infer(module).check(reachable_only=True)
-    except TypeInferenceError as error:
-        return error
-    return None

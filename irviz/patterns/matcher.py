@@ -47,7 +47,7 @@ _KINDS: dict[type, tuple[type, str]] = {
 
 
 @dataclass(frozen=True)
-class Failure:
+class Miss:
     """A part of a pattern that did not match a node. `progress` is how many parts had."""
 
     pattern: DFPattern
@@ -62,7 +62,7 @@ class Matcher:
     def __init__(self, pattern: DFPattern, graph: Graph) -> None:
         if not isinstance(pattern, DFPattern):
             raise IRVizError(f"expected a pattern, got {type(pattern).__name__}")
-        self.failure: Failure | None = None
+        self.failure: Miss | None = None
         self._pattern = pattern
         self._graph = graph
         self._matched: NodeMap = {}
@@ -98,7 +98,7 @@ class Matcher:
 
     def _fail(self, pattern: DFPattern, node: Node, reason: str) -> bool:
         if self.failure is None or len(self._trail) > self.failure.progress:
-            self.failure = Failure(pattern, node, reason, len(self._trail))
+            self.failure = Miss(pattern, node, reason, len(self._trail))
         return False
 
     def _matches(self, pattern: DFPattern, node: Node) -> bool:
@@ -167,7 +167,7 @@ class Matcher:
             # An op has no place in the graph, so the call answers for it.
             is_named = isinstance(self.failure.pattern, patterns.ExprPattern)
             reason = f"its op is {call.op}" + ("" if is_named else f", and {self.failure.reason}")
-            self.failure = Failure(pattern, call, reason, self.failure.progress)
+            self.failure = Miss(pattern, call, reason, self.failure.progress)
         return any(self._visit(other, call) for other in _reassociations(pattern, call))
 
     def _dominates(self, pattern: DominatorPattern, child: Node) -> bool:

@@ -17,7 +17,7 @@ _NOTHING = 0
 
 def write_metadata(constants: Iterable[Constant], exprs: Iterable[Expr]) -> str:
     """The section for `constants`, which `exprs` use. A placeholder leaves a gap."""
-    graph = _Graph(_weights_by_bias(exprs))
+    graph = _NodeTable(_weights_by_bias(exprs))
     table = graph.add("Map", keys=[CONSTANTS], data=[2])
     listed = graph.add("Array")
     graph.nodes[listed]["data"] = [graph.constant(constant) for constant in constants]
@@ -61,7 +61,7 @@ def _entry(node: dict[str, Any], arrays: list[Array]) -> Array | int | None:
     return None
 
 
-class _Graph:
+class _NodeTable:
     """Nodes in TVM's order: each before the ones that it refers to."""
 
     def __init__(self, weights_by_bias: dict[Expr, Expr]) -> None:

@@ -20,7 +20,7 @@ _MOST_FIELDS = 64
 
 
 @dataclass
-class _Block:
+class _OpenBlock:
     start: int
     names: list[str] = field(default_factory=list)
 
@@ -38,7 +38,7 @@ class References:
     def __init__(self, tokens: Tokens, free_names: set[str]) -> None:
         self._tokens = tokens
         self._free_names = free_names
-        self._blocks = [_Block(0)]
+        self._blocks = [_OpenBlock(0)]
         self._visible: defaultdict[str, list[Expr]] = defaultdict(list)
         self._lasting: dict[str, Expr] = {}
         self._early: dict[str, _EarlyUse] = {}
@@ -47,7 +47,7 @@ class References:
 
     def open(self) -> None:
         """Start a block at the next token."""
-        self._blocks.append(_Block(self._tokens.position))
+        self._blocks.append(_OpenBlock(self._tokens.position))
 
     def close(self) -> None:
         """End the innermost block."""

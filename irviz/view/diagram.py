@@ -183,13 +183,13 @@ def _frames_of_groups(
     Name scopes get none: each box has its name, and clusters are what makes Graphviz slow.
     """
     found: dict[int, int | None] = {-1: None}
-    namesakes = Counter[Frame]()
+    repeats = Counter[Frame]()
     for index, group in enumerate(groups):
         found[index] = found[group["parent"]]
         if group["kind"] != "scope":
             frame = Frame(group["label"], found[index])
-            found[index] = frames.setdefault((frame, namesakes[frame]), len(frames))
-            namesakes[frame] += 1
+            found[index] = frames.setdefault((frame, repeats[frame]), len(frames))
+            repeats[frame] += 1
     return found
 
 

@@ -57,3 +57,15 @@ def test_the_instrument_records_any_code():
         passes.FoldConstant()(replacing_exp(relay.tanh)(mod))
     names = [step.name for step in recorder.trace.steps]
     assert names == ["DynamicToStatic", "(between passes)", "FoldConstant"]
+
+
+def test_a_pass_that_leaves_a_variable_unbound_ends_the_trace():
+    x, stray = relay.var("x", shape=(2,)), relay.var("stray", shape=(2,))
+
+    def leak(mod):
+        mod["main"] = relay.Function([x], x + stray)
+        return mod
+
+    trace = irviz.trace(irviz.IRModule.from_expr(-x), [leak, relay.transform.FoldConstant()])
+    assert [step.name for step in trace.steps] == ["leak"]
+    assert "%stray" in str(trace.steps[0].error)

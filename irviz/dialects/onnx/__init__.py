@@ -19,6 +19,7 @@ DIALECT = Dialect(
     shown_attribute="irviz.dialects.onnx.dtypes:shown_attribute",
     engines=(("onnxruntime", "irviz.dialects.onnx.engine:onnx_runtime"),),
     runner="irviz.dialects.onnx.engine:runner_for",
+    mirrors_files=True,
     defaults="irviz.dialects.onnx.ops.schemas:implied_attributes",
     syntax=Syntax(counts={"opset": 2**63 - 1, "outputs": 100_000}, exact_floats=True),
 )

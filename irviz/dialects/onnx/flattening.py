@@ -34,7 +34,7 @@ _MAX_TUPLE_PARTS = 1_000_000
 
 
 @dataclass(frozen=True)
-class _Closure:
+class _OpenFunction:
     function: Function
     scope: ChainMap[Expr, Any]
 
@@ -132,15 +132,15 @@ class _Inliner:
             scope[node] = self._value(node, scope)
         return [scope[root] for root in roots]
 
-    def _value(self, node: Expr, scope: ChainMap[Expr, Any]) -> Expr | _Closure:
+    def _value(self, node: Expr, scope: ChainMap[Expr, Any]) -> Expr | _OpenFunction:
         match node:
             case Var() | Let():
                 meaning = node.body if isinstance(node, Let) else self._let_values.get(node)
                 return scope.get(meaning, node)  # type: ignore[arg-type, no-any-return]
             case Function():
-                return _Closure(node, scope)
+                return _OpenFunction(node, scope)
             case GlobalVar():
-                return _Closure(self._module[node], ChainMap())
+                return _OpenFunction(self._module[node], ChainMap())
             case Call(op=Op()):
                 return node.with_children([self._operand(arg, scope) for arg in node.args])
             case Call(op=Expr() as callee):
@@ -153,8 +153,8 @@ class _Inliner:
     def _operand(self, arg: Expr, scope: ChainMap[Expr, Any]) -> Expr:
         return self.rebuilt(arg, ChainMap()) if isinstance(arg, Function) else _as_value(scope[arg])
 
-    def _inlined(self, callee: Expr | _Closure, args: list[Any]) -> Expr | _Closure:
-        if not isinstance(callee, _Closure):
+    def _inlined(self, callee: Expr | _OpenFunction, args: list[Any]) -> Expr | _OpenFunction:
+        if not isinstance(callee, _OpenFunction):
             raise SaveError("ONNX cannot call a function that is chosen only at run time")
         function = callee.function
         if function in self._active:
@@ -166,12 +166,12 @@ class _Inliner:
             raise SaveError(f"a function of {len(function.params)} inputs is given {len(args)}")
         self._active.append(function)
         scope = callee.scope.new_child(dict(zip(function.params, args, strict=True)))
-        result: Expr | _Closure = self._evaluate([function.body], scope)[0]
+        result: Expr | _OpenFunction = self._evaluate([function.body], scope)[0]
         self._active.pop()
         return result
 
 
-def _as_value(value: Expr | _Closure) -> Expr:
-    if isinstance(value, _Closure):
+def _as_value(value: Expr | _OpenFunction) -> Expr:
+    if isinstance(value, _OpenFunction):
         raise SaveError("ONNX has no counterpart of a function used as a value")
     return value

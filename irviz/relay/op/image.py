@@ -41,7 +41,7 @@ def _resize(op: Op, count: int) -> Callable[..., Call]:
         if not is_dynamic(size, roi):
             return op(data, size=ints(size, count), roi=tuple(map(float, roi)), **attrs)
         if count != 2:
-            raise UnsupportedError(f"the size and roi of {op} must be numbers: it has no dyn. twin")
+            raise UnsupportedError(f"the size and roi of {op} must be numbers: it has no dyn. form")
         operands = operand(size, "int32"), operand(roi, "float32")
         return ops.dyn_resize2d(data, *operands, size=(), roi=(), **attrs)
 

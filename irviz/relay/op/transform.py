@@ -1,6 +1,6 @@
 """Builders for the ops that reshape, rearrange and slice.
 
-Where an expression is given in place of a list of numbers, the call is of the op's `dyn.` twin.
+Where an expression is given in place of a list of numbers, the call is of the op's `dyn.` form.
 """
 
 from typing import Any

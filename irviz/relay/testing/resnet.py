@@ -33,7 +33,7 @@ def get_net(
     """The network of 18, 34, 50, 101 or 152 layers, as a function of `data` and its weights."""
     if num_layers not in _UNITS_PER_STAGE:
         raise IRVizError(f"num_layers must be one of {list(_UNITS_PER_STAGE)}, not {num_layers}")
-    build = _Builder(layout, has_bottlenecks=num_layers >= 50)
+    build = _Layers(layout, has_bottlenecks=num_layers >= 50)
     data = Var("data", TensorType((batch_size, *image_shape), dtype))
     net = build.stem(data, is_small=image_shape[layout.index("H") - 1] <= _SMALL_IMAGE)
     for stage, units in enumerate(_UNITS_PER_STAGE[num_layers]):
@@ -57,7 +57,7 @@ def get_workload(
 
 
 @dataclass(frozen=True)
-class _Builder:
+class _Layers:
     layout: str
     has_bottlenecks: bool
 

@@ -148,8 +148,8 @@ def test_dyn_rules_do_not_read_known_elements():
 
 
 @pytest.mark.parametrize(("shape", "newshape"), [((2, 3), (2, 3)), (("n", 3), None)])
-def test_static_twin_needs_the_deciding_operands(shape, newshape):
+def test_the_static_form_needs_the_deciding_operands(shape, newshape):
     call = relay.reshape(relay.var("data", shape=(6,)), shape_vector(*shape))
-    twin = ops.static_twin(call.op, call.args, list(map(fact_of, call.args)), call.attrs)
-    expected = newshape and (ops.reshape, call.args[:1], newshape)
-    assert (twin and (twin.op, twin.args, twin.attrs.newshape)) == expected
+    result = relay.transform.DynamicToStatic()(call)["main"].body
+    assert result.op == (ops.reshape if newshape else call.op)
+    assert newshape is None or result.attrs.newshape == newshape

@@ -83,7 +83,13 @@ def _reshaped(source: TensorType, asked: Shape, allowzero: int) -> Shape:
     return tuple(sizes)
 
 
-@_layout("Reshape", rule=_reshaped_type, reads_unknown=True, static=(1,))
+@_layout(
+    "Reshape",
+    rule=_reshaped_type,
+    reads_unknown=True,
+    static=(1,),
+    traits=Trait.REARRANGES | Trait.TAKES_NEW_SHAPE,
+)
 def reshape(x: Operand, shape: Operand, *, allowzero: int = 0) -> Expr:
     asked = shape.fact.dims
     if asked is not None and not allowzero:

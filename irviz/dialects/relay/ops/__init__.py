@@ -21,11 +21,12 @@ from irviz.dialects.relay.ops import (  # noqa: F401
     sorting,
     variants,
 )
-from irviz.dialects.relay.ops.dynamic import static_twin
+
+# isort: split
+# These take their families from the others.
+from irviz.dialects.relay.ops import dynamic  # noqa: F401
 from irviz.ir import Op
 from irviz.ir.operator import registered_ops
-
-__all__ = ["static_twin"]
 
 _BY_SPELLING = {
     "dyn_" * op.name.startswith("dyn.") + op.name.rpartition(".")[2]: op
@@ -41,4 +42,4 @@ def __getattr__(spelling: str) -> Op:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, *_BY_SPELLING]
+    return list(_BY_SPELLING)

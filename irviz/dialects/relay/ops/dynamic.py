@@ -1,11 +1,11 @@
-"""The `dyn.` ops, which take as operands what their static twins take as attributes.
+"""The `dyn.` ops, which take as operands what their static forms take as attributes.
 
-Each is a type rule and the way to its twin. DynamicToStatic and the runtime both go that way, so
+Each is a type rule and the way to that form. DynamicToStatic and the runtime both go that way, so
 no `dyn.` op has a kernel. The rules do not read known elements: a result's dimensions stay unknown
 until the pass has run.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -26,12 +26,11 @@ from irviz.ir import (
     ANY,
     Array,
     Call,
-    Expr,
-    Fact,
     Fusion,
     Op,
     Operand,
     TensorType,
+    Trait,
     Type,
     get_op,
     op,
@@ -41,50 +40,29 @@ from irviz.ir.errors import TypeRuleError
 _Reader = Callable[[Array], Any]
 
 
-def static_twin(
-    op: Op, args: Sequence[Expr], facts: Sequence[Fact], attrs: Mapping[str, Any]
-) -> Call | None:
-    """The static call that means the same as this call of a `dyn.` op.
-
-    None for any other op, and where an operand that decides the shape is not known.
-    """
-    if (
-        not op.name.startswith("dyn.")
-        or op.decompose is None
-        or len(args) != len(op.operands or ())
-    ):
-        return None
-    if any(facts[index].value is None for index in op.static_operands):
-        return None
-    operands: dict[Expr, Expr] = dict(zip(map(Operand, facts), args, strict=True))
-    twin = op.decompose(*operands, **attrs)
-    assert isinstance(twin, Call)
-    return twin.with_children([operands[arg] for arg in twin.args])
-
-
 def _dyn(
-    twin: str, fusion: Fusion = Fusion.INJECTIVE, **readers: tuple[int, _Reader]
+    static: str, fusion: Fusion = Fusion.INJECTIVE, **readers: tuple[int, _Reader]
 ) -> Callable[[Callable[..., Type]], Op]:
-    """Declare `dyn.<twin>`. `readers` give the twin's attributes, each from one operand's value."""
+    """Declare `dyn.<static>`. `readers` give that op's attributes, from the operands' values."""
     deciding = tuple(index for index, _ in readers.values())
 
     def decompose(*operands: Operand, **attrs: Any) -> Call:
         for name, (index, read) in readers.items():
             if (value := operands[index].value) is None:
-                raise TypeRuleError(f"{name} must be known to run dyn.{twin}")
+                raise TypeRuleError(f"{name} must be known to run dyn.{static}")
             attrs[name] = read(value)
         kept = [operand for index, operand in enumerate(operands) if index not in deciding]
-        return get_op(twin)(*kept, **attrs)
+        return get_op(static)(*kept, **attrs)
 
     return op(
-        f"dyn.{twin}",
+        f"dyn.{static}",
         fusion=fusion,
-        family=get_op(twin).family,
-        traits=get_op(twin).traits,
+        family=get_op(static).family,
+        traits=get_op(static).traits | Trait.HAS_STATIC_FORM,
         decompose=decompose,
         static_operands=deciding,
         elements=lambda *operands, **attrs: None,
-        doc=f"`{twin}`, with {' and '.join(readers)} given at run time.",
+        doc=f"`{static}`, with {' and '.join(readers)} given at run time.",
     )
 
 

@@ -12,18 +12,18 @@ from irviz.analysis.ancestry import TreeNode
 from irviz.analysis.inference import Inference
 from irviz.ir import Call, Constant, Expr, Fusion, Op, TensorType, Tuple, TupleGetItem, TupleType
 from irviz.ir.traversal import has_bodies
-from irviz.passes.editing import is_onnx, is_static
+from irviz.passes.editing import is_static, is_stored
 
 _INLINE_DTYPES = ("bool", "float32", "float64", "int32", "int64")
 
 
-class _Node:
+class _Member:
     """An expression in the dataflow graph. Through `leader` it is also a group, or part of one."""
 
     __slots__ = (
         "dominator",
         "expr",
-        "has_anchor",
+        "has_heavy_op",
         "leader",
         "path_pattern",
         "pattern",
@@ -34,40 +34,40 @@ class _Node:
     def __init__(self, expr: Expr, pattern: Fusion) -> None:
         self.expr = expr
         self.pattern = pattern
-        self.users: list[_Node] = []
-        self.dominator: _Node | None = None
+        self.users: list[_Member] = []
+        self.dominator: _Member | None = None
         self.path_pattern: int = Fusion.OPAQUE
         self.leader = self
         self.size = 1
-        self.has_anchor = pattern == Fusion.OUT_ELEMWISE_FUSABLE
+        self.has_heavy_op = pattern == Fusion.OUT_ELEMWISE_FUSABLE
 
-    def group(self) -> _Node:
+    def group(self) -> _Member:
         node = self
         while node.leader is not node:
             node.leader = node.leader.leader
             node = node.leader
         return node
 
-    def join(self, target: _Node) -> None:
+    def join(self, target: _Member) -> None:
         own, other = self.group(), target.group()
         if own is not other:
             own.leader = other
             other.size += own.size
-            if own.has_anchor:
-                other.has_anchor, other.pattern = True, max(own.pattern, other.pattern)
+            if own.has_heavy_op:
+                other.has_heavy_op, other.pattern = True, max(own.pattern, other.pattern)
 
 
 def is_fusable_call(node: Expr) -> bool:
     """Whether `node` belongs in a fused function. ONNX nodes stay as their file has them."""
     is_op_call = isinstance(node, Call) and isinstance(node.op, Op)
-    return is_op_call and not is_onnx(node) and not has_bodies(node)
+    return is_op_call and not is_stored(node) and not has_bodies(node)
 
 
 def group_roots(
     order: Sequence[Expr], inference: Inference, *, merge: bool, max_size: int
 ) -> dict[Expr, Expr]:
     """For each node of a post-order, the node whose value its group gives."""
-    nodes = {expr: _Node(expr, _pattern(expr, inference)) for expr in order}
+    nodes = {expr: _Member(expr, _pattern(expr, inference)) for expr in order}
     if merge:
         _find_post_dominators(nodes, inference)
         for may_join in (_in_first_phase, _in_second_phase, _in_tuple_phase):
@@ -94,7 +94,7 @@ def _pattern(expr: Expr, inference: Inference) -> Fusion:
     return Fusion.OPAQUE
 
 
-def _edge_pattern(user: _Node, operand: Expr, inference: Inference) -> Fusion | None:
+def _edge_pattern(user: _Member, operand: Expr, inference: Inference) -> Fusion | None:
     """How `user` reads `operand`. None if it needs the operand as a value of its own."""
     type_ = inference.type(operand)
     if isinstance(user.expr, Tuple):
@@ -112,9 +112,9 @@ def _edge_pattern(user: _Node, operand: Expr, inference: Inference) -> Fusion | 
     return Fusion.ELEMWISE if user.pattern == Fusion.BROADCAST and keeps_shape else user.pattern
 
 
-def _find_post_dominators(nodes: dict[Expr, _Node], inference: Inference) -> None:
+def _find_post_dominators(nodes: dict[Expr, _Member], inference: Inference) -> None:
     outside = TreeNode()
-    owners: dict[TreeNode, _Node] = {}
+    owners: dict[TreeNode, _Member] = {}
     meetings: dict[Expr, tuple[TreeNode, int]] = {}
     for expr, node in reversed(nodes.items()):
         parent, node.path_pattern = meetings.pop(expr, (outside, Fusion.OPAQUE))
@@ -138,34 +138,36 @@ def _find_post_dominators(nodes: dict[Expr, _Node], inference: Inference) -> Non
 _Limits = tuple[Fusion, Fusion] | None
 
 
-def _in_first_phase(node: _Node, sink: _Node) -> _Limits:
+def _in_first_phase(node: _Member, sink: _Member) -> _Limits:
     if node.pattern == Fusion.OUT_ELEMWISE_FUSABLE and sink.pattern != Fusion.TUPLE:
         is_elementwise = node.path_pattern == Fusion.ELEMWISE
         return (Fusion.BROADCAST, Fusion.BROADCAST) if is_elementwise else None
     return _for_broadcast(node, sink)
 
 
-def _in_second_phase(node: _Node, sink: _Node) -> _Limits:
+def _in_second_phase(node: _Member, sink: _Member) -> _Limits:
     # Injective ops wait, so that convolutions and the like have taken what follows them.
     if node.pattern in (Fusion.INJECTIVE, Fusion.TUPLE) and sink.pattern != Fusion.TUPLE:
         return Fusion.INJECTIVE, Fusion.INJECTIVE
     return _for_broadcast(node, sink)
 
 
-def _in_tuple_phase(node: _Node, sink: _Node) -> _Limits:
+def _in_tuple_phase(node: _Member, sink: _Member) -> _Limits:
     is_absorbed_tuple = sink.pattern == Fusion.TUPLE and sink.group().pattern <= Fusion.INJECTIVE
     is_field = node.pattern <= Fusion.INJECTIVE and is_absorbed_tuple
     return (Fusion.INJECTIVE, Fusion.INJECTIVE) if is_field else None
 
 
-def _for_broadcast(node: _Node, sink: _Node) -> _Limits:
+def _for_broadcast(node: _Member, sink: _Member) -> _Limits:
     is_simple = node.pattern <= Fusion.BROADCAST and node.path_pattern <= Fusion.REDUCE
     if is_simple and sink.pattern != Fusion.TUPLE:
         return Fusion.INJECTIVE, Fusion.OUT_ELEMWISE_FUSABLE
     return None
 
 
-def _try_to_join(node: _Node, may_join: Callable[[_Node, _Node], _Limits], max_size: int) -> None:
+def _try_to_join(
+    node: _Member, may_join: Callable[[_Member, _Member], _Limits], max_size: int
+) -> None:
     sink = node.dominator
     if sink is None or node.group() is sink.group() or (limits := may_join(node, sink)) is None:
         return
@@ -182,7 +184,7 @@ def _try_to_join(node: _Node, may_join: Callable[[_Node, _Node], _Limits], max_s
         member.join(sink)
 
 
-def _up_to(source: _Node, sink: _Node) -> Iterator[_Node]:
+def _up_to(source: _Member, sink: _Member) -> Iterator[_Member]:
     """The nodes on the ways from `source` to `sink`, but for the latter."""
     seen = {sink}
     pending = [iter([source])]

@@ -20,14 +20,14 @@ from irviz.passes.evaluation import element_count, is_readable
 from irviz.passes.fold_constant import MAX_GROWTH_PER_NODE
 
 
-class Graph(Protocol):
+class Surroundings(Protocol):
     """What a rule may ask about the nodes around its call."""
 
     def tensor_type(self, node: Expr) -> TensorType | None: ...
     def is_private(self, node: Expr) -> bool: ...
 
 
-Rule = Callable[[Call, TensorType, Graph], Expr | None]
+Rule = Callable[[Call, TensorType, Surroundings], Expr | None]
 RULES: dict[str, list[Rule]] = {}
 
 _FILLS = {"zeros": 0, "zeros_like": 0, "ones": 1, "ones_like": 1}
@@ -50,7 +50,7 @@ def _rule(*names: str) -> Callable[[Rule], Rule]:
 
 
 @_rule("zeros_like", "ones_like", "full_like", "reshape_like", "broadcast_to_like")
-def _write_out_shape(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _write_out_shape(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """`zeros_like(x)` is `zeros(shape)` once the shape is static, and so are its kin."""
     if not type_.is_static:
         return None
@@ -66,20 +66,20 @@ def _write_out_shape(call: Call, type_: TensorType, graph: Graph) -> Expr | None
 
 
 @_rule("cast_like")
-def _write_out_dtype(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _write_out_dtype(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """`cast_like(x, y)` is `cast(x, dtype)`."""
     return call.args[0].astype(type_.dtype)
 
 
 @_rule("add")
-def _double(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _double(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """`x + x` is `x * 2`."""
     left, right = call.args
     return left * scalar(2, type_.dtype) if left is right and type_.dtype != "bool" else None
 
 
 @_rule("divide")
-def _reciprocal_root(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _reciprocal_root(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """`x / sqrt(y)` is `x * rsqrt(y)`."""
     left, right = call.args
     if calls(right, "sqrt") and graph.is_private(right) and is_float(type_.dtype):
@@ -88,7 +88,7 @@ def _reciprocal_root(call: Call, type_: TensorType, graph: Graph) -> Expr | None
 
 
 @_rule(*_NEUTRAL)
-def _drop_neutral_operand(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _drop_neutral_operand(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """`x + 0`, `x - 0`, `x * 1` and `x / 1` are `x`, unless the other operand broadcasts it."""
     for kept, other in _operand_orders(call):
         if isinstance(other, Constant):
@@ -102,7 +102,7 @@ def _drop_neutral_operand(call: Call, type_: TensorType, graph: Graph) -> Expr |
 
 
 @_rule("reshape")
-def _merge_reshapes(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _merge_reshapes(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """Two reshapes in a row are one, if the final shape is static."""
     (inner,) = call.args
     if calls(inner, "reshape") and graph.is_private(inner) and type_.is_static:
@@ -111,7 +111,7 @@ def _merge_reshapes(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
 
 
 @_rule("transpose", "layout_transform")
-def _merge_transposes(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _merge_transposes(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """Two transposes in a row are one, and one that moves no axis is nothing."""
     (data,) = call.args
     axes = _permutation(call, type_.rank)
@@ -124,7 +124,7 @@ def _merge_transposes(call: Call, type_: TensorType, graph: Graph) -> Expr | Non
 
 
 @_rule("layout_transform")
-def _merge_layout_changes(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _merge_layout_changes(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """A change of layout that continues another starts from where that one did."""
     (data,) = call.args
     source, target = call.attrs.src_layout, call.attrs.dst_layout
@@ -138,7 +138,7 @@ def _merge_layout_changes(call: Call, type_: TensorType, graph: Graph) -> Expr |
 
 
 @_rule("cast")
-def _drop_needless_cast(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _drop_needless_cast(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """A cast to the same dtype is nothing, and so is one that loses nothing before another."""
     (data,) = call.args
     before = graph.tensor_type(data)
@@ -152,7 +152,7 @@ def _drop_needless_cast(call: Call, type_: TensorType, graph: Graph) -> Expr | N
 
 
 @_rule(*_BINARY)
-def _scalar_for_filled_operand(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _scalar_for_filled_operand(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """A tensor full of one number is that number, where the other operand gives the shape."""
     assert isinstance(call.op, Op)
     for position, operand in enumerate(call.args):
@@ -165,7 +165,7 @@ def _scalar_for_filled_operand(call: Call, type_: TensorType, graph: Graph) -> E
 
 
 @_rule("multiply")
-def _multiply_before_adding(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _multiply_before_adding(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """`(x + a) * b` is `x * b + a * b` for constants, which brings like ops together."""
     for data, first, second in _constant_chains(call, "add", graph):
         return data * second + Constant(_combine(np.multiply, first, second))
@@ -173,7 +173,7 @@ def _multiply_before_adding(call: Call, type_: TensorType, graph: Graph) -> Expr
 
 
 @_rule(*_COMMUTATIVE)
-def _merge_constants(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _merge_constants(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """`(x * a) * b` is `x * (a * b)` for constants, and so with sums."""
     assert isinstance(call.op, Op)
     for data, first, second in _constant_chains(call, call.op.name, graph):
@@ -182,13 +182,13 @@ def _merge_constants(call: Call, type_: TensorType, graph: Graph) -> Expr | None
 
 
 @_rule("add")
-def _factor_binomial(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _factor_binomial(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """`x*x + 2*x*y + y*y` is `(x + y) * (x + y)`, and so with other factors."""
     return factored(call, type_.dtype, graph.is_private)
 
 
 @_rule("clip")
-def _drop_idle_clip(call: Call, type_: TensorType, graph: Graph) -> Expr | None:
+def _drop_idle_clip(call: Call, type_: TensorType, graph: Surroundings) -> Expr | None:
     """A clip to the whole range of an integer type is nothing."""
     if not is_integer(type_.dtype):
         return None
@@ -201,7 +201,7 @@ def _operand_orders(call: Call) -> list[tuple[Expr, Expr]]:
     return [(left, right), (right, left)] if op_name(call) in _COMMUTATIVE else [(left, right)]
 
 
-def _decides_type(kept: Expr, other: Expr, result: TensorType, graph: Graph) -> bool:
+def _decides_type(kept: Expr, other: Expr, result: TensorType, graph: Surroundings) -> bool:
     """Whether the result has the type of `kept` in every run: a `?` may be a 1 that broadcasts."""
     other_type = graph.tensor_type(other)
     if other_type is None or graph.tensor_type(kept) != result:
@@ -224,7 +224,7 @@ def _permutation(call: Call, rank: int) -> list[int] | None:
     return [source.index(axis) for axis in target] if only_moves_axes else None
 
 
-def _fits(data: Expr, dtype: str, graph: Graph) -> bool:
+def _fits(data: Expr, dtype: str, graph: Surroundings) -> bool:
     """Whether `dtype` holds every value that `data` can have."""
     if (type_ := graph.tensor_type(data)) is None:
         return False
@@ -254,7 +254,7 @@ def _fill_value(node: Expr) -> object:
 
 
 def _constant_chains(
-    call: Call, inner_op: str, graph: Graph
+    call: Call, inner_op: str, graph: Surroundings
 ) -> Iterator[tuple[Expr, Constant, Constant]]:
     """Each way to read `call` as `op(inner_op(x, a), b)`, with constants that combine well."""
     for inner, second in _operand_orders(call):

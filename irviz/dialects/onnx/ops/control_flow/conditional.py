@@ -5,7 +5,7 @@ from typing import Any
 from irviz.dialects.onnx.ops.declaration import host_kernel
 from irviz.dialects.onnx.ops.node import Body, only_element
 from irviz.dialects.onnx.ops.optionals import either
-from irviz.ir import Array, Fact, Family
+from irviz.ir import Array, Fact, Family, Trait
 from irviz.ir.errors import TypeRuleError
 
 
@@ -29,4 +29,4 @@ def truth(condition: Array) -> bool:
     return bool(only_element("a condition", condition))
 
 
-host_kernel("If", _run_if, _if_facts, family=Family.CONTROL)
+host_kernel("If", _run_if, _if_facts, family=Family.CONTROL, traits=Trait.BRANCHES)
