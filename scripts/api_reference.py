@@ -32,6 +32,11 @@ RESULTS = {
         "Divergence",
     ],
 }  # fmt: skip
+ELSEWHERE = {
+    "irviz.formats.onnx": ["to_model"],
+    "irviz.analysis.extraction": ["CutWarning"],
+    "irviz.text": ["astext", "number"],
+}
 _TERM = re.compile(r"^([a-z_]+(?:, [a-z_]+)*): ", re.MULTILINE)
 
 
@@ -126,6 +131,11 @@ def main_page() -> str:
         for home, names in RESULTS.items()
         for name in names
     ]
+    others = [
+        entry(call_form(f"{home}.{name}", item := getattr(import_module(home), name)), item)
+        for home, names in ELSEWHERE.items()
+        for name in names
+    ]
     kinds = [
         f"| `{name}` | {summary(kind)} |"
         for name, kind in vars(errors).items()
@@ -134,6 +144,7 @@ def main_page() -> str:
     sections = [
         f"{NOTICE}\n# API reference",
         "[irviz](#irviz) · [Results](#results) · [Errors](#errors) · "
+        "[In other modules](#in-other-modules) · "
         "[irviz.backend](#irvizbackend) · [The IR](api-ir.md) · [TVM's names](api-tvm.md)",
         "## irviz",
         *entries(irviz),
@@ -143,6 +154,8 @@ def main_page() -> str:
         "## Errors",
         "These are in `irviz.ir.errors`, and derive from `irviz.IRVizError`.",
         "\n".join(["| Error | Raised when |", "|---|---|", *kinds]),
+        "## In other modules",
+        *others,
         "## irviz.backend",
         *entries(irviz.backend),
     ]
