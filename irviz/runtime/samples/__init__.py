@@ -15,7 +15,7 @@ from irviz.runtime.samples.sizing import Sizing, choose_sizes
 from irviz.runtime.value import Value, is_tensor
 
 # A decoder takes a batch either as a prompt or one token at a time, so there is one of each.
-_PROMPT = Sizing(batch=3, length=7, side=192, past=0, are_distinct=True)
+_PROMPT = Sizing(batch=3, length=9, side=192, past=0, new=7, are_distinct=True)
 _STEP = Sizing(batch=2, length=11, side=160, past=5, new=1, are_distinct=True)
 _TELLING = (
     (_PROMPT, Style(flags=(False,), is_padded=True, integers=(1, 9), scale=4)),

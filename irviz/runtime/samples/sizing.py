@@ -102,6 +102,12 @@ def _customs(signature: Signature, solver: "_Solver") -> Iterator[tuple[Dim, Dim
         for name, type_ in signature.types.items()
         if isinstance(type_, TensorType) and type_.known_shape
     }
+    encoded = [
+        shape[-1] if signature.roles[name] is Role.MASK else shape[-2]
+        for name, shape in shapes.items()
+        if OF_ENCODER.search(name) and len(shape) > 1
+    ]
+    yield from ((encoded[0], length) for length in encoded)
     others = [shape for name, shape in shapes.items() if signature.roles[name] is not Role.MASK]
     taken = {solver.formula(dim) for shape in others for dim in shape if symbols_in(dim)}
     for name, shape in shapes.items():
