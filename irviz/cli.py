@@ -181,13 +181,13 @@ def diff(
     page: Page = None,
     as_json: AsJson = False,
 ) -> None:
-    """List what changed between two models. Exits with 1 if anything did."""
+    """List what changed between two models. Exits with 1 if anything did, else 2 if unsure."""
     changes = irviz.diff(irviz.load(before), irviz.load(after), function=function)
     if page is not None:
         irviz.save(changes, page)
-    fields = ("added", "removed", "changed", "retyped", "other_functions")
+    fields = ("added", "removed", "changed", "retyped", "other_functions", "interface", "unchecked")
     _report(as_json, changes, {name: getattr(changes, name) for name in fields})
-    raise typer.Exit(1 if changes else 0)
+    raise typer.Exit(1 if changes.is_certain else 2 if changes else 0)
 
 
 @app.command()

@@ -107,3 +107,13 @@ def test_compare_checks_every_feed(irviz):
     assert irviz("compare a.onnx b.onnx --inputs agrees.npz")[0] == 0
     assert irviz("compare a.onnx b.onnx --inputs differs.npy --inputs agrees.npz")[0] == 1
     assert irviz("compare a.onnx b.onnx --inputs agrees.npz --inputs differs.npy")[0] == 1
+
+
+@pytest.mark.filterwarnings("ignore:.*has no data")
+def test_diff_exits_with_2_when_weights_are_absent(irviz, tmp_path):
+    model = onnx.load("a.onnx")
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.ones(512), "w"))
+    onnx.save(model, "w.onnx", save_as_external_data=True, location="w.data")
+    (tmp_path / "w.data").unlink()
+    code, out, _ = irviz("diff w.onnx w.onnx --json")
+    assert (code, len(json.loads(out)["unchecked"])) == (2, 1)

@@ -67,6 +67,9 @@ class Dialect:
         reproducer runs it, or None for irviz. The reproducer's file has the first of `formats`.
     mirrors_files: its calls and constants are a file's nodes and weights. They are not fused, and
         making shapes static reads no weight.
+    version_attribute: the attribute that says by which version of the dialect a call is read.
+    means_the_same: from two calls that differ in only that, and a function that types the second's
+        operands, to whether they compute the same.
     defaults: from an op's name and a call's attributes to the values of those that it leaves out.
     """
 
@@ -80,6 +83,8 @@ class Dialect:
     runner: Hook | None = None
     mirrors_files: bool = False
     defaults: Hook | None = None
+    version_attribute: str | None = None
+    means_the_same: Hook | None = None
     syntax: Syntax = field(default_factory=Syntax)
     tensor_formats: tuple[FileFormat, ...] = ()
 

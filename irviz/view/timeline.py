@@ -58,6 +58,7 @@ class Timeline:
                     state: len(getattr(step.diff, state))
                     for state in ("added", "removed", "changed", "retyped")
                 },
+                "notes": step.diff.notes,
                 "otherFunctions": step.diff.other_functions,
                 "error": self._error(step.error, before) if step.error else "",
             }

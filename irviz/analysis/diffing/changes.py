@@ -5,11 +5,18 @@ from dataclasses import dataclass
 from typing import Any
 
 from irviz import text
-from irviz.analysis.diffing.content import is_literal, operands, same_content
+from irviz.analysis.diffing.content import (
+    changes_meaning,
+    is_literal,
+    operands,
+    same_content,
+    why_unchecked,
+)
+from irviz.analysis.diffing.interface import interface_changes
 from irviz.analysis.diffing.listing import Side, listing
-from irviz.analysis.diffing.pairing import Pair, Pairing, pair_by_lineage, pair_parameters
+from irviz.analysis.diffing.pairing import Pair, Partners, pair_by_lineage, pair_parameters
 from irviz.analysis.diffing.structure import pair_by_structure
-from irviz.analysis.inference import infer
+from irviz.analysis.inference import Inference, infer
 from irviz.ir import Expr, Function, IRModule, upward
 from irviz.ir.collector import collector_paused
 from irviz.ir.module import as_module
@@ -19,12 +26,14 @@ IdPair = tuple[int, int]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Diff:
-    """How `function` differs between `before` and `after`. It is true if anything differs.
+    """How `function` differs between `before` and `after`. It is true if anything does, or may.
 
     `removed` has IDs in `before`, and `added` IDs in `after`. The rest are (old, new) pairs:
     `changed` in op, attributes, value or wiring; `retyped` in nothing but type; or the `same`. A
     constant that only one side shares is in several pairs. `other_functions` names the module's
-    other functions that differ: look into one with `diff(a, b, function=name)`.
+    other functions that differ: look into one with `diff(a, b, function=name)`. `interface` says
+    in words which inputs and outputs came, went, or traded names or places. `unchecked` says why
+    each weight that is absent could not be compared.
     """
 
     before: IRModule
@@ -36,10 +45,25 @@ class Diff:
     retyped: list[IdPair]
     same: list[IdPair]
     other_functions: list[str]
+    interface: list[str]
+    unchecked: list[str]
 
     def __bool__(self) -> bool:
-        differences = self.added, self.removed, self.changed, self.retyped, self.other_functions
-        return any(differences)
+        return self.is_certain or bool(self.unchecked)
+
+    @property
+    def is_certain(self) -> bool:
+        """Whether a difference was seen, and not only weights that could not be compared."""
+        nodes = self.added, self.removed, self.changed, self.retyped
+        return any((*nodes, self.other_functions, self.interface))
+
+    @property
+    def notes(self) -> list[str]:
+        """What no node shows: the changes of interface, and what was not compared."""
+        if not self.unchecked:
+            return self.interface
+        count, first = len(self.unchecked), self.unchecked[0]
+        return [*self.interface, f"{count} weight{'s' * (count > 1)} not compared: {first}"]
 
     @property
     def summary(self) -> str:
@@ -47,6 +71,8 @@ class Diff:
         names = ("added", "removed", "changed", "retyped")
         parts = [f"{len(getattr(self, name))} {name}" for name in names if getattr(self, name)]
         parts += [f"@{name} differs" for name in self.other_functions]
+        parts += ["interface changed"] * bool(self.interface)
+        parts += [f"{len(self.unchecked)} unchecked"] * bool(self.unchecked)
         return ", ".join(parts) or "no differences"
 
     def __repr__(self) -> str:
@@ -54,7 +80,7 @@ class Diff:
             return self.summary
         sides = Side(self.before, self.function), Side(self.after, self.function)
         lines = listing(*sides, changed=self.changed, retyped=self.retyped, same=self.same)
-        return "\n".join([self.summary, *lines])
+        return "\n".join([self.summary, *(f"! {note}" for note in self.notes), *lines])
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return upward.mimebundle(self, **options)
@@ -67,9 +93,16 @@ def diff(a: IRModule | Expr, b: IRModule | Expr, *, function: str = "main") -> D
     Nodes are paired by the rewrites that passes recorded, and otherwise by structure and weights.
     """
     before, after = as_module(a), as_module(b)
-    comparison = _Comparison(before[function], after[function])
-    old_ids, new_ids = (text.number(side, function).ids for side in (before, after))
     old_types, new_types = infer(before), infer(after)
+    comparison = _Comparison(before[function], after[function], new_types)
+    others = {
+        name: _Comparison(before[name], new, new_types)
+        for name, new in after.items()
+        if name != function and name in before and before[name] is not new
+    }
+    differing = dict(before.items()).keys() ^ dict(after.items()).keys()
+    differing |= {name for name, other in others.items() if other.differs}
+    old_ids, new_ids = (text.number(side, function).ids for side in (before, after))
     states: dict[str, list[IdPair]] = {"changed": [], "retyped": [], "same": []}
     for (old, new), is_changed in comparison.pairs.items():
         is_retyped = old_types.type(old) != new_types.type(new)
@@ -81,7 +114,9 @@ def diff(a: IRModule | Expr, b: IRModule | Expr, *, function: str = "main") -> D
         function,
         added=sorted(new_ids[node] for node in comparison.added),
         removed=sorted(old_ids[node] for node in comparison.removed),
-        other_functions=_other_functions_that_differ(before, after, function),
+        other_functions=sorted(differing),
+        interface=list(interface_changes(before[function], after[function], comparison.partners)),
+        unchecked=[why for each in (comparison, *others.values()) for why in each.unchecked],
         **{state: sorted(pairs) for state, pairs in states.items()},
     )
 
@@ -89,8 +124,8 @@ def diff(a: IRModule | Expr, b: IRModule | Expr, *, function: str = "main") -> D
 class _Comparison:
     """Two functions, node by node. `pairs` says of each pair whether it changed."""
 
-    def __init__(self, old: Function, new: Function) -> None:
-        self._pairing = pairing = Pairing(old, new)
+    def __init__(self, old: Function, new: Function, new_types: Inference) -> None:
+        self.partners = pairing = Partners(old, new)
         pair_by_lineage(pairing)
         pair_parameters(pairing, old, new)
         pair_by_structure(pairing)
@@ -98,11 +133,15 @@ class _Comparison:
         for pair in pairing.pairs[1:]:
             moved = [(a, b) for a, b in _operand_pairs(*pair) if pairing.new_of.get(a) is not b]
             rewirings = [self._is_rewired(*parts) for parts in moved]
-            self.pairs[pair] = any(rewirings) or not same_content(*pair)
+            self.pairs[pair] = (
+                any(rewirings) or not same_content(*pair) or changes_meaning(*pair, new_types.type)
+            )
         is_new_result = self._is_rewired(old.body, new.body) or old.attrs != new.attrs
         if is_new_result and new.body in pairing.old_of:
             # The function has no ID of its own, so its result stands for it.
             self.pairs[pairing.old_of[new.body], new.body] = True
+        doubts = (why_unchecked(*pair) for pair, is_changed in self.pairs.items() if not is_changed)
+        self.unchecked = [why for why in doubts if why is not None]
         paired_old, paired_new = ({pair[side] for pair in self.pairs} for side in (0, 1))
         olds, news = pairing.unpaired()
         self.removed = [node for node in olds if node not in paired_old]
@@ -114,7 +153,7 @@ class _Comparison:
 
     def _is_rewired(self, old: Expr, new: Expr) -> bool:
         """Whether a user's move from `old` to `new` is more than that operand's replacement."""
-        new_of, old_of = self._pairing.new_of, self._pairing.old_of
+        new_of, old_of = self.partners.new_of, self.partners.old_of
         if new_of.get(old) is new:
             return False
         both_have_partners = old in new_of and new in old_of
@@ -132,13 +171,3 @@ def _operand_pairs(old: Expr, new: Expr) -> Iterator[Pair]:
         count = 1 + min(len(old.params), len(new.params))  # The order of `unused` means nothing.
         return zip(operands(old)[:count], operands(new)[:count], strict=True)
     return zip(old.children, new.children, strict=False)
-
-
-def _other_functions_that_differ(before: IRModule, after: IRModule, function: str) -> list[str]:
-    def differs(name: str) -> bool:
-        if name not in before or name not in after:
-            return True
-        return before[name] is not after[name] and _Comparison(before[name], after[name]).differs
-
-    names = {name for module in (before, after) for name, _ in module.items()}
-    return sorted(filter(differs, names - {function}))

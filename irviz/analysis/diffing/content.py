@@ -1,11 +1,10 @@
 """What a node holds apart from its operands, its name and its inferred type."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
 from irviz.ir import (
-    Attrs,
     Call,
     Constant,
     Expr,
@@ -15,7 +14,9 @@ from irviz.ir import (
     TensorData,
     Tuple,
     TupleGetItem,
+    Type,
 )
+from irviz.ir.dialect import resolved
 
 _SAMPLED_ELEMENTS = 32
 _COMPARED_AT_ONCE = 1 << 20
@@ -31,7 +32,7 @@ def kind(node: Expr) -> str:
 def label(node: Expr) -> Hashable:
     """Equal for nodes with the same content. A large tensor counts by a sample of its elements."""
     if isinstance(node, Call | Function):
-        return kind(node), len(node.children), _meaningful(node.attrs)
+        return kind(node), len(node.children), _unversioned(node)
     if isinstance(node, Constant):
         return node.tensor.type, bool(node.input_name), _sample(node.tensor)
     if isinstance(node, TupleGetItem):
@@ -40,12 +41,29 @@ def label(node: Expr) -> Hashable:
 
 
 def same_content(old: Expr, new: Expr) -> bool:
-    """Whether the two would be the same node, given the same operands."""
+    """Whether the two would be the same node, given the same operands, as far as can be seen."""
     if isinstance(old, Constant) and isinstance(new, Constant):
         return bool(old.input_name) == bool(new.input_name) and _same_tensor(old.tensor, new.tensor)
     if type(old) is Call and type(new) is Call and old.attrs.key == new.attrs.key:
         return kind(old) == kind(new) and len(old.args) == len(new.args)
     return type(old) is type(new) and label(old) == label(new)
+
+
+def changes_meaning(old: Expr, new: Expr, type_of: Callable[[Expr], Type]) -> bool:
+    """Whether two nodes of the same content differ by the versions of their dialect."""
+    if not (isinstance(old, Call) and isinstance(new, Call) and isinstance(new.op, Op)):
+        return False
+    if old.attrs.key == new.attrs.key:
+        return False
+    means_the_same = new.op.dialect.means_the_same
+    return means_the_same is None or not resolved(means_the_same)(old, new, type_of)
+
+
+def why_unchecked(old: Expr, new: Expr) -> str | None:
+    """Why the elements of two constants cannot be compared, if they cannot."""
+    if isinstance(old, Constant) and isinstance(new, Constant) and old.tensor is not new.tensor:
+        return old.tensor.missing or new.tensor.missing
+    return None
 
 
 def is_literal(node: Expr) -> bool:
@@ -60,11 +78,12 @@ def operands(node: Expr) -> tuple[Expr, ...]:
     return (node.body, *node.params, *node.unused) if isinstance(node, Function) else node.children
 
 
-def _meaningful(attrs: Attrs) -> Hashable:
-    """Every node of an ONNX model carries the model's opset, which says nothing of that node."""
-    key = attrs.key
+def _unversioned(node: Call | Function) -> Hashable:
+    """A version mostly says nothing of the node that carries it, so it has no part in pairing."""
+    key, op = node.attrs.key, getattr(node, "op", None)
+    version = op.dialect.version_attribute if isinstance(op, Op) else None
     assert isinstance(key, tuple)
-    return tuple([item for item in key if item[0] != "opset"]) if "opset" in attrs else key
+    return tuple([item for item in key if item[0] != version]) if version in node.attrs else key
 
 
 def _sample(tensor: TensorData) -> Hashable:
@@ -79,9 +98,9 @@ def _sample(tensor: TensorData) -> Hashable:
 def _same_tensor(old: TensorData, new: TensorData) -> bool:
     if old is new:
         return True
-    if old.type != new.type or (old.missing is None) != (new.missing is None):
+    if old.type != new.type:
         return False
-    if old.missing is not None:
+    if old.missing is not None or new.missing is not None:
         return True
     left, right = old.array.reshape(-1), new.array.reshape(-1)
     if left.dtype.kind in "OSUT":

@@ -10,7 +10,7 @@ from irviz.ir.defaults import defaults_in
 Pair = tuple[Expr, Expr]
 
 
-class Pairing:
+class Partners:
     """A one-to-one pairing of old nodes with new ones. `pairs` lists them in the order made.
 
     The two functions may share nodes, so each direction has its own table.
@@ -52,7 +52,7 @@ def groups(
     return (group for group in table.values() if all(group))
 
 
-def pair_by_lineage(pairing: Pairing) -> None:
+def pair_by_lineage(pairing: Partners) -> None:
     """Pair what the rewrites recorded. Of several nodes of one lineage, the most alike wins."""
     lineages = {node.lineage for node in pairing.old_order}
     if lineages.isdisjoint(node.lineage for node in pairing.new_order):
@@ -68,14 +68,15 @@ def pair_by_lineage(pairing: Pairing) -> None:
                 pairing.add(*pair)
 
 
-def _inputs_by_name(function: Function) -> dict[str, Expr]:
+def inputs_by_name(function: Function) -> dict[str, Expr]:
+    """The parameters, and the inputs that have a default."""
     defaults: dict[str, Expr] = {node.input_name: node for node in defaults_in(function)}
     return defaults | {param.name_hint: param for param in reversed(function.params)}
 
 
-def pair_parameters(pairing: Pairing, old: Function, new: Function) -> None:
+def pair_parameters(pairing: Partners, old: Function, new: Function) -> None:
     """Pair inputs as a caller would: by name, or else by position if the types agree."""
-    olds_by_name, news_by_name = _inputs_by_name(old), _inputs_by_name(new)
+    olds_by_name, news_by_name = inputs_by_name(old), inputs_by_name(new)
     for name, node in olds_by_name.items():
         if name in news_by_name:
             pairing.add(node, news_by_name[name])

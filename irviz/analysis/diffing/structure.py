@@ -1,4 +1,4 @@
-"""Pairing by structure and weights, for nodes with no recorded origin.
+"""Partners by structure and weights, for nodes with no recorded origin.
 
 Nodes that are unmistakable are paired first. From every pair the pairing then grows to operands
 and to users. A weaker rule takes one step only when no stronger rule has any left, so a guess is
@@ -10,7 +10,7 @@ from collections.abc import Callable, Hashable, Iterator
 from functools import cache
 
 from irviz.analysis.diffing.content import is_literal, kind, label, operands
-from irviz.analysis.diffing.pairing import Pair, Pairing, groups
+from irviz.analysis.diffing.pairing import Pair, Partners, groups
 from irviz.ir import Constant, Expr, Function, Var
 
 Signature = Callable[[Expr], Hashable]
@@ -20,14 +20,14 @@ Rule = Iterator[bool]
 _OLD, _NEW = 0, 1
 
 
-def pair_by_structure(pairing: Pairing) -> None:
+def pair_by_structure(pairing: Partners) -> None:
     """Add to `pairing` what the shapes of the two graphs suggest."""
     if all(pairing.unpaired()):
         _Grower(pairing).grow()
 
 
 class _Grower:
-    def __init__(self, pairing: Pairing) -> None:
+    def __init__(self, pairing: Partners) -> None:
         self._pairing = pairing
         self._partners = pairing.new_of, pairing.old_of
         self._unpaired = pairing.unpaired()
@@ -191,7 +191,7 @@ class _ReadyUsers:
     """Groups the unpaired nodes whose operands, literals aside, are all paired with each other."""
 
     def __init__(
-        self, pairing: Pairing, own: Signature, of_literal: Signature, *, any_order: bool = False
+        self, pairing: Partners, own: Signature, of_literal: Signature, *, any_order: bool = False
     ) -> None:
         self._pairing = pairing
         self._own, self._of_literal, self._any_order = own, of_literal, any_order

@@ -20,6 +20,8 @@ DIALECT = Dialect(
     engines=(("onnxruntime", "irviz.dialects.onnx.engine:onnx_runtime"),),
     runner="irviz.dialects.onnx.engine:runner_for",
     mirrors_files=True,
+    version_attribute="opset",
+    means_the_same="irviz.dialects.onnx.meanings:means_the_same",
     defaults="irviz.dialects.onnx.ops.schemas:implied_attributes",
     syntax=Syntax(counts={"opset": 2**63 - 1, "outputs": 100_000}, exact_floats=True),
 )

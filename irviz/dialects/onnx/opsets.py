@@ -52,7 +52,7 @@ def target_opsets(calls: Iterable[Call], imported: Mapping[str, int]) -> dict[st
     return {**needed, **stated, **imported}
 
 
-def fits_version(call: Call, version: int) -> bool:
+def fits_version(call: Call, version: int | None) -> bool:
     """Whether an ONNX call, written as it is, means the same in `version` of its domain."""
     own_version = call.attrs.get(OPSET)
     if own_version == version:

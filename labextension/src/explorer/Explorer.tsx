@@ -67,7 +67,7 @@ function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState })
         )}
         {scene.trace && <Timeline state={state} />}
         {(scene.verdict || !!scene.trace?.steps.length) && <VerdictBar state={state} />}
-        {scene.pairs && <DiffBar state={state} />}
+        {scene.pairs && <DiffBar state={state} notes={scene.notes ?? []} />}
         {scene.highlight && <MatchBar state={state} highlight={scene.highlight} />}
         {state.client.dead.value && (
           <div class="iv-bar iv-warning" role="alert">

@@ -12,8 +12,10 @@ export const DIFF_MARKS: Record<Exclude<DiffState, "same">, string> = {
   retyped: ":",
 };
 
+const MOST_NOTES = 4;
+
 /** Counts the changes, steps through them, and switches between the versions. */
-export function DiffBar({ state }: { state: ExplorerState }) {
+export function DiffBar({ state, notes }: { state: ExplorerState; notes: string[] }) {
   const [shown, side] = [state.shown.value, state.side.value];
   const [only, setOnly] = useState<string | null>(null);
   const changes = useMemo(
@@ -25,7 +27,7 @@ export function DiffBar({ state }: { state: ExplorerState }) {
   const stops = ofKind(only).filter((row) => shown.isVisible(row, side));
   const position = stops.indexOf(state.selection.value.at(-1) ?? -1);
   const foldUnchanged = state.options.value.foldUnchanged ?? INITIAL_STATE.foldUnchanged;
-  return (
+  const bar = (
     <div class="iv-bar">
       <Segmented
         label="Version"
@@ -39,7 +41,7 @@ export function DiffBar({ state }: { state: ExplorerState }) {
           state.side.value = chosen;
         }}
       />
-      {changes.length === 0 && <span class="iv-muted">No differences</span>}
+      {changes.length + notes.length === 0 && <span class="iv-muted">No differences</span>}
       {Object.entries(DIFF_MARKS).map(([kind, mark]) => {
         const count = ofKind(kind).length;
         return (
@@ -76,5 +78,16 @@ export function DiffBar({ state }: { state: ExplorerState }) {
         />
       </span>
     </div>
+  );
+  return (
+    <>
+      {bar}
+      {notes.length > 0 && (
+        <div class="iv-bar iv-warning" role="note">
+          {notes.slice(0, MOST_NOTES).join("; ")}
+          {notes.length > MOST_NOTES && `; and ${formatCount(notes.length - MOST_NOTES)} more`}
+        </div>
+      )}
+    </>
   );
 }

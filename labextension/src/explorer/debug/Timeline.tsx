@@ -68,7 +68,7 @@ export function Timeline({ state }: { state: ExplorerState }) {
   );
 }
 
-function Facts({ step: { seconds, counts, error, otherFunctions } }: { step: Step }) {
+function Facts({ step: { seconds, counts, error, notes, otherFunctions } }: { step: Step }) {
   const changes = Object.entries(DIFF_MARKS).flatMap(([kind, mark]) => {
     const count = counts[kind as keyof typeof counts];
     if (count === 0) return [];
@@ -79,12 +79,13 @@ function Facts({ step: { seconds, counts, error, otherFunctions } }: { step: Ste
       </b>
     );
   });
+  const elsewhere = otherFunctions.length > 0 ? "other functions" : "no change";
   const isQuiet = changes.length === 0 && !error;
   return (
     <>
       <span>{formatTime(seconds)}</span>
       {changes}
-      {isQuiet && <span>{otherFunctions.length > 0 ? "other functions" : "no change"}</span>}
+      {isQuiet && <span>{notes[0] ?? elsewhere}</span>}
       {error && <b data-change="removed">failed</b>}
     </>
   );

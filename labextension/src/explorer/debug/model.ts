@@ -10,6 +10,7 @@ export interface Step {
   after: number;
   pairs: NonNullable<Scene["pairs"]>;
   counts: Record<Exclude<DiffState, "same">, number>;
+  notes: string[];
   /** The functions beside `main` that the pass changed. */
   otherFunctions: string[];
   error: string;

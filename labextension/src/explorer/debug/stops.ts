@@ -31,6 +31,7 @@ export class Stops {
       after: 0,
       pairs: scene.graphs[0].columns.id.map((_, row) => [row, row, "same"]),
       counts: { added: 0, removed: 0, changed: 0, retyped: 0 },
+      notes: [],
       otherFunctions: [],
       error: "",
     };
@@ -40,7 +41,7 @@ export class Stops {
 
   /** The diff across one stop. The user's marks name nodes of the last version only. */
   sceneAt(stop: number): Scene {
-    const { name, before, after, pairs } = this.list[stop];
+    const { name, before, after, pairs, notes } = this.list[stop];
     const isLast = after === this.#scene.graphs.length - 1;
     return {
       ...this.#scene,
@@ -48,6 +49,7 @@ export class Stops {
       title: stop === 0 ? "Before any pass" : name,
       versions: [before, after],
       pairs,
+      notes,
     };
   }
 

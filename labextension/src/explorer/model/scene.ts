@@ -66,6 +66,8 @@ export interface Scene {
   verdict?: Verdict | null;
   /** The rows that both versions have. */
   pairs: [before: number, after: number, state: DiffState][] | null;
+  /** What a diff found that no node shows, and what it could not compare. */
+  notes?: string[];
   highlight: { label: string; matches: Match[] } | null;
   /** The user's numbers, by ID in the last graph. Text carries NaN and infinities. */
   overlays: { label: string; ids: number[]; values: string[] }[];
