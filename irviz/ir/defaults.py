@@ -1,6 +1,6 @@
 """Inputs that have a default. Each is a Constant, so that a run needs no value for it."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from dataclasses import replace
 
 from irviz.ir.expr import Constant, Expr, Function
@@ -13,7 +13,7 @@ def defaults_in(roots: Expr | Iterable[Expr]) -> list[Constant]:
     return [node for node in post_order(roots) if type(node) is Constant and node.input_name]
 
 
-def frozen(function: Function, names: Container[str]) -> Function:
+def frozen(function: Function, names: Set[str]) -> Function:
     """`function` with a plain constant for each input of these names that has a default."""
     constants: dict[Expr, Expr] = {}
     for default in defaults_in(function):
@@ -23,6 +23,8 @@ def frozen(function: Function, names: Container[str]) -> Function:
             constants[default] = constant.with_origin(default.origin._replace(span=span))
     result = substitute(function, constants) if constants else function
     assert isinstance(result, Function)
+    if names and (source := result.span):
+        return result.replace(span=replace(source, frozen_inputs=source.frozen_inputs.union(names)))
     return result
 
 

@@ -28,6 +28,8 @@ class Span:
     declared: Type | None = None
     record: Any = None
     file: str = ""
+    # Of a function: the inputs with a default that were made constants on request.
+    frozen_inputs: frozenset[str] = frozenset()
 
     @property
     def source_name(self) -> Self:

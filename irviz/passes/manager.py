@@ -90,8 +90,11 @@ class FunctionPass(Pass):
         rewritten = {}
         for name, function in module.items():
             if not any(map(function.attrs.get, ("SkipOptimization", "Extern", "Compiler"))):
-                rewritten[name] = self._transform(function, module, context)
-                _check_result(rewritten[name], Function, self.info)
+                new = self._transform(function, module, context)
+                _check_result(new, Function, self.info)
+                # A function that is built anew still stands for the file's graph.
+                lacks_source = function.span is not None and new.span is None
+                rewritten[name] = new.with_origin(function.origin) if lacks_source else new
         return rewritten
 
 

@@ -12,6 +12,7 @@ from irviz.dialects.onnx import node_writer
 from irviz.dialects.onnx.as_read import graph_operands
 from irviz.dialects.onnx.attributes import fill_sparse_tensor
 from irviz.dialects.onnx.flattening import leaves
+from irviz.dialects.onnx.model_file import has_defaults
 from irviz.dialects.onnx.names import split_op_name
 from irviz.dialects.onnx.records import (
     ConstantRecord,
@@ -263,6 +264,21 @@ class GraphWriter:
                 declared.add(name)
                 graph.value_info.append(_value_info(name, type_, stored))
         self._write_quantisation_notes(shell)
+        self._note_lost_defaults()
+
+    def _note_lost_defaults(self) -> None:
+        """A user's rewrite can take the last user of such an input, and so the input, away."""
+        record, span = self._record, self._function.span
+        if not (record and record.model and span and self._has_own_outputs()):
+            return
+        if has_defaults(record.model):
+            known = {
+                *record.params,
+                *span.frozen_inputs,
+                *(each.name for each in self._graph.input),
+            }
+            lost = [info.name for info in record.shell.input if info.name not in known]
+            self._context.dropped += [f"the input {name!r}" for name in lost]
 
     def _write_quantisation_notes(self, shell: GraphProto) -> None:
         """Those of the tensors that stay. No node need use a scale, so it may have to come back."""

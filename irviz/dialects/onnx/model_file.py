@@ -42,6 +42,11 @@ def parse_model_file(path: Path) -> tuple[ModelProto, dict[int, memoryview]]:
         raise LoadError(f"{cause}: its {len(data)} bytes do not parse") from None
 
 
+def has_defaults(model: ModelProto) -> bool:
+    """Whether an initializer that is listed among the model's inputs can be fed."""
+    return not 0 < model.ir_version < DEFAULTS_IR_VERSION
+
+
 def model_outline(path: Path) -> ModelProto | None:
     """The model in a file, with its large initializers left unread. None for any other file."""
     with suppress(OSError, ValueError, DecodeError, IndexError):

@@ -11,7 +11,7 @@ from onnx import GraphProto, ModelProto, NodeProto
 from irviz.dialects.onnx.external import ExternalFiles
 from irviz.dialects.onnx.graph_reader import GraphReader, ReadContext
 from irviz.dialects.onnx.local_functions import check_expansion, function_key
-from irviz.dialects.onnx.model_file import DEFAULTS_IR_VERSION, parse_model_file
+from irviz.dialects.onnx.model_file import has_defaults, parse_model_file
 from irviz.dialects.onnx.names import checked_name, opset_versions
 from irviz.ir import IRModule
 from irviz.ir.collector import collector_paused
@@ -77,7 +77,7 @@ def read_model(
             raise LoadError(f"two local functions are named {key[1]!r}")
     check_expansion(model.graph, definitions)
     context = ReadContext(files or ExternalFiles(), definitions)
-    context.has_defaults = not 0 < model.ir_version < DEFAULTS_IR_VERSION
+    context.has_defaults = has_defaults(model)
     context.function_names.claim("main")
     reader = GraphReader(context, opset_versions(model.opset_import) or {"": 1})
     with collector_paused():

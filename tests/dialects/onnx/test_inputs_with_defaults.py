@@ -127,6 +127,20 @@ def test_freezing_on_the_command_line(option, left):
     assert [each.name for each in onnx.load("s.onnx").graph.input] == left
 
 
+def test_a_users_pass_keeps_the_metadata_and_names_an_input_that_it_loses():
+    @transform.function_pass(opt_level=0)
+    def without_gain(function, mod, context):
+        return relay.Function(function.params, function.body.args[0])
+
+    model = parse_model(RESHAPE)
+    model.metadata_props.add(key="labels", value="cat, dog")
+    static = irviz.make_static(irviz.load(model), freeze=["size"])
+    with pytest.warns(UserWarning, match="saved without the input 'gain'$"):
+        saved = to_model(without_gain(static))
+    assert saved.metadata_props == model.metadata_props
+    assert saved.graph.output[0].name == "y"
+
+
 def test_below_ir_version_4_it_is_a_constant():
     mod = irviz.load(parse_model(RESHAPE, opset=8, ir_version=3))
     assert irviz.types(mod)["y"].shape == (3, 2)
