@@ -1,35 +1,11 @@
-"""Where the kernels run: on a CPU client of their own, with 64-bit types.
-
-`jax.devices("cpu")` would start every backend, a GPU's too, and fix the user's platform settings
-for the rest of the process. A separate client starts none of them.
-"""
+"""Where the kernels run: on a CPU client of their own, with 64-bit types."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from typing import Any
 
 import jax
-from jaxlib import xla_client
 
-
-@cache
-def cpu_device() -> Any:
-    """The device on which every array of the kernels lives."""
-    client: Any = xla_client.make_cpu_client(asynchronous=False)
-    return client.devices()[0]
-
-
-def compiler_options(*, is_small: bool) -> dict[str, Any]:
-    """XLA's options for one compilation. On small arrays, optimising costs more than it saves."""
-    # This pass drops the barriers between nodes, after which XLA computes a value once per user.
-    options: dict[str, Any] = {"xla_disable_hlo_passes": "cse_barrier_expander"}
-    if is_small:
-        options["xla_backend_optimization_level"] = 0
-    if jax.__version_info__ < (0, 11):
-        # The older code generator compiles faster. Later releases have only the new one.
-        options["xla_cpu_use_fusion_emitters"] = False
-    return options
+from irviz_kernels.unstable import cpu_device
 
 
 @contextmanager

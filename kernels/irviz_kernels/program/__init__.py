@@ -12,10 +12,16 @@ from typing import Any
 import jax
 import numpy as np
 
-from irviz_kernels.device import compiler_options, cpu_device
-from irviz_kernels.program.equations import Equation, Tensor, inline, needed_for
 from irviz_kernels.program.layout import Layouts, Order
 from irviz_kernels.program.tracing import Tracing
+from irviz_kernels.unstable import (
+    Equation,
+    Tensor,
+    compiler_options,
+    cpu_device,
+    inline,
+    scratch_bytes,
+)
 
 # A program that writes no more than this, and reads no more, runs in about a millisecond.
 _SMALL_BYTES = 2**18
@@ -67,23 +73,23 @@ class Program:
         fixed = {tensor for tensor, register in inputs.items() if register in weights}
         self._layouts = layouts = Layouts(equations, fixed)
         results = [tensors[register] for register in wanted]
-        self._shown = set(map(layouts.owner, results))
+        self._visible = set(map(layouts.owner, results))
         sources = layouts.sources(results, inputs)
         self._outputs = list(dict.fromkeys(t for t in sources if t not in inputs))
-        self._equations = needed_for(self._outputs, equations)
+        self._equations = _needed_for(self._outputs, equations)
         read = {tensor for equation in self._equations for tensor in equation.operands}
         self._arguments = [tensor for tensor in inputs if tensor in read]
         self._passed = [(inputs[tensor], layouts.order(tensor)) for tensor in self._arguments]
-        homes = dict(zip(results, wanted, strict=True)) | inputs
-        self._written = [homes[tensor] for tensor in self._outputs]
+        register_of = dict(zip(results, wanted, strict=True)) | inputs
+        self._written = [register_of[tensor] for tensor in self._outputs]
         self._views = [
-            (register, homes[source], result.shape)
+            (register, register_of[source], result.shape)
             for register, result, source in zip(wanted, results, sources, strict=True)
-            if register != homes[source]
+            if register != register_of[source]
         ]
         self._compiled = self._compile() if self._outputs else None
-        usage = self._compiled and self._compiled.memory_analysis()
-        self.bytes_needed: int = _bytes(self._outputs) + (usage.temp_size_in_bytes if usage else 0)
+        scratch = 0 if self._compiled is None else scratch_bytes(self._compiled)
+        self.bytes_needed = _bytes(self._outputs) + scratch
 
     def run(self, registers: list[Any], weights: Mapping[int, Weight]) -> None:
         """Fill the wanted registers. `weights` are those of the inputs that never change."""
@@ -100,12 +106,22 @@ class Program:
     def _compile(self) -> Any:
         is_small = max(_bytes(self._arguments), _bytes(self._outputs)) <= _SMALL_BYTES
         jitted = jax.jit(self._trace, compiler_options=compiler_options(is_small=is_small))
-        shapes = [abstract(self._layouts.lying_shape(t), t.dtype) for t in self._arguments]
+        shapes = [abstract(self._layouts.stored_shape(t), t.dtype) for t in self._arguments]
         return jitted.lower(*shapes).compile()
 
     def _trace(self, *arguments: Any) -> list[Any]:
-        tracing = Tracing(self._layouts, self._shown, self._outputs)
+        tracing = Tracing(self._layouts, self._visible, self._outputs)
         return tracing.run(self._equations, dict(zip(self._arguments, arguments, strict=True)))
+
+
+def _needed_for(results: Iterable[Tensor], equations: Sequence[Equation]) -> list[Equation]:
+    """The equations that lead to `results`."""
+    tensors, needed = set(results), []
+    for equation in reversed(equations):
+        if not tensors.isdisjoint(equation.results):
+            tensors.update(equation.operands)
+            needed.append(equation)
+    return needed[::-1]
 
 
 def _bytes(tensors: Iterable[Tensor]) -> int:
