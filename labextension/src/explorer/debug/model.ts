@@ -1,6 +1,8 @@
 /** Traces and comparisons, as `irviz/view/timeline.py` and `verdict.py` write them. */
 import type { DiffState } from "../../graph/types";
-import type { Scene } from "../model/scene";
+
+/** A node that both versions of a graph have. */
+export type RowPair = [before: number, after: number, state: DiffState];
 
 export interface Step {
   name: string;
@@ -8,7 +10,7 @@ export interface Step {
   /** Indices into the scene's graphs, equal if the pass returned its input. */
   before: number;
   after: number;
-  pairs: NonNullable<Scene["pairs"]>;
+  pairs: RowPair[];
   counts: Record<Exclude<DiffState, "same">, number>;
   notes: string[];
   /** The functions beside `main` that the pass changed. */

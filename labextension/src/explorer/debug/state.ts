@@ -1,10 +1,20 @@
 import { batch, computed, type Signal, signal } from "@preact/signals";
 import type { Row } from "../../graph/types";
+import type { Connection } from "../connection";
 import type { Scene } from "../model/scene";
-import type { Shown } from "../model/shown";
-import type { ExplorerState } from "../state";
+import type { Shown, Side } from "../model/shown";
 import type { Measure, Verdict } from "./model";
 import { type Sighting, Stops, stopOf } from "./stops";
+
+/** The part of an explorer that stepping through a trace reads and moves. */
+interface Stage {
+  readonly connection: Connection;
+  readonly shown: Signal<Shown>;
+  readonly selection: Signal<readonly Row[]>;
+  readonly side: Signal<Side>;
+  show(scene: Scene, previous: (shown: Shown, row: Row) => Row): void;
+  goTo(row: Row): void;
+}
 
 /** What the panels share about a trace or a comparison. */
 export class DebugState {
@@ -22,11 +32,11 @@ export class DebugState {
     const verdict = this.verdict.value;
     return stopOf(verdict?.step) === this.stop.value ? verdict : null;
   });
-  readonly #explorer: ExplorerState;
+  readonly #explorer: Stage;
   /** Where the user last chose the selection, so that it outlasts the stops that lack its nodes. */
   #chosen: { stop: number; nodes: Sighting[]; rows: readonly Row[] } | null = null;
 
-  constructor(explorer: ExplorerState, scene: Scene) {
+  constructor(explorer: Stage, scene: Scene) {
     this.#explorer = explorer;
     this.stops = new Stops(scene, scene.trace?.steps ?? []);
     const shared = explorer.connection.step;

@@ -1,6 +1,6 @@
 /** What Python sends to be shown. `irviz/view/payload.py` writes it. */
-import type { DiffState, Family, GraphData, Group, Kind } from "../../graph/types";
-import type { Trace, Verdict } from "../debug/model";
+import type { Family, GraphData, Group, Kind } from "../../graph/types";
+import type { RowPair, Trace, Verdict } from "../debug/model";
 
 const SCENE_VERSION = 1;
 
@@ -65,7 +65,7 @@ export interface Scene {
   trace?: Trace | null;
   verdict?: Verdict | null;
   /** The rows that both versions have. */
-  pairs: [before: number, after: number, state: DiffState][] | null;
+  pairs: RowPair[] | null;
   /** What a diff found that no node shows, and what it could not compare. */
   notes?: string[];
   highlight: { label: string; matches: Match[] } | null;
