@@ -1,7 +1,8 @@
 """What a user sees at a notebook's prompt."""
 
-import inspect
+from pathlib import Path
 
+import jedi
 import pytest
 from IPython.core.interactiveshell import InteractiveShell
 
@@ -40,6 +41,7 @@ def test_every_public_name_completes_and_has_a_docstring():
     assert [name for name in irviz.__all__ if not getattr(irviz, name).__doc__] == []
 
 
-def test_type_checkers_see_every_public_name():
-    source = inspect.getsource(irviz)
-    assert [name for name in irviz.__all__ if f" import {name} as {name}\n" not in source] == []
+def test_an_editor_offers_every_public_name_without_running_anything():
+    project = jedi.Project(Path(irviz.__file__).parents[1])
+    script = jedi.Script("import irviz\nirviz.", project=project)
+    assert set(irviz.__all__) <= {completion.name for completion in script.complete()}
