@@ -7,7 +7,8 @@ import numpy as np
 import onnx
 
 import irviz
-from benchmarks.harness import Row, seconds, synthetic_model
+from benchmarks.harness import Row, seconds
+from benchmarks.synthetic import synthetic_model
 from tests.support.scrambling import scrambled
 
 NODES = 10_000
@@ -40,5 +41,5 @@ def measure() -> list[Row]:
     task = f"Diff {NODES:,} scrambled nodes"
     return [
         Row(task, diffing, "load and type one side", loading, goal=3),
-        Row(task, diffing, "a tenth of the nodes", small, goal=13),
+        Row(task, diffing, "a tenth of the nodes", small, goal=13, listed=False),
     ]

@@ -5,20 +5,20 @@ start of navigation to the painted page. Netron's is from the start of navigatio
 """
 
 import json
-import shutil
 import statistics
-import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
-from playwright.sync_api import Page, sync_playwright
+from playwright.sync_api import Page
 
 import irviz
-from benchmarks.harness import Row, reference_script, seconds, synthetic_model
+from benchmarks.browser import PATIENCE_MS, netron_seconds, new_page
+from benchmarks.harness import Row, seconds
+from benchmarks.synthetic import synthetic_model
 from irviz import relay
 from irviz.view.handler import RequestHandler
 from irviz.view.scene import make_scene
@@ -27,8 +27,8 @@ from tests.support.models import model_path
 FRAME = 1 / 60
 #: Frame times come rounded, so a steady 60 a second can read a little over `FRAME`.
 ROUNDING = 1.02
-#: The keys to press for each zoom, from the one before.
-ZOOMS = {"opening zoom": "", "further out": "---", "far out": "----", "whole graph": "0"}
+#: The keys to press for each zoom, from the one before. The last shows the whole graph.
+ZOOMS = "", "---", "----", "0"
 
 WATCH = """
 const afterPaint = () => new Promise(done =>
@@ -74,16 +74,12 @@ def measure() -> list[Row]:
         ]
         task = "File to painted graph, 100,000 nodes"
         rows.append(Row(task, time_to_paint(huge, page), "irviz, 10,000", rows[-1].ours, goal=13))
-        return [*rows, *panning("Piper", piper, page), preview_delay(minilm, page), bytes_sent()]
+        return [*rows, panning("Piper", piper, page), preview_delay(minilm, page), bytes_sent()]
 
 
 def beside_netron(name: str, model: Path, page: Path, *, goal: float) -> Row:
-    timer = reference_script("time_netron.py")
-    report = json.loads(subprocess.check_output([sys.executable, timer, model, "--timeout", "600"]))
-    if report["status"] != "ok":
-        raise RuntimeError(f"Netron did not draw {name}: {report}")
-    task, peer = f"File to painted graph, {name}", f"Netron {report['netron']}"
-    return Row(task, time_to_paint(model, page), peer, report["drawn_s"], goal)
+    task, peer = f"File to painted graph, {name}", f"Netron {version('netron')}"
+    return Row(task, time_to_paint(model, page), peer, netron_seconds(model), goal)
 
 
 def time_to_paint(model: Path, path: Path) -> float:
@@ -95,11 +91,11 @@ def time_to_paint(model: Path, path: Path) -> float:
     return statistics.median(once() for _ in range(3))
 
 
-def panning(name: str, model: Path, path: Path) -> list[Row]:
+def panning(name: str, model: Path, path: Path) -> Row:
     irviz.save(model, path)
-    rows = []
+    gaps = []
     with opened(path) as page:
-        for zoom, keys in ZOOMS.items():
+        for keys in ZOOMS:
             for key in keys:
                 page.keyboard.press(key)
             page.wait_for_timeout(800)
@@ -107,9 +103,8 @@ def panning(name: str, model: Path, path: Path) -> list[Row]:
             page.mouse.down()
             page.mouse.move(560, 150, steps=60)
             page.mouse.up()
-            gap = statistics.median(page.evaluate("frameGaps")) / 1000
-            rows.append(Row(f"Median frame, panning {name}, {zoom}", gap, "60 Hz", FRAME, ROUNDING))
-    return rows
+            gaps.append(statistics.median(page.evaluate("frameGaps")) / 1000)
+    return Row(f"A frame, panning {name}", max(gaps), "60 Hz", FRAME, ROUNDING)
 
 
 def preview_delay(model: Path, path: Path) -> Row:
@@ -140,19 +135,13 @@ def bytes_sent(side: int = 2**14) -> Row:
     reply = handler.answer({"type": "preview", "row": scene.subjects[0].id_of("x")})
     sent = len(json.dumps(reply.content)) + sum(map(len, reply.buffers))
     task = f"Sent to preview a {tensor.nbytes / 2**30:.3g} GiB tensor"
-    return Row(task, sent / 1e6, "the budget", 2, goal=1, unit="MB")
+    return Row(task, sent / 1e6, "the budget", 2, goal=1, unit="MB", listed=False)
 
 
 @contextmanager
 def opened(path: Path) -> Iterator[Page]:
-    """The page at `path`, painted in a fresh browser of the size that Netron gets."""
-    with sync_playwright() as playwright:
-        flags = ["--disable-background-networking", "--disable-component-update"]
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=flags)
-        page = browser.new_page(viewport={"width": 1400, "height": 900})
-        page.add_init_script(WATCH)
-        page.wait_for_timeout(1500)  # The browser's own start is not counted, nor is it for Netron.
+    """The page at `path`, once it is painted."""
+    with new_page(WATCH) as page:
         page.goto(path.as_uri(), wait_until="commit")
-        page.wait_for_selector(".irviz[data-ready]", timeout=600_000)
+        page.wait_for_selector(".irviz[data-ready]", timeout=PATIENCE_MS)
         yield page
-        browser.close()

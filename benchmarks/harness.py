@@ -2,15 +2,11 @@
 
 import gc
 import multiprocessing
-import os
 import statistics
-import subprocess
-import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
@@ -18,7 +14,10 @@ _Result = TypeVar("_Result")
 
 @dataclass(frozen=True)
 class Row:
-    """One measurement beside its peer's. `goal` is the most that `ours / theirs` should be."""
+    """One measurement beside its peer's. `goal` is the most that `ours / theirs` should be.
+
+    Every row is printed, and those that are `listed` go into the table in the docs.
+    """
 
     task: str
     ours: float
@@ -26,6 +25,18 @@ class Row:
     theirs: float
     goal: float
     unit: str = "s"
+    listed: bool = True
+
+    @property
+    def ratio(self) -> float:
+        return self.ours / self.theirs
+
+
+def amount(value: float, unit: str) -> str:
+    """A figure to three digits, with its unit."""
+    if unit == "s" and value < 1:
+        value, unit = value * 1000, "ms"
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
 
 
 def seconds(job: Callable[[], object], *, repeats: int = 5) -> float:
@@ -43,16 +54,3 @@ def in_new_process(job: Callable[..., _Result], *arguments: object) -> _Result:
     """What `job` gives where nothing is imported, compiled or allocated yet."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(job, *arguments).result()
-
-
-def reference_script(name: str) -> Path:
-    """A script of the reference folder's `bench`."""
-    return Path(os.environ["IRVIZ_REFERENCE_DIR"], "bench", name)
-
-
-def synthetic_model(nodes: int, folder: Path) -> Path:
-    """Write a transformer of about this many nodes."""
-    path = folder / f"synthetic_{nodes}.onnx"
-    script = reference_script("make_big_onnx.py")
-    subprocess.run([sys.executable, script, str(nodes), path], check=True, capture_output=True)
-    return path

@@ -81,9 +81,8 @@ def importing() -> Row:
     def starting(code: str) -> float:
         return seconds(lambda: subprocess.run([sys.executable, "-c", code], check=True))
 
-    return Row(
-        "`import irviz`", starting("import irviz"), "`import numpy`", starting("import numpy"), 2
-    )
+    ours, theirs = starting("import irviz"), starting("import numpy")
+    return Row("`import irviz`", ours, "`import numpy`", theirs, 2, listed=False)
 
 
 def measure() -> list[Row]:

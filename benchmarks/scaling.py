@@ -9,10 +9,10 @@ import gc
 import statistics
 import time
 import tracemalloc
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
-from benchmarks.harness import Row, seconds
+from benchmarks.harness import Row, amount, seconds
 from irviz import text
 from irviz.dialects.relay import ops
 from irviz.ir import Expr, Function, IRModule, TensorType, Tuple, Var, structural_equal
@@ -34,26 +34,38 @@ def measure() -> list[Row]:
     times = [time_row(name, step) for name, step in steps.items()]
     reshapes = _reshape_chain(RESHAPES)
     static = seconds(partial(transform.DynamicToStatic(), reshapes))
-    task = f"DynamicToStatic, {RESHAPES} reshapes"
+    task = f"DynamicToStatic on {RESHAPES} reshapes"
     beside_printing = Row(task, static, "printing them", seconds(partial(str, reshapes)), 10)
-    peaks = [memory_row(name, step) for name, step in steps.items()]
-    largest = max(peaks, key=lambda row: row.ours)
-    steepest = max(peaks, key=lambda row: row.ours / row.theirs)
-    return [*times, beside_printing, *dict.fromkeys([largest, steepest])]
+    return [*times, *(memory_row(name, step) for name, step in steps.items()), beside_printing]
+
+
+def sentence(rows: Sequence[Row]) -> str:
+    """What the rows of `measure` come to."""
+    *steps, reshapes = rows
+    times, peaks = ([row for row in steps if row.unit == unit] for unit in ("s", "MB"))
+    slowest, largest = (max(group, key=lambda row: row.ours) for group in (times, peaks))
+    return (
+        f"From a chain of {SMALL:,} calls to one of {LARGE:,}, each of {len(times)} steps takes "
+        f"at most {max(row.ratio for row in times):.3g} times as long "
+        f"({slowest.task} is the slowest, at {amount(slowest.ours, 's')}) and "
+        f"{max(row.ratio for row in peaks):.3g} times the memory "
+        f"({largest.task} needs most, {amount(largest.ours, 'MB')}), against a goal of {GOAL}; "
+        f"{reshapes.task} takes {reshapes.ratio:.3g} times as long as {reshapes.peer}, "
+        f"against a goal of {reshapes.goal:.3g}."
+    )
 
 
 def time_row(name: str, step: Step) -> Row:
     """The turn with the median ratio."""
     turns = sorted((_turn(step) for _ in range(TURNS)), key=lambda times: times[1] / times[0])
     short, long = turns[TURNS // 2]
-    return Row(f"{name}, chain of {LARGE:,}", long, f"the same at {SMALL:,}", short, GOAL)
+    return Row(name, long, f"the same at {SMALL:,}", short, GOAL)
 
 
 def memory_row(name: str, step: Step) -> Row:
     """The most that Python holds during the step, its input included."""
     small, large = _peak_megabytes(step, SMALL), _peak_megabytes(step, LARGE)
-    task = f"Peak memory, {name}, chain of {LARGE:,}"
-    return Row(task, large, f"the same at {SMALL:,}", small, GOAL, unit="MB")
+    return Row(name, large, f"the same at {SMALL:,}", small, GOAL, unit="MB")
 
 
 def _turn(step: Step) -> tuple[float, float]:

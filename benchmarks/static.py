@@ -9,7 +9,8 @@ import onnxsim
 import onnxslim
 
 import irviz
-from benchmarks.harness import Row, seconds, synthetic_model
+from benchmarks.harness import Row, seconds
+from benchmarks.synthetic import SHAPES, synthetic_model
 from tests.support.models import model_path
 
 
@@ -20,8 +21,7 @@ def measure() -> list[Row]:
     rows = [_beside_the_faster_peer("MiniLM", minilm, shapes, repeats=3, goal=1 / 3)]
     with TemporaryDirectory() as folder:
         big = str(synthetic_model(10_000, Path(folder)))
-        sizes = {"embeddings": (1, 128, 4), "attention_mask": (1, 128)}
-        rows.append(_beside_the_faster_peer("10,000 nodes", big, sizes, repeats=1, goal=1 / 10))
+        rows.append(_beside_the_faster_peer("10,000 nodes", big, SHAPES, repeats=1, goal=1 / 10))
     return rows
 
 
