@@ -6,6 +6,7 @@ from pathlib import Path
 import onnx
 
 from irviz.dialects.onnx.ops import declaration_of
+from irviz.dialects.onnx.ops.contrib.signatures import CONTRIB_OPS
 from irviz.dialects.onnx.ops.declaration import Declaration
 from irviz.dialects.onnx.ops.function_bodies import has_body
 
@@ -23,6 +24,12 @@ which it is computed.
 
 | Op | Since | Computed by | Refused with |
 |---|---|---|---|
+"""
+CONTRIB_HEADING = """\
+### ONNX Runtime's ops
+
+| Op | Computed by | Refused with |
+|---|---|---|
 """
 
 
@@ -59,7 +66,12 @@ def page() -> str:
     )
     listed = "".join(f"- {op_type}\n" for op_type in lacking)
     prose = PAGE.read_text().partition(MARK)[0]
-    return f"{prose}{MARK}{introduction}{''.join(rows)}\n## Not computed\n\n{listed}"
+    contrib = "".join(
+        f"| {d.op_type} | {method(d) or 'ONNX Runtime; irviz only types it'} | {d.limits} |\n"
+        for d in map(declaration_of, sorted(CONTRIB_OPS))
+    )
+    tables = f"{introduction}{''.join(rows)}\n{CONTRIB_HEADING}{contrib}"
+    return f"{prose}{MARK}{tables}\n## Not computed\n\n{listed}"
 
 
 if __name__ == "__main__":

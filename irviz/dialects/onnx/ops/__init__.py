@@ -11,6 +11,8 @@ _FAMILIES = (
     "indexing", "linear_algebra", "normalization", "optionals", "padding", "pooling",
     "quantization", "random", "rearranging", "recurrent", "reductions", "resize", "selection",
     "sequences", "shapes", "signal", "slicing", "strings", "vision",
+    "contrib.activations", "contrib.attention", "contrib.nchwc", "contrib.normalization",
+    "contrib.packed_weights", "contrib.products", "contrib.quantization",
 )  # fmt: skip
 
 

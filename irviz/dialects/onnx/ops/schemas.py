@@ -1,4 +1,4 @@
-"""What the installed onnx package says of an op: its attributes, and the types of its results."""
+"""What an op's schema says of it: its attributes, and the types of its results."""
 
 from __future__ import annotations
 
@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 import onnx
 from onnx.defs import OpSchema
 
+from irviz.dialects.onnx.attributes import attribute_key
+from irviz.dialects.onnx.ops.contrib.signatures import CONTRIB_OPS, contrib_schema
 from irviz.dialects.onnx.ops.protos import Symbols, node_proto
 from irviz.ir import UNKNOWN, Type
 from irviz.ir.errors import TypeRuleError, UnsupportedError
@@ -18,20 +20,25 @@ if TYPE_CHECKING:
 
 _NEWEST = 2**31 - 1
 _MAX_DECIDING_ELEMENTS = 1024
+# ONNX Runtime had it before ONNX did, and its optimisers write it into models of any opset.
+_ADOPTED_IN = {"LayerNormalization": 17}
 
 
 def has_schema(op_type: str) -> bool:
-    """Whether onnx defines `op_type`, which starts with its domain unless that is the default."""
+    """Whether `op_type` is known. It starts with its domain unless that is the default."""
     domain, _, name = op_type.rpartition(".")
-    return op_type.isascii() and onnx.defs.has(name, domain)
+    return op_type in CONTRIB_OPS or (op_type.isascii() and onnx.defs.has(name, domain))
 
 
 @cache
 def schema_of(op_type: str, opset: int | None) -> OpSchema:
     """The version of `op_type` that a model of this opset means."""
+    if op_type in CONTRIB_OPS:
+        return contrib_schema(op_type)
     domain, _, name = op_type.rpartition(".")
+    version = max(min(opset or _NEWEST, _NEWEST), _ADOPTED_IN.get(op_type, 0))
     try:
-        return onnx.defs.get_schema(name, min(opset or _NEWEST, _NEWEST), domain)
+        return onnx.defs.get_schema(name, version, domain)
     except onnx.defs.SchemaError:
         raise UnsupportedError(f"opset {opset} has no {op_type}") from None
 
@@ -41,7 +48,7 @@ def attribute_defaults(op_type: str, opset: int | None) -> dict[str, Any]:
     """Every attribute of this version of the op, with its default or None."""
     attributes = schema_of(op_type, opset).attributes.items()
     return {
-        name: _plain(onnx.helper.get_attribute_value(attribute.default_value))
+        attribute_key(name): _plain(onnx.helper.get_attribute_value(attribute.default_value))
         if attribute.default_value.type
         else None
         for name, attribute in attributes
@@ -64,7 +71,7 @@ def requirements(op_type: str, opset: int | None) -> tuple[dict[int, str], list[
         for position, formal in enumerate(schema.inputs)
         if formal.option != optional and formal.min_arity > 0
     }
-    return inputs, [name for name, attribute in schema.attributes.items() if attribute.required]
+    return inputs, [attribute_key(name) for name, a in schema.attributes.items() if a.required]
 
 
 def inferred_by_onnx(node: Node) -> tuple[Type, ...]:

@@ -13,10 +13,11 @@ from tests.support.onnx_values import assert_has_type
 class OneNode:
     """A node and its inputs, of which None is omitted. Input n is called "xn"."""
 
-    def __init__(self, op_type, opset, *inputs, outputs=1, deciding=(), **attributes):
+    def __init__(self, op_type, opset, /, *inputs, outputs=1, deciding=(), **attributes):
         names = ["" if value is None else f"x{n}" for n, value in enumerate(inputs)]
         results = [f"y{n}" for n in range(outputs)]
-        self.node = helper.make_node(op_type, names, results, **attributes)
+        domain, _, op_type = op_type.rpartition(".")
+        self.node = helper.make_node(op_type, names, results, domain=domain, **attributes)
         self.feed = {name: value for name, value in zip(names, inputs, strict=True) if name}
         self.opset, self.deciding = opset, deciding
 
@@ -44,6 +45,7 @@ class OneNode:
         for name in self.node.output:
             graph.output.add(name=name)
         opsets = [helper.make_opsetid("", self.opset)]
+        opsets += [helper.make_opsetid(self.node.domain, 1)] if self.node.domain else []
         model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
         return model, {name: value for name, value in self.feed.items() if name not in constants}
 
