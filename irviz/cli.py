@@ -2,7 +2,6 @@
 
 import dataclasses
 import json
-import math
 import sys
 import tempfile
 import warnings
@@ -207,38 +206,25 @@ def compare(
     page: Page = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run two versions and find the first tensor that differs. Exits with 1 if one does."""
+    """Run two versions and find the first tensor that differs. Exits with 1 if one does.
+
+    Exits with 2 if an output could not be checked.
+    """
     from irviz.debug.sides import open_side
     from irviz.formats.arrays import read_feeds
-    from irviz.runtime.samples import sample_sizes, telling_samples
 
     sides = [open_side(side) for side in (reference, other)]
-    models = [side for side in sides if isinstance(side, irviz.IRModule)]
-    feeds: list[Any] = [None]
     if inputs and dims:
         raise irviz.IRVizError("--dim sizes the samples, so it cannot go with --inputs")
-    if inputs:
-        feeds = read_feeds(inputs, models)
-    elif models and not any(isinstance(side, dict) for side in sides):
-        # The samples must suit both, and a version with fixed sizes leaves no choice.
-        strictest = min(models, key=lambda model: len(sample_sizes(model)))
-        feeds = telling_samples(strictest, _dims(dims))
-        print(f"No --inputs given: using {len(feeds)} seeded samples.", file=sys.stderr)
-    for feed in feeds:
-        comparison = irviz.compare(sides[0], sides[1], feed, rtol=rtol, atol=atol)
-        if comparison.first is not None:
-            break
-    found = None
-    if (first := comparison.first) is not None:
-        found = {name: getattr(first, name) for name in ("id", "name", "reference_id", "reason")}
-        errors = {name: getattr(first.error, name) for name in ("absolute", "relative", "cosine")}
-        found |= {name: error if math.isfinite(error) else None for name, error in errors.items()}
-        if repro is not None:
-            print(f"Wrote {first.save(repro)}", file=sys.stderr)
+    models = [side for side in sides if isinstance(side, irviz.IRModule)]
+    feeds = read_feeds(inputs, models) if inputs else None
+    comparison = irviz.compare(sides[0], sides[1], feeds, dims=_dims(dims), rtol=rtol, atol=atol)
+    _report(as_json, comparison, comparison.to_json())
+    if repro is not None and comparison.first is not None and comparison.exit_code == 1:
+        print(f"Wrote {comparison.first.save(repro)}", file=sys.stderr)
     if page is not None:
         irviz.save(comparison, page)
-    _report(as_json, comparison, {"first": found})
-    raise typer.Exit(0 if found is None else 1)
+    raise typer.Exit(comparison.exit_code)
 
 
 def main() -> None:

@@ -29,7 +29,7 @@ RESULTS = {
     "irviz.patterns.search": ["Match"],
     "irviz.debug": [
         "Trace", "Step", "Event", "Comparison", "TensorPair", "TensorError", "Finding",
-        "Divergence",
+        "Divergence", "OutputCheck",
     ],
 }  # fmt: skip
 ELSEWHERE = {

@@ -1,10 +1,13 @@
 """The pass debugger: traces, comparisons, and the reproducers of what they find."""
 
-from irviz.debug.comparison import Comparison, TensorPair, compare
-from irviz.debug.findings import Divergence, Finding
+from irviz.debug.comparison import Comparison, compare
+from irviz.debug.divergence import Divergence
+from irviz.debug.end_to_end import OutputCheck
+from irviz.debug.findings import Finding
+from irviz.debug.measures import TensorError
 from irviz.debug.nan import find_nan
+from irviz.debug.pairs import TensorPair
 from irviz.debug.steps import Event, Step, Trace
-from irviz.debug.tolerance import TensorError
 from irviz.debug.tracing import TraceInstrument, trace
 
 __all__ = [
@@ -12,6 +15,7 @@ __all__ = [
     "Divergence",
     "Event",
     "Finding",
+    "OutputCheck",
     "Step",
     "TensorError",
     "TensorPair",

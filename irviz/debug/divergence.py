@@ -1,69 +1,208 @@
-"""Describes the divergence that a sweep found, and cuts its reproducer."""
+"""Puts what a trial found into words, as a `Divergence`."""
 
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
+from typing import Literal
+
+import numpy as np
 
 from irviz import text
 from irviz.analysis.diffing.content import kind
-from irviz.debug.findings import Divergence
+from irviz.debug import fault_cuts
+from irviz.debug.agreement import Cause
+from irviz.debug.blame import Fault
+from irviz.debug.bodies import innermost
+from irviz.debug.end_to_end import SPOILT
+from irviz.debug.engine import Run
+from irviz.debug.findings import Finding
+from irviz.debug.interface import Output
+from irviz.debug.measures import INCOMPARABLE, TensorError, is_text, same_shapes, tensors_in
 from irviz.debug.nodes import name_of, tensor_name
-from irviz.debug.reproducer import CapturedInputs, Reproducer, cut, runner_for
-from irviz.debug.sweep import Sweep
-from irviz.debug.tolerance import INCOMPARABLE, TensorError, tensors_in, typical_magnitude, widened
-from irviz.ir import Call, Expr, IRModule, Op, TupleGetItem, Var, post_order
-from irviz.ir.dtypes import dtype_name
+from irviz.debug.reproducer import Reproducer
+from irviz.debug.trial import Overrun, Trial
+from irviz.ir import Call, Expr, IRModule, Op, TupleGetItem
+from irviz.ir.errors import SaveError
 from irviz.ir.wording import listed
-from irviz.runtime.value import Failure, Value, is_tensor, type_of
+from irviz.runtime.value import Failure, Value, type_of
+
+Kind = Literal["logic", "precision", "interface", "unchecked"]
 
 
-def divergence_at(node: Expr, sweep: Sweep, step: tuple[int, str] | None) -> Divergence:
-    """What went wrong at `node`, one of the sweep's mismatches. `step` is its index and name."""
-    ids, reference = text.number(sweep.module).ids, sweep.reference
-    match, value = sweep.mismatches[node], sweep.value(node)
-    culprit = value.node if isinstance(value, Failure) and value.node in ids else node
-    reason = _reason(reference.value(match.counterpart), value, match.error)
-    inserted = _inserted_before(node, sweep) if culprit is node else []
-    if inserted:
-        names = listed(f"%{ids[each]} {kind(each)}" for each in inserted)
-        reason += f"; it is unchanged, but now reads from the new {names}"
+@dataclass(frozen=True, repr=False)
+class Divergence(Finding):
+    """The first node to differ. `reference_id` is its counterpart, and `error` what it made.
+
+    `kind` is "logic" if the two compute different functions, "precision" if a narrower type spoils
+    the same one, "interface" if the outputs would break a caller, and "unchecked" if one of them
+    could not be checked. `inserted` has the IDs of the nodes here that have no counterpart. In a
+    trace, `step` names the pass that caused it and `step_index` counts it from 0.
+    """
+
+    reference_id: int
+    error: TensorError
+    step: str | None = None
+    step_index: int | None = None
+    inserted: tuple[int, ...] = ()
+    kind: Kind = "logic"
+
+    def __repr__(self) -> str:
+        return super().__repr__() + (f", after the pass {self.step}" if self.step else "")
+
+
+def divergence_of(trial: Trial) -> Divergence | None:
+    """What comes first: a broken interface, then a fault, then an output that was not checked."""
+    if trial.breaks:
+        output, reason = trial.breaks[0]
+        reproduce = partial(fault_cuts.whole_models, trial.known)
+        return at_output(trial, output, "interface", reason, reproduce)
+    if trial.fault is not None:
+        return _of_fault(trial, trial.fault)
+    for output, check in zip(trial.setting.interface.outputs, trial.outputs, strict=True):
+        if check.error is None:
+            return at_output(trial, output, "unchecked", check.problem)
+    return None
+
+
+def at_output(
+    trial: Trial,
+    output: Output,
+    kind: Kind,
+    reason: str,
+    reproduce: Callable[[], Reproducer] | None = None,
+) -> Divergence:
+    """A divergence that is about an output, not about the node that computes it."""
+
+    def refuse() -> Reproducer:
+        raise SaveError(f"there is no fault to reproduce, only what was not checked: {reason}")
+
+    module = trial.known.stepper.module
+    node = output.ours or module["main"].body
     return Divergence(
-        ids[culprit],
-        name_of(culprit, ids[culprit]),
+        _number(node, module)[1],
+        output.name,
         reason,
-        _place(culprit, sweep.module),
-        partial(_reproducer, node, sweep),
-        reference_id=text.number(reference.module).ids[match.counterpart],
-        error=match.error,
-        step=None if step is None else step[1],
-        step_index=None if step is None else step[0],
-        inserted=tuple(ids[each] for each in inserted),
+        f"the output {output.name!r}",
+        reproduce or refuse,
+        _number(output.theirs, trial.known.reference.module)[1],
+        INCOMPARABLE,
+        kind=kind,
     )
 
 
-def _reason(theirs: Value, ours: Value, error: TensorError) -> str:
-    if isinstance(ours, Failure):
-        return f"it cannot be computed: {ours.error}"
-    if [t.shape for t in tensors_in(theirs)] != [t.shape for t in tensors_in(ours)]:
-        return f"it is {type_of(ours)}, against {type_of(theirs)}"
-    if error == INCOMPARABLE:
-        is_text = any(tensor.dtype.kind in "OSUT" for tensor in tensors_in((theirs, ours)))
-        return "it differs" if is_text else "only one side has a NaN or Inf"
-    return f"it is off by {error}"
+def _of_fault(trial: Trial, outer: Fault) -> Divergence:
+    fault = innermost(outer)
+    known, module = fault.known, fault.known.stepper.module
+    value = known.our_region(fault.shown_at).value()
+    culprit = (
+        value.node
+        if isinstance(value, Failure) and fault.culprit is fault.shown_at
+        else fault.culprit
+    )
+    function, number = _number(culprit, module)
+    counterpart = fault.difference.link.counterpart
+    reason = _reason(fault, value)
+    if trial.overrun is not None:
+        reason = _overrun_reason(trial.overrun, outer)
+    if outer.hidden_by is not None:
+        reason += f"; on these inputs {_mention(outer.hidden_by, module)} hides that"
+    reproduce = partial(fault_cuts.smallest_cut, outer)
+    if trial.overrun is not None:
+        reproduce = partial(fault_cuts.whole_output, trial.known, trial.overrun.output)
+    is_in_graph = isinstance(known.reference, Run)
+    return Divergence(
+        number,
+        name_of(culprit, number),
+        reason,
+        _place(culprit, module),
+        reproduce,
+        _number(counterpart, known.reference.module)[1] if is_in_graph else number,
+        fault.difference.error,
+        inserted=tuple(_number(each, module)[1] for each in fault.suspects if is_in_graph),
+        kind="logic" if fault.difference.cause is Cause.LOGIC else "precision",
+        trips=known.stepper.place(culprit).trips,
+        function=function,
+    )
 
 
-def _inserted_before(node: Expr, sweep: Sweep) -> list[Expr]:
-    """The new calls that lead up to `node`, if they are all that changed about it."""
+def _reason(fault: Fault, value: Value) -> str:
+    known, difference, module = fault.known, fault.difference, fault.known.stepper.module
+    subject = "it" if fault.culprit is fault.shown_at else _mention(fault.shown_at, module)
+    if isinstance(value, Failure):
+        reason = f"{subject} cannot be computed: {value.error}"
+    else:
+        theirs = known.reference.value(difference.link.counterpart)
+        shown = difference.link.side_by_side(theirs, value)
+        reason = _how(subject, *shown, difference.error, difference.cause)
+    if fault.culprit is not fault.shown_at:
+        what = "is new" if fault.culprit in fault.suspects else "gives another tensor than it did"
+        reason = f"it {what}, and after it {reason}"
+    elif fault.culprit in fault.suspects and difference.link.counterpart in known.claimed:
+        reason = f"it is new, and {reason}"
+    others = [
+        _mention(each, module)
+        for each in fault.suspects
+        if each not in (fault.culprit, fault.shown_at)
+    ]
+    if others:
+        reason += f"; the fault may also be in {listed(others)}, which nothing was paired with"
+    if name := tensor_name(difference.link.counterpart):
+        is_unnamed = difference.link.counterpart in getattr(known.reference, "unnamed", ())
+        reason += f"; the dump calls it {name!r}" if is_unnamed else ""
+    return reason
 
-    def is_new(expr: Expr) -> bool:
-        is_paired = expr in sweep.agreed or expr in sweep.pairing.originals
-        return isinstance(expr, Call | TupleGetItem) and not is_paired
 
-    def new_operands(expr: Expr) -> list[Expr]:
-        return list(filter(is_new, sweep.stepper.operands(expr)))
+def _how(subject: str, theirs: Value, ours: Value, error: TensorError, cause: Cause) -> str:
+    if not same_shapes(theirs, ours):
+        return f"{subject} is {type_of(ours)}, against {type_of(theirs)}"
+    if any(map(is_text, tensors_in((theirs, ours)))):
+        return f"{subject} differs"
+    if error.absolute == math.inf:
+        sides = [[t for t in tensors_in(v) if not np.isfinite(t).all()] for v in (ours, theirs)]
+        holder = subject if sides[0] else "the reference"
+        if cause is Cause.OVERFLOW and (spoilt := sides[0] or sides[1]):
+            return f"{holder} has a NaN or Inf in {spoilt[0].dtype.name}, which is too narrow"
+        return f"{holder} has a NaN or Inf that the other side lacks"
+    if cause is Cause.QUANTISATION:
+        return f"quantisation puts {subject} off by {error}"
+    beyond = ": that is rounding, but beyond the tolerance given" if cause is Cause.ROUNDING else ""
+    return f"{subject} is off by {error}{beyond}"
 
-    new = [expr for expr in post_order(node, children=new_operands) if expr is not node]
-    if not sweep.pairing.is_unchanged(node, sweep.agreed, apart_from=new):
-        return []
-    return [expr for expr in new if isinstance(expr, Call)]
+
+def _overrun_reason(overrun: Overrun, fault: Fault) -> str:
+    error, cause = overrun.error, fault.difference.cause
+    ends = (
+        f"ends off by {error}"
+        if error.absolute < math.inf
+        else "ends with a NaN or Inf on one side"
+    )
+    what = "small differences add up" if cause is Cause.LOGIC else "rounding adds up"
+    reason = (
+        f"{what}, and the output {overrun.output.name!r} {ends}; "
+        f"most is made here: relative {fault.difference.error.relative:.3g}"
+    )
+    if overrun.spread.relative > SPOILT:
+        reason += (
+            f"; rounding-sized noise moves that output by {overrun.spread.relative:.2g} of "
+            "its norm, so the model is ill-conditioned on these inputs"
+        )
+    return reason
+
+
+def _number(node: Expr, module: IRModule) -> tuple[str, int]:
+    """The function that holds `node`, and its ID there."""
+    for name in sorted(dict(module.items()), key=lambda name: name != "main"):
+        if (number := text.number(module, name).ids.get(node)) is not None:
+            return name, number
+    raise KeyError(node)
+
+
+def _mention(node: Expr, module: IRModule) -> str:
+    call = node.tuple_value if isinstance(node, TupleGetItem) else node
+    return f"%{_number(node, module)[1]} {kind(call)}"
 
 
 def _place(node: Expr, module: IRModule) -> str:
@@ -71,37 +210,3 @@ def _place(node: Expr, module: IRModule) -> str:
     source = node.tuple_value if isinstance(node, TupleGetItem) else None
     op = source.op if isinstance(source, Call) else None
     return text.locate(node, module) + (f", an output of {op.name}" if isinstance(op, Op) else "")
-
-
-def _reproducer(node: Expr, sweep: Sweep) -> Reproducer:
-    reference, counterpart = sweep.reference, sweep.mismatches[node].counterpart
-    inputs, agreed = CapturedInputs(), set(sweep.agreed.values())
-
-    def their_input(expr: Expr) -> Var | None:
-        is_cut = expr in agreed or expr in reference.module["main"].params
-        return inputs.capture(expr, tensor_name(expr), reference.tensor(expr)) if is_cut else None
-
-    def our_input(expr: Expr) -> Var | None:
-        if expr not in sweep.agreed:
-            return inputs.capture(expr, tensor_name(expr), sweep.inputs.get(expr))
-        agreeing, given = sweep.agreed[expr], sweep.value(expr)
-        if given is reference.tensor(agreeing):
-            return their_input(agreeing)
-        return inputs.capture((expr, "cast"), tensor_name(expr), given)
-
-    expected, value = reference.value(counterpart), sweep.value(node)
-    dtypes = [dtype_name(tensor.dtype) for tensor in tensors_in((expected, value))]
-    rtol, atol = sweep.tolerance_at(node).for_dtypes(*dtypes)
-    if rtol:
-        magnitudes = (typical_magnitude(widened(tensor)) for tensor in tensors_in(expected))
-        atol += rtol * max(magnitudes, default=0.0)
-    check = {"check": "agree", "rtol": float(rtol), "atol": float(atol)}
-    if reference.is_foreign:
-        model = cut(sweep.module, node, our_input)
-        # A runtime would only agree with its own tensor.
-        if (runner := runner_for(model)) and runner.name == reference.name and is_tensor(value):
-            expected = value
-        return Reproducer({"model": model}, inputs.arrays, check, expected)
-    before = cut(reference.module, counterpart, their_input)
-    after = cut(sweep.module, node, our_input)
-    return Reproducer({"before": before, "after": after}, inputs.arrays, check)

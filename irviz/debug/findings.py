@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from irviz.debug.reproducer import Reproducer
-from irviz.debug.tolerance import TensorError
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,21 +34,3 @@ class Finding:
     def __repr__(self) -> str:
         trips = f", on trip {', '.join(map(str, self.trips))}" if self.trips else ""
         return f"{self._place}{trips}: {self.reason}"
-
-
-@dataclass(frozen=True, repr=False)
-class Divergence(Finding):
-    """The first node to differ. `reference_id` is its counterpart, and `error` what it made.
-
-    In a trace, `step` names the pass that caused it and `step_index` counts it from 0. A new node
-    has no counterpart to differ from, so its fault shows at its user: `inserted` has such IDs.
-    """
-
-    reference_id: int
-    error: TensorError
-    step: str | None = None
-    step_index: int | None = None
-    inserted: tuple[int, ...] = ()
-
-    def __repr__(self) -> str:
-        return super().__repr__() + (f", after the pass {self.step}" if self.step else "")

@@ -2,121 +2,103 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 import numpy as np
 
 from irviz import text
 from irviz.analysis.diffing import diff
-from irviz.analysis.inference import infer
-from irviz.debug.engine import Engine
-from irviz.debug.nodes import outputs_of, tensor_name
-from irviz.ir import Call, Constant, Expr, IRModule, TensorType, Trait, Var
-from irviz.ir.dtypes import is_float
-from irviz.ir.equality import own_fields
+from irviz.analysis.diffing.content import kind, same_content
+from irviz.debug.codes import is_quantised
+from irviz.debug.rounding import is_rounding_of
+from irviz.ir import Call, Constant, Expr, IRModule, Trait, Tuple, TupleGetItem, post_order
 from irviz.ir.expr import traits_of
 from irviz.runtime.stepper import Stepper
 
+Pairs = Iterable[tuple[Expr, Expr]]
+
+
+def originals(before: IRModule, after: IRModule) -> dict[Expr, Expr]:
+    """For the nodes of each function of `after`, those of `before` that a diff pairs them with."""
+    if before.items() == after.items():
+        return {node: node for node in post_order(after.functions.values())}
+    found: dict[Expr, Expr] = {}
+    for name in [name for name, _ in after.items() if name in before]:
+        changes = diff(before, after, function=name)
+        old, new = text.number(before, name).exprs, text.number(after, name).exprs
+        found |= {new[b]: old[a] for a, b in (*changes.same, *changes.retyped, *changes.changed)}
+    return found
+
 
 class Counterparts:
-    """Which of the reference's nodes each node of `module` may stand for, going by the graphs."""
+    """Which of the reference's nodes each of ours may stand for, going by the graphs.
 
-    def __init__(self, reference: Engine, module: IRModule, stepper: Stepper) -> None:
-        self._reference, self._stepper = reference, stepper
-        self._types = infer(module), infer(reference.module)
-        self.originals: dict[Expr, Expr] = {node: node for node in stepper.order}
-        self._by_name: dict[str, Expr] = {}
-        self._by_role: dict[Expr, Expr] = {}
-        # A list, since one node may be two outputs.
-        self.output_pairs = [(output, output) for output in outputs_of(module)]
-        if not reference.is_foreign:
-            self.originals = _diff_pairs(reference.module, module)
-            self._by_name = {tensor_name(node): node for node in reference.stepper.order}
-            self.output_pairs = list(_paired_outputs(reference.module, module))
-            self._pair_by_role()
-        self.outputs = dict(self.output_pairs)
+    A node has its `original` by a diff, and its `role` by what its users do with it.
+    """
+
+    def __init__(
+        self, theirs: Stepper, ours: Stepper, originals: Mapping[Expr, Expr], outputs: Pairs
+    ) -> None:
+        self._theirs, self._ours = theirs, ours
+        self._positions = {node: position for position, node in enumerate(theirs.order)}
+        self.originals = originals
+        self.outputs = list(outputs)
+        self.role = dict(reversed(self.outputs))
+        for node in reversed(ours.order):
+            for new, old in self._operand_roles(node):
+                self.role.setdefault(new, old)
+
+    def original(self, node: Expr) -> Expr | None:
+        """The node that `node` was, if the reference's result needs that one."""
+        found = self.originals.get(node)
+        return found if found in self._positions else None
 
     def candidates(self, node: Expr) -> list[Expr]:
         """The nodes in the same place in the reference's graph."""
-        found = (self.originals.get(node), self._by_role.get(node))
-        return list(dict.fromkeys(expr for expr in found if expr is not None))
+        found = self.role.get(node), self.original(node)
+        return list(dict.fromkeys(each for each in found if each is not None))
 
-    def same_name(self, node: Expr) -> Expr | None:
-        """The reference's node of the same tensor name, which may by now mean something else."""
-        return self._by_name.get(name) if (name := tensor_name(node)) else None
+    def position(self, counterpart: Expr) -> int:
+        """How late the reference computes one of its nodes."""
+        return self._positions.get(counterpart, 0)
 
-    def is_unchanged(
-        self, node: Expr, stands_for: Mapping[Expr, Expr], *, apart_from: Container[Expr] = ()
-    ) -> bool:
-        """Whether `node` does what its original does, to the counterparts of its operands."""
-        original = self.originals.get(node)
-        if original is None or _meaning(original) != _meaning(node):
+    def does_the_same(self, node: Expr, counterpart: Expr) -> bool:
+        """Whether both have the same op and attributes, and the same constants up to rounding."""
+        theirs, ours = self._theirs.operands(counterpart), self._ours.operands(node)
+        if len(theirs) != len(ours) or not ours or not same_content(counterpart, node):
             return False
-        theirs, ours = self._reference.stepper.operands(original), self._stepper.operands(node)
-        return len(theirs) == len(ours) and all(
+        return all(
             _same_constant(old, new)
-            if isinstance(new, Constant)
-            else old is stands_for.get(new, self.originals.get(new))
             for old, new in zip(theirs, ours, strict=True)
-            if new not in apart_from
+            if isinstance(new, Constant)
         )
 
-    def is_coded(self, node: Expr, counterpart: Expr) -> bool:
-        """Whether one of the two holds floats and the other does not."""
-        types = self._types[0].type(node), self._types[1].type(counterpart)
-        return len({is_float(t.dtype) for t in types if isinstance(t, TensorType)}) == 2
+    def operand_pairs(self, node: Expr, counterpart: Expr) -> list[tuple[Expr, Expr]]:
+        """Each operand of `node` that is no constant, with the counterpart's in its position."""
+        pairs = zip(self._ours.operands(node), self._theirs.operands(counterpart), strict=False)
+        return [(new, old) for new, old in pairs if not isinstance(new, Constant)]
 
-    def _pair_by_role(self) -> None:
-        """From the outputs back, pair whatever feeds the same operand of the same op."""
-        self._by_role = dict(self.output_pairs)
-        # A original that was quantised leaves its place to the node that decodes it.
-        taken = {old for new, old in self.originals.items() if not self.is_coded(new, old)}
-        for node in reversed(self._stepper.order):
-            original = self.originals.get(node, self._by_role.get(node))
-            if original is None:
-                continue
-            if getattr(original, "op", type(original)) != getattr(node, "op", type(node)):
-                # A change of precision wraps ops in casts, which hold the same tensor.
-                for source in node.children if _is_cast(node) else ():
-                    if not self.is_coded(source, original):
-                        self._by_role.setdefault(source, original)
-                continue
-            theirs, ours = self._reference.stepper.operands(original), self._stepper.operands(node)
-            for old, new in zip(theirs, ours, strict=False):
-                if old not in taken and len(theirs) == len(ours):
-                    self._by_role.setdefault(new, old)
+    def _operand_roles(self, node: Expr) -> Iterator[tuple[Expr, Expr]]:
+        ours, candidates = self._ours.operands(node), self.candidates(node)
+        for other in candidates[::-1]:
+            theirs = self._theirs.operands(other)
+            is_alike = kind(other) == kind(node) and len(theirs) == len(ours)
+            if is_alike and isinstance(node, Call | Tuple | TupleGetItem):
+                yield from zip(ours, theirs, strict=True)
+                return
+        # A change of precision wraps ops in casts or quantisers, which hold the same tensor.
+        if candidates and traits_of(node) & (Trait.CASTS | Trait.QUANTISES):
+            yield ours[0], candidates[0]
+        elif candidates and is_quantised(node) and ours:
+            yield from zip(ours[:1], self._theirs.operands(candidates[0]), strict=False)
 
 
-def _paired_outputs(reference: IRModule, module: IRModule) -> Iterator[tuple[Expr, Expr]]:
-    """Each of our outputs with the reference's of its name, or else in its position."""
-    theirs, ours = outputs_of(reference), outputs_of(module)
-    named = {tensor_name(output): output for output in theirs if tensor_name(output)}
-    for position, output in enumerate(ours):
-        if tensor_name(output) in named:
-            yield output, named[tensor_name(output)]
-        elif len(ours) == len(theirs):
-            yield output, theirs[position]
-
-
-def _diff_pairs(before: IRModule, after: IRModule) -> dict[Expr, Expr]:
-    changes = diff(before, after)
-    old, new = text.number(before).exprs, text.number(after).exprs
-    return {new[b]: old[a] for a, b in (*changes.same, *changes.retyped, *changes.changed)}
-
-
-def _is_cast(node: Expr) -> bool:
-    return Trait.CASTS in traits_of(node)
-
-
-def _meaning(node: Expr) -> object:
-    if isinstance(node, Call):
-        return own_fields(node)["op"], node.attrs
-    return None if isinstance(node, Constant | Var) else own_fields(node)
-
-
-def _same_constant(old: Expr, new: Expr) -> bool:
-    if not (isinstance(old, Constant) and isinstance(new, Constant)):
+def _same_constant(old: Expr, new: Constant) -> bool:
+    if not isinstance(old, Constant):
         return False
     if old.tensor is new.tensor or old.tensor.missing or new.tensor.missing:
         return old.tensor is new.tensor
-    return old.tensor.type == new.tensor.type and np.array_equal(old.array, new.array)
+    a, b = old.array, new.array
+    if a.dtype == b.dtype:
+        return np.array_equal(a, b)
+    return is_rounding_of(a, b) or is_rounding_of(b, a)

@@ -35,6 +35,11 @@ def progress_or_bar(progress: Progress | None) -> Iterator[Progress]:
             bar.close()
 
 
+def share_of(progress: Progress, index: int, count: int) -> Progress:
+    """The progress of the part `index` of `count` equal ones."""
+    return lambda done, total: progress(index * total + done, count * total)
+
+
 def _open_bar() -> Any:
     from tqdm.auto import tqdm
 

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from irviz import text
 from irviz.analysis.diffing import Diff, diff
 from irviz.analysis.verification import fault_brought_in
-from irviz.debug.comparison import Comparison
-from irviz.debug.engine import Engine
-from irviz.debug.progress import Progress, progress_or_bar
-from irviz.debug.sides import feed_for, run_reference
-from irviz.debug.sweep import Sweep
-from irviz.debug.tolerance import checked_tolerance
+from irviz.debug.comparison import Comparison, attribute_to_step, compared
+from irviz.debug.progress import Progress, progress_or_bar, share_of
+from irviz.debug.sides import Feeds, TwoModels, listed_feeds, samples_for
+from irviz.debug.tolerance import Bound, Tolerance
 from irviz.ir import IRModule, upward
 from irviz.ir.errors import IRVizError
-from irviz.runtime.inputs import bind_inputs
 
 
 @dataclass(frozen=True, repr=False)
@@ -100,44 +97,50 @@ class Trace:
 
     def compare(
         self,
-        inputs: Mapping[str, Any] | None = None,
+        inputs: Feeds = None,
         *,
-        rtol: float | Mapping[str, float] | None = None,
-        atol: float | Mapping[str, float] | None = None,
+        rtol: Bound = None,
+        atol: Bound = None,
         progress: Progress | None = None,
     ) -> Comparison:
         """Hold each step's result against its input, and stop at the first that diverges.
 
         Gives the comparison across that step, whose name is in `.first.step`. If none diverges, it
-        is the one across the last step, and `.first` is None. `progress(done, of)` is called after
-        each node, with numbers whose ratio is the share of the steps that is done.
+        is the one across the last step, and `.first` is None, unless a pass failed or the errors of
+        the steps add up. The arguments are those of `irviz.compare`.
         """
-        feed, tolerance = {} if inputs is None else inputs, checked_tolerance(rtol, atol)
         steps = self.steps or [Step("no pass", self.input, self.input, 0.0)]
-        reference = None
+        tolerance, modules = Tolerance(rtol, atol), [self.input, *(step.module for step in steps)]
+        feeds = samples_for(modules, None) if inputs is None else listed_feeds(inputs)
+        changing = [n for n, step in enumerate(steps) if not is_same(step.before, step.module)]
+        is_chain = len(changing) > 1 and all(follows(steps, n) for n in range(len(steps)))
+        indices = list(dict.fromkeys([*changing, len(steps) - 1]))
+
+        def across(before: IRModule, after: IRModule, part: int) -> Comparison:
+            share = share_of(report, part, len(indices) + is_chain)
+            sides = TwoModels(before, after, self.input)
+            return compared(sides, feeds, tolerance, share, sampled=inputs is None)
+
+        unchecked = None
         with progress_or_bar(progress) as report:
-            for index, step in enumerate(steps):
-                if reference is None or not follows(steps, index):
-                    reference = run_reference(step.before, feed_for(step.before, feed, self.input))
-                own_feed = feed_for(step.module, feed, self.input)
-                bound = bind_inputs(step.module["main"], own_feed)
-                share = partial(_report_share, report, index, len(steps))
-                sweep = Sweep(reference, step.module, bound, tolerance, share)
-                comparison = Comparison(sweep, step=(index, step.name))
-                if comparison.first is not None:
-                    break
-                reference = Engine(step.module, sweep.value, is_foreign=False)
-        return comparison
+            for part, index in enumerate(indices):
+                comparison = across((step := steps[index]).before, step.module, part)
+                attribute_to_step(comparison, index, step.name, step.error)
+                if comparison.exit_code == 1:
+                    return comparison
+                unchecked = unchecked or (comparison if comparison.first else None)
+            if is_chain and (whole := across(self.input, self.module, len(indices))).exit_code == 1:
+                whole.notes.append(
+                    "No step diverges alone. This is the first module against the last."
+                )
+                return whole
+        return unchecked or comparison
 
     def __repr__(self) -> str:
         return "\n".join(f"{n}. {step}" for n, step in enumerate(self.steps)) or "No pass ran."
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return upward.mimebundle(self, **options)
-
-
-def _report_share(progress: Progress, step: int, steps: int, done: int, nodes: int) -> None:
-    progress(step * nodes + done, steps * nodes)
 
 
 def _link(changes: Diff, number: int, *, side: int) -> tuple[str | None, int | None]:

@@ -62,7 +62,7 @@ class Dialect:
     fallback: from a call that has no kernel, and its operands' values, to its value.
     shown_attribute: from an attribute's name and value to the value that the explorer shows.
     engines: the runtimes that `irviz.compare` takes by name, each with its hook from a module and
-        its checked inputs to an `irviz.debug.engine.Engine`.
+        its checked inputs to an `irviz.debug.engine.Dump`.
     runner: from a module of these ops to the `irviz.debug.reproducer.Runner` with which a
         reproducer runs it, or None for irviz. The reproducer's file has the first of `formats`.
     mirrors_files: its calls and constants are a file's nodes and weights. They are not fused, and

@@ -32,6 +32,9 @@ class Visit:
 class Watcher:
     """Is told what happens inside the bodies that a node runs. Override what you need."""
 
+    # If false, a body that holds no other runs at full speed, with no `compute` or `see`.
+    sees_nodes = True
+
     def enter(self, visit: Visit) -> None:
         """A body is about to run."""
 

@@ -34,6 +34,10 @@ class Stepper:
         inner._open(visit)
         return inner
 
+    def seed_with(self, names: Mapping[Expr, str]) -> None:
+        """Let these names, not their own, seed the random numbers of nodes."""
+        self._machine.seed_names = dict(names)
+
     def operands(self, node: Expr) -> Sequence[Expr]:
         """The nodes whose values `node` needs."""
         return () if node in self._visit.given else self._visit.block.operands(node)

@@ -51,6 +51,10 @@ class WatchedMachine(Machine):
             return (yield from super()._evaluate(block, target, given))
         visit = Visit(self._inside(target), block, given)
         watcher.enter(visit)
+        if not watcher.sees_nodes and all(chunk.jitted for chunk in block.chunk_of.values()):
+            result = yield from super()._evaluate(block, target, given)
+            watcher.leave(visit, result)
+            return result
         if block not in self._orders:
             self._orders[block] = post_order(target, skip=given, children=block.operands)
         live, order = {**self._fed_defaults, **given}, self._orders[block]
@@ -94,6 +98,6 @@ class WatchedMachine(Machine):
         function: Function = closure.function
         if any(value is closure for value in closure.captured.values()):
             return True
-        return bool(self.module.functions.keys() - {"main"}) and function in post_order(
+        return len(self.module.functions) > 1 and function in post_order(
             function.body, children=reached
         )

@@ -72,8 +72,10 @@ def test_a_reused_name_is_no_divergence():
 def test_an_output_with_no_value_is_not_called_agreement():
     unknown = irviz.text.parse("fn (%x: Tensor[(3, 4), float32]) { mystery(%x) }", lenient=True)
     for sides in (unknown, program("exp(%x)")), (program("exp(%x)"), unknown):
-        with pytest.raises(irviz.IRVizError, match="mystery"):
-            irviz.compare(*sides, {"x": X})
+        comparison = irviz.compare(*sides, {"x": X})
+        assert (comparison.first.kind, comparison.exit_code) == ("unchecked", 2)
+        assert "mystery" in comparison.outputs[0].problem
+        assert "No divergence" not in str(comparison)
 
 
 def test_onnx_runtime_agrees():
@@ -102,8 +104,9 @@ def test_a_dumped_tensor_that_only_shares_a_name_is_no_divergence():
     dump = {node.output[0]: values[node.output[0]] for node in model.graph.node}
     dump["Conv_2_out"] = dump["Relu_4_out"]
     assert irviz.compare(dump, model, feed).first is None
-    with pytest.raises(irviz.IRVizError, match=r"no dumped tensor has the name.*'other'"):
-        irviz.compare({"other": X}, model, feed)
+    strangers = irviz.compare({"other": X}, model, feed)
+    assert strangers.first.kind == "unchecked"
+    assert "'other'" in strangers.unchecked[0]
 
 
 def test_the_script_passes_once_the_fault_is_mended(tmp_path):

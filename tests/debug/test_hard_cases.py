@@ -63,8 +63,8 @@ def test_every_kind_of_output_is_compared_and_reproduced(build, right, wrong, tm
 
 def test_a_lost_output_is_not_passed_over_in_silence():
     both = model("y = Exp(x) z = Tanh(x)", "float[3,4] y, float[3,4] z")
-    with pytest.warns(UserWarning, match="not compared: z"):
-        irviz.compare(both, model("y = Exp(x)"), FEED)
+    first = irviz.compare(both, model("y = Exp(x)"), FEED).first
+    assert (first.kind, first.name) == ("interface", "z")
 
 
 def test_each_output_of_a_random_op_gets_the_references_values():
@@ -115,8 +115,8 @@ def test_a_dump_may_be_wider_and_bring_its_inputs():
 def test_a_disagreement_with_onnx_runtime_shows_in_its_script(tmp_path, monkeypatch):
     compute = Stepper.compute
 
-    def with_a_wrong_kernel(self, node, operands):
-        return compute(self, node, operands) + 1
+    def with_a_wrong_kernel(self, node, operands, watcher=None):
+        return compute(self, node, operands, watcher) + 1
 
     monkeypatch.setattr(Stepper, "compute", with_a_wrong_kernel)
     comparison = irviz.compare("onnxruntime", model("y = Exp(x)"), FEED)
@@ -158,15 +158,15 @@ def test_an_op_that_cannot_run_hides_no_nan_and_proves_no_absence():
     ("body", "inserted"),
     [
         ("%0 = exp(%x); %1 = sqrt(%0); %2 = negative(%1); %3 = add(%2, 2f); tanh(%3)", (1, 2)),
-        ("%0 = exp(%x); %1 = sqrt(%0); %2 = add(%1, 3f); tanh(%2)", ()),
+        ("%0 = exp(%x); %1 = sqrt(%0); %2 = add(%1, 3f); tanh(%2)", (1,)),
         ("%0 = exp(%x); %1 = subtract(%0, 2f); tanh(%1)", ()),
     ],
 )
-def test_inserted_nodes_are_named_if_nothing_else_changed(body, inserted):
+def test_an_inserted_node_is_blamed_itself(body, inserted):
     right = program("%0 = exp(%x); %1 = add(%0, 2f); tanh(%1)")
     first = irviz.compare(right, program(body), FEED).first
     assert first.inserted == inserted
-    assert ("the new %1 sqrt, %2 negative" in first.reason) == bool(inserted)
+    assert first.id == 1
 
 
 def test_an_onnx_fault_in_bfloat16_has_a_reproducer(tmp_path):
@@ -183,6 +183,6 @@ def test_a_failed_save_leaves_the_earlier_reproducer_whole(tmp_path):
     (tmp_path / "repro.py").unlink()
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     (tmp_path / "repro.py").mkdir()
-    with pytest.raises(irviz.IRVizError, match="it is a folder"):
+    with pytest.raises(irviz.IRVizError, match=r"repro\.py"):
         irviz.compare(program("cos(%x)"), program("sin(%x)"), FEED).first.save(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before

@@ -10,7 +10,7 @@ import ml_dtypes
 from irviz import text
 from irviz.analysis.extraction import extract
 from irviz.analysis.inference import infer
-from irviz.debug.engine import Engine
+from irviz.debug.engine import Dump
 from irviz.debug.reproducer import Runner
 from irviz.dialects.onnx.writer import to_model
 from irviz.ir import Call, Constant, IRModule, TensorType, Var, post_order
@@ -24,7 +24,7 @@ from irviz.runtime.value import Value
 _NAME = "onnxruntime"
 
 
-def onnx_runtime(module: IRModule, feed: Mapping[str, Value]) -> Engine:
+def onnx_runtime(module: IRModule, feed: Mapping[str, Value]) -> Dump:
     """What ONNX Runtime computes for each node of `module`."""
     if find_spec("onnxruntime") is None:
         raise IRVizError("comparing with ONNX Runtime needs it: pip install onnxruntime")
@@ -49,7 +49,7 @@ def onnx_runtime(module: IRModule, feed: Mapping[str, Value]) -> Engine:
     except Exception as error:
         raise RunError(f"ONNX Runtime cannot run the model: {error}") from None
     tensors = dict(zip(nodes, results, strict=True)) | bind_inputs(module["main"], feed)
-    return Engine(module, tensors.get, is_foreign=True, name=_NAME)
+    return Dump(module, tensors, name=_NAME)
 
 
 def runner_for(module: IRModule) -> Runner | None:

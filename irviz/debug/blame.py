@@ -1,0 +1,263 @@
+"""Which of the differences that a walk found is the first real one, and which node made it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+import numpy as np
+
+from irviz.analysis.diffing.content import kind
+from irviz.debug.agreement import Agreement, Cause, Difference, Link
+from irviz.debug.engine import Run, among, evaluate
+from irviz.debug.measures import is_inexact, measure, same_shapes
+from irviz.debug.rounding import float_dtypes, usual_error
+from irviz.debug.walk import Walk, read_operands
+from irviz.ir import Call, Expr, Trait, TupleGetItem, post_order
+from irviz.ir.expr import traits_of
+from irviz.runtime.value import Failure, is_tensor
+
+_MOST_EXPERIMENTS = 4
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The `difference` that shows at the node `shown_at`, and the `culprit` that made it.
+
+    `suspects` are the nodes without a counterpart that lead up to it. `hidden_by` is the discrete
+    step that keeps it from the outputs, if one does.
+    """
+
+    known: Agreement
+    shown_at: Expr
+    difference: Difference
+    culprit: Expr
+    suspects: Sequence[Expr] = ()
+    hidden_by: Expr | None = None
+
+
+class Blame:
+    """`real` has the nodes whose difference reaches an output, or a discrete step that hides it."""
+
+    def __init__(self, walk: Walk) -> None:
+        self._walk, self._known = walk, walk.known
+        known = walk.known
+        self._hidden = dict(self._hidden_operands())
+        self._outputs = [
+            n for n in walk.outputs if n in known.differences and n not in known.agreed
+        ]
+        self._reaching = set(self._open_nodes(self._outputs))
+        self.real = self._reaching | set(self._open_nodes(list(self._hidden)))
+
+    def first(self) -> Fault | None:
+        """A fault of logic if there is one, since quantisation is meant. Else the earliest."""
+        known = self._known
+        origin = self._origin()
+        if origin is not None and (fault := self._fault_at(origin)).difference.cause is Cause.LOGIC:
+            return fault
+        lossy = (node for node in known.differences if node in known.agreed)
+        found = {origin, next(lossy, None)}
+        return next((self._fault_at(node) for node in known.stepper.order if node in found), None)
+
+    def _open_nodes(self, roots: Sequence[Expr]) -> list[Expr]:
+        known = self._known
+        return post_order(roots, skip=known.agreed, children=known.stepper.operands)
+
+    def _hidden_operands(self) -> Iterator[tuple[Expr, Expr]]:
+        """The floats that differ, each with a discrete step that agrees all the same."""
+        known = self._known
+        for node, link in known.agreed.items():
+            step = node.tuple_value if isinstance(node, TupleGetItem) else node
+            differing = [
+                operand
+                for operand in read_operands(known, step)
+                if operand in known.differences and operand not in known.agreed
+            ]
+            other = link.counterpart
+            other = other.tuple_value if isinstance(other, TupleGetItem) else other
+            if not differing or not isinstance(known.reference, Run):
+                continue
+            if known.counterparts.does_the_same(step, other):
+                pairs = dict(known.counterparts.operand_pairs(step, other))
+                for operand in differing:
+                    theirs = known.reference.value(pairs[operand])
+                    is_held = known.differences[operand].link.counterpart is pairs[operand]
+                    if is_held and is_inexact(theirs) and self._is_discrete(node, theirs):
+                        yield operand, node
+
+    def _is_discrete(self, node: Expr, operand: np.ndarray) -> bool:
+        """Whether `node` gives whole numbers, whatever floats it is given."""
+        value = self._known.passed_on(node)
+        if not is_inexact(value):
+            return is_tensor(value) and not traits_of(node) & Trait.QUANTISES
+        if len(self._known.stepper.operands(node)) != 1 or not isinstance(node, Call):
+            return False
+        probe = np.linspace(0.3, 1.4, operand.size).reshape(operand.shape).astype(value.dtype)
+        result = self._known.stepper.compute(node, [probe])
+        return is_inexact(result) and probe.size > 1 and bool((result == np.rint(result)).all())
+
+    def _origin(self) -> Expr | None:
+        """The first real difference that is not merely on its way to being made up for."""
+        known = self._known
+        real = [
+            node for node in known.stepper.order if node in self.real and node in known.differences
+        ]
+        origins = [
+            node
+            for node in real
+            if known.differences[node].cause is not Cause.INHERITED or not self._is_heir(node)
+        ]
+        for node in islice(origins[:-1], _MOST_EXPERIMENTS):
+            if node not in self._reaching or not self._is_harmless(node):
+                return node
+        return (
+            origins[min(len(origins) - 1, _MOST_EXPERIMENTS)] if origins else next(iter(real), None)
+        )
+
+    def _is_heir(self, node: Expr) -> bool:
+        known = self._known
+        is_unchanged = known.counterparts.does_the_same(
+            node, known.differences[node].link.counterpart
+        )
+        return is_unchanged and not isinstance(node, TupleGetItem)
+
+    def _is_harmless(self, node: Expr) -> bool:
+        """Whether the reference's outputs stay put when it is given our value for `node`."""
+        known, link = self._known, self._known.differences[node].link
+        reference, ours = known.reference, known.our_region(node).value()
+        if isinstance(ours, Failure):
+            return False
+        theirs = reference.value(link.counterpart)
+        is_plain = link.layout is None and link.coding is None and is_tensor(ours)
+        if not (isinstance(reference, Run) and is_plain and same_shapes(theirs, ours)):
+            return node in self._walk.absorbed
+        outputs = [known.differences[output] for output in self._outputs]
+        targets = [difference.link.counterpart for difference in outputs]
+        with np.errstate(over="ignore"):
+            given = {**reference.given, link.counterpart: ours.astype(theirs.dtype)}
+        moved = evaluate(reference.stepper, targets, among(given))
+        return all(
+            measure(before := reference.value(target), after).relative
+            <= min(usual_error(float_dtypes(before)), difference.error.relative / 10)
+            for target, after, difference in zip(targets, moved, outputs, strict=True)
+        )
+
+    def _fault_at(self, node: Expr) -> Fault:
+        known, difference = self._known, self._known.differences[node]
+        if difference.cause is Cause.INHERITED:
+            causes = [known.differences[output].cause for output in self._outputs]
+            cause = Cause.LOGIC if Cause.LOGIC in causes or not causes else causes[0]
+            difference = Difference(difference.link, difference.error, cause)
+        hidden_by = None
+        if node in self.real and node not in self._reaching:
+            hidden_by = next(s for o, s in self._hidden.items() if node in self._open_nodes([o]))
+        if difference.cause is not Cause.LOGIC:
+            return Fault(known, node, difference, node, (), hidden_by)
+        if (misplaced := self._misplaced_operand(node)) is not None:
+            return Fault(known, node, difference, misplaced, (), hidden_by)
+        suspects = self._suspects(node)
+        culprit = self._culprit(node, suspects)
+        if difference.link.counterpart not in known.claimed:
+            suspects = [each for each in suspects if each is not _call_of(node)]
+        return Fault(known, node, difference, culprit, suspects, hidden_by)
+
+    def _suspects(self, node: Expr) -> list[Expr]:
+        """The new calls between the tensors that agreed and `node`, and `node` if it is new too."""
+        known, counterparts = self._known, self._known.counterparts
+        calls = known.our_region(node).calls
+        if not isinstance(known.reference, Run):
+            return [call for call in calls if call is not _call_of(node)]
+
+        def is_new(call: Expr) -> bool:
+            others = counterparts.candidates(call)
+            return not any(kind(o) == kind(call) and o not in known.claimed for o in others)
+
+        return [
+            call
+            for call in calls
+            if is_new(call) and (call is node or call not in known.differences)
+        ]
+
+    def _culprit(self, node: Expr, suspects: Sequence[Expr]) -> Expr:
+        known, counterpart = self._known, self._known.differences[node].link.counterpart
+        if not suspects or not isinstance(known.reference, Run):
+            return node
+        if _call_of(node) not in suspects:
+            is_innocent = known.counterparts.does_the_same(_call_of(node), _call_of(counterpart))
+            return suspects[0] if is_innocent else node
+        if counterpart in known.claimed:
+            return next((call for call in suspects if not self._is_constant(call)), node)
+        # Several nodes stand for several. The first that should have had a counterpart has none.
+        skipped = known.their_region(known.our_region(node), counterpart).calls[:-1]
+        sizes = {getattr(known.reference.value(call), "size", None) for call in skipped}
+        for call in suspects:
+            is_plumbing = traits_of(call) & (Trait.ONLY_LAYOUT | Trait.CASTS) or self._is_constant(
+                call
+            )
+            if not is_plumbing and getattr(known.our_region(call).value(), "size", 0) in sizes:
+                return call
+        computing = [
+            call for call in suspects if not traits_of(call) & (Trait.ONLY_LAYOUT | Trait.CASTS)
+        ]
+        return computing[-1] if computing and computing[-1] is not _call_of(node) else node
+
+    def _is_constant(self, node: Expr) -> bool:
+        region = self._known.our_region(node)
+        return not any(map(region.is_end, region.nodes))
+
+    def _misplaced_operand(self, node: Expr) -> Expr | None:
+        """What spoils an unchanged node with a tensor that agrees, but with another one."""
+        known, counterparts = self._known, self._known.counterparts
+        call, other = _call_of(node), _call_of(known.differences[node].link.counterpart)
+        if not (isinstance(known.reference, Run) and counterparts.does_the_same(call, other)):
+            return None
+        for new, old in counterparts.operand_pairs(call, other):
+            if (link := known.agreed.get(new)) is None or link == Link(old, link.dtype):
+                continue
+            if link.counterpart is not old and counterparts.original(new) is old:
+                return self._first_to_stray(new)
+            if link.layout is not None or link.counterpart is not counterparts.original(new):
+                start = self._first_to_stray(new)
+                was_changed = counterparts.original(start) is not None
+                if traits_of(start) & Trait.ONLY_LAYOUT and (
+                    was_changed or not self._is_undone(node)
+                ):
+                    return start
+        return None
+
+    def _first_to_stray(self, node: Expr) -> Expr:
+        """Back from `node` to the first of a line of nodes that stand for other than they did."""
+        known, counterparts = self._known, self._known.counterparts
+        while True:
+            original = counterparts.original(node)
+            if original is None or not counterparts.does_the_same(node, original):
+                return node
+            strays = [
+                new
+                for new, old in counterparts.operand_pairs(node, original)
+                if (link := known.agreed.get(new)) and link != Link(old, link.dtype)
+            ]
+            if not strays or counterparts.original(strays[0]) is None:
+                return strays[0] if strays else node
+            original = counterparts.original(strays[0])
+            assert original is not None
+            if known.agreed[strays[0]] == Link(original, known.agreed[strays[0]].dtype):
+                return node  # It was wired to another tensor, which is as it was.
+            node = strays[0]
+
+    def _is_undone(self, node: Expr) -> bool:
+        """Whether a new node after `node` lays the tensor out again, as a change of layout does."""
+        known, after = self._known, {node}
+        for each in known.stepper.order:
+            if not after.isdisjoint(known.stepper.operands(each)):
+                after.add(each)
+                original = known.counterparts.original(each)
+                is_new = original is None or kind(original) != kind(each)
+                if is_new and traits_of(each) & Trait.ONLY_LAYOUT:
+                    return True
+        return False
+
+
+def _call_of(node: Expr) -> Expr:
+    return node.tuple_value if isinstance(node, TupleGetItem) else node

@@ -1,0 +1,151 @@
+"""Follows a fault into the branch, loop or function that a node runs, to the trip that makes it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from irviz.debug.agreement import Agreement
+from irviz.debug.blame import Blame, Fault
+from irviz.debug.engine import Run
+from irviz.debug.measures import measure
+from irviz.debug.pairing import Counterparts
+from irviz.debug.regions import Region
+from irviz.debug.rounding import float_dtypes, usual_error
+from irviz.debug.walk import Walk
+from irviz.ir import Call, Expr, Function, GlobalVar, If, Op, Tuple, TupleGetItem, post_order
+from irviz.runtime.places import Visit, Watcher
+from irviz.runtime.stepper import Stepper
+from irviz.runtime.value import Failure, Value, is_tensor
+
+_MOST_DEPTH = 64
+
+
+@dataclass
+class _Visits(Watcher):
+    """The runs of a node's own bodies, with their results. A call of itself is one more trip."""
+
+    node: Expr
+    runs: dict[Visit, Value] = field(default_factory=dict)
+    sees_nodes = False
+
+    def enter(self, visit: Visit) -> None:
+        if visit.place.calls[-1] is self.node:
+            self.runs[visit] = None
+
+    def leave(self, visit: Visit, result: Value) -> None:
+        if visit in self.runs:
+            self.runs[visit] = result
+
+
+def innermost(fault: Fault) -> Fault:
+    """The fault inside the bodies that the culprit runs, or `fault` if none shows there."""
+    for _ in range(_MOST_DEPTH):
+        if (inner := _inside(fault)) is None:
+            break
+        fault = inner
+    return fault
+
+
+def runs_bodies(stepper: Stepper, node: Expr) -> bool:
+    """Whether `node` is an If, a call of a function, or an op with a subgraph."""
+    if isinstance(node, Call):
+        return not isinstance(node.op, Op) or any(isinstance(arg, Function) for arg in node.args)
+    return isinstance(node, If)
+
+
+def _inside(fault: Fault) -> Fault | None:
+    known, reference = fault.known, fault.known.reference
+    ours, theirs = (
+        node.tuple_value if isinstance(node, TupleGetItem) else node
+        for node in (fault.shown_at, fault.difference.link.counterpart)
+    )
+    if not isinstance(reference, Run) or fault.culprit not in (fault.shown_at, ours):
+        return None
+    if not (runs_bodies(known.stepper, ours) and runs_bodies(reference.stepper, theirs)):
+        return None
+    region = known.our_region(ours)
+    new, old = _visits(region), _visits(known.their_region(region, theirs))
+    positions: dict[Expr, Expr] = {}
+    for (visit, other), is_first in _telling_trips(new, old):
+        if is_first:
+            positions |= _paired_inputs(visit, other, known.counterparts)
+        elif inner := _fault_in(known, visit, other, positions):
+            return inner
+    return None
+
+
+def _visits(region: Region) -> dict[Visit, Value]:
+    stepper, watcher = region.stepper, _Visits(region.target)
+    region.value(
+        lambda n, operands: stepper.compute(n, operands, watcher if n is region.target else None)
+    )
+    return watcher.runs
+
+
+def _telling_trips(
+    ours: dict[Visit, Value], theirs: dict[Visit, Value]
+) -> Iterator[tuple[tuple[Visit, Visit], bool]]:
+    """The first trip, and then those on which the error jumps: only a few can, of any number."""
+    pairs = list(zip(ours, theirs, strict=False))
+    yield from ((pair, True) for pair in pairs[:1])
+    worst = 0.0
+    for index, (visit, other) in enumerate(pairs):
+        result = ours[visit]
+        error = measure(theirs[other], result).relative
+        # In a function that calls itself, every trip's result is that of the last.
+        if following := pairs[index + 1 : index + 2]:
+            inputs = ([v for v in each.given.values() if is_tensor(v)] for each in following[0])
+            error = max(error, measure(*inputs).relative) if visit.place.trips else error
+        if isinstance(result, Failure) or error > 4 * worst:
+            worst = max(worst, error)
+            yield (visit, other), False
+
+
+def _paired_inputs(ours: Visit, theirs: Visit, counterparts: Counterparts) -> dict[Expr, Expr]:
+    """A body's inputs pair by their first values, since its captures may be reordered."""
+    paired, others = {}, list(theirs.given)
+    for index, (node, value) in enumerate(ours.given.items()):
+        original = counterparts.originals.get(node)
+        likeliest = [*([original] if original in theirs.given else []), *others[index : index + 1]]
+        for other in filter(None, (*likeliest, *others)):
+            old = theirs.given[other]
+            if measure(old, value).relative <= usual_error(float_dtypes(old, value)):
+                paired[node] = other
+                break
+    return paired
+
+
+def _fault_in(
+    outer: Agreement, ours: Visit, theirs: Visit, inputs: dict[Expr, Expr]
+) -> Fault | None:
+    stepper, reference = outer.stepper.inside(ours), outer.reference.stepper.inside(theirs)
+    new, old = (
+        each.result.fields if isinstance(each.result, Tuple) else (each.result,)
+        for each in (stepper, reference)
+    )
+    if len(new) != len(old):
+        return None
+    outputs = zip(new, old, strict=True)
+    counterparts = Counterparts(reference, stepper, outer.counterparts.originals, outputs)
+    known = Agreement(
+        Run(reference, theirs.given), stepper, ours.given, counterparts, outer.tolerance
+    )
+    return Blame(Walk(known, inputs)).first()
+
+
+def bodies_in(stepper: Stepper) -> dict[Expr, Expr]:
+    """The result of each branch and body that `main` may run, with the node that holds it."""
+    found: dict[Expr, Expr] = {}
+    module = stepper.module
+
+    def reached(node: Expr) -> list[Expr]:
+        if isinstance(node, If):
+            found.update(dict.fromkeys((node.true_branch, node.false_branch), node))
+        elif isinstance(node, Call) and isinstance(node.op, Op):
+            found.update((arg.body, node) for arg in node.args if isinstance(arg, Function))
+        name = node.name_hint if isinstance(node, GlobalVar) else None
+        return [module[name]] if name is not None and name in module else list(node.children)
+
+    post_order(stepper.result, children=reached)
+    return found

@@ -1,0 +1,217 @@
+"""Whether two regions compute the same function: the nodes since the last tensors that agreed.
+
+Both run again in float64, on the same operands. Rounding shrinks with the precision, and a fault
+stays. What may stay all the same, such as the rounding of a folded weight, is measured: the regions
+run with noise of that size, and each element may differ by as much as the noise moves it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import product
+
+import numpy as np
+
+from irviz.debug.engine import Compute, evaluate
+from irviz.debug.measures import gaps, is_inexact, same_shapes, tensors_in
+from irviz.debug.reruns import Rerun, stored_noise
+from irviz.debug.rounding import (
+    FLOAT32_UNIT,
+    LONG_SUM,
+    Noise,
+    float_dtypes,
+    is_rounding_of,
+    unit,
+)
+from irviz.ir import Array, Call, Constant, Expr, post_order
+from irviz.runtime.cache import ABSENT
+from irviz.runtime.stepper import Stepper
+from irviz.runtime.value import Failure, Value, is_tensor
+
+_MOST_SAMPLES = 16
+# An element may differ by this many times the most that a sample moved it.
+MARGIN = 1.5
+# Attributes, and constants such as the root of 2, are written with float32's digits or fewer.
+_WRITTEN = 4
+
+
+@dataclass(eq=False)
+class Region:
+    """The nodes of one graph from `target` back to its ends, whose values `end` gives."""
+
+    stepper: Stepper
+    target: Expr
+    is_end: Callable[[Expr], bool]
+    end: Callable[[Expr], Value]
+
+    @cached_property
+    def nodes(self) -> list[Expr]:
+        """Operands first, with its leaves."""
+        operands = self.stepper.operands
+        return post_order(self.target, children=lambda n: () if self.is_end(n) else operands(n))
+
+    @cached_property
+    def calls(self) -> list[Expr]:
+        """The nodes that compute something."""
+        return [node for node in self.nodes if isinstance(node, Call) and not self.is_end(node)]
+
+    @cached_property
+    def leaves(self) -> dict[Expr, Value]:
+        """The values that it starts from: those of the ends, and the constants."""
+        ends = {node: self.end(node) for node in self.nodes if self.is_end(node)}
+        constants = (node for node in self.nodes if isinstance(node, Constant) and node not in ends)
+        return {node: self.stepper.compute(node, []) for node in constants} | ends
+
+    def value(
+        self, rerun: Compute | None = None, leaf: Callable[[Expr], Value] | None = None
+    ) -> Value:
+        """The value of `target`, as `rerun` computes it from what `leaf` gives for the leaves."""
+        leaves, given = self.leaves, leaf or self.leaves.__getitem__
+        return evaluate(
+            self.stepper, [self.target], lambda n: given(n) if n in leaves else ABSENT, rerun
+        )[0]
+
+
+class ExactRuns:
+    """Two regions in float64. `shared` pairs the ends of `ours` with those of `theirs`.
+
+    `dtypes` are the floats that they compute in.
+    """
+
+    def __init__(
+        self,
+        theirs: Region,
+        ours: Region,
+        shared: Iterable[tuple[Expr, Expr]],
+        dtypes: frozenset[str],
+    ) -> None:
+        self._regions = theirs, ours
+        self._least = _WRITTEN * min(unit(dtypes) or FLOAT32_UNIT, FLOAT32_UNIT)
+        self._leaves = dict(theirs.leaves), dict(ours.leaves)
+        # The leaves of each side that may carry a rounding which the other side does not make.
+        self._rounded = set(theirs.leaves), set(ours.leaves)
+        for own, other in shared:
+            if other in theirs.leaves:
+                self._rounded[0].discard(other)
+                self._rounded[1].discard(own)
+        self._share_constants()
+
+    def values(self, noise: Noise | None = None) -> tuple[Value, Value]:
+        """The reference's result and ours."""
+        return self._value(0, noise), self._value(1, noise)
+
+    def _value(self, side: int, noise: Noise | None) -> Value:
+        region = self._regions[side]
+        rerun = Rerun(region.stepper, "float64", noise, self._least)
+
+        def leaf(node: Expr) -> Value:
+            stored = self._leaves[side][node]
+            value = rerun.widened(stored)
+            if noise is None:
+                return value
+            if node in self._rounded[side]:
+                value = stored_noise(noise, value, float_dtypes(stored))
+            return value if isinstance(node, Constant) else noise.added(value, self._least)
+
+        return region.value(rerun, leaf)
+
+    def _share_constants(self) -> None:
+        """A weight that is the other's rounding counts as equal to it."""
+        by_shape: dict[tuple[int, ...], tuple[list[Expr], list[Expr]]] = {}
+        for side, leaves in enumerate(self._leaves):
+            for node, value in leaves.items():
+                if isinstance(node, Constant) and is_inexact(value):
+                    by_shape.setdefault(value.shape, ([], []))[side].append(node)
+        # Where one op stands for one, nothing was folded: a constant that differs was changed.
+        is_one_op = [len(region.calls) for region in self._regions] == [1, 1]
+        for old, new in (pair for sides in by_shape.values() for pair in product(*sides)):
+            a, b = self._leaves[0][old], self._leaves[1][new]
+            if a.dtype == b.dtype:
+                if not (is_one_op or _equal(a, b)):
+                    continue
+            elif a.size > 1 and (is_rounding_of(a, b) or is_rounding_of(b, a)):
+                self._leaves[0][old] = self._leaves[1][new] = max(a, b, key=lambda t: t.itemsize)
+            else:
+                continue
+            self._rounded[0].discard(old)
+            self._rounded[1].discard(new)
+
+
+def is_same_function(
+    runs: ExactRuns, seen_as: Callable[[Value, Value], tuple[Value, Value]], slack: float
+) -> bool | None:
+    """Whether the results differ by no more than noise and `slack`, or None if one has no value.
+
+    `seen_as` brings the two into one layout.
+    """
+    exact = runs.values()
+    if any(isinstance(value, Failure) for value in exact):
+        return None
+    theirs, ours = seen_as(*exact)
+
+    def samples() -> Iterator[Sequence[tuple[Value, Value]]]:
+        for sample in range(_MOST_SAMPLES):
+            noisy = runs.values(Noise(sample))
+            if all(map(same_shapes, exact, noisy)):
+                yield list(zip((theirs, ours), seen_as(*noisy), strict=True))
+
+    return _is_covered(theirs, ours, samples(), slack)
+
+
+def is_within_allowance(
+    region: Region, theirs: Value, dtypes: frozenset[str], slack: float
+) -> bool | None:
+    """Whether another runtime may have rounded its way to `theirs`, computing in `dtypes`."""
+    coarsest = unit(dtypes)
+    width = "float64" if dtypes & {"float64", "complex128"} else "float32"
+    least = max(coarsest, LONG_SUM * min(coarsest, FLOAT32_UNIT))
+
+    def run(noise: Noise | None) -> Value:
+        rerun = Rerun(region.stepper, width, noise, least, is_foreign=True)
+
+        def leaf(node: Expr) -> Value:
+            value = rerun.widened(region.leaves[node])
+            if noise is None or isinstance(node, Constant):
+                return value
+            return noise.added(stored_noise(noise, value, dtypes), least)
+
+        value = region.value(rerun, leaf)
+        return value if noise is None else stored_noise(noise, value, dtypes)
+
+    if isinstance(ours := run(None), Failure):
+        return None
+    noisy = (run(Noise(sample)) for sample in range(_MOST_SAMPLES))
+    samples = ([(ours, each)] for each in noisy if same_shapes(ours, each))
+    # Whether the smallest numbers are flushed to zero is up to the processor.
+    slack = max(slack, float(np.finfo(width).smallest_normal))
+    return _is_covered(theirs, ours, samples, slack)
+
+
+def _is_covered(
+    theirs: Value, ours: Value, samples: Iterator[Sequence[tuple[Value, Value]]], slack: float
+) -> bool:
+    """A sample has, for each side that can run, its value without noise and with it."""
+    if not same_shapes(theirs, ours):
+        return False
+    gap = _all_gaps(theirs, ours)
+    (open_,) = np.nonzero(gap > slack)
+    widest = 0.0
+    for count in range(_MOST_SAMPLES):
+        is_gross = count >= 3 and gap[open_].max(initial=0) > 100 * widest
+        if not open_.size or is_gross or (sample := next(samples, None)) is None:
+            break
+        moved = np.sum([_all_gaps(*pair)[open_] for pair in sample], axis=0)
+        widest = max(widest, float(moved.max()))
+        open_ = open_[gap[open_] > slack + MARGIN * moved]
+    return not open_.size
+
+
+def _all_gaps(left: Value, right: Value) -> Array:
+    parts = map(gaps, tensors_in(left), tensors_in(right))
+    return np.concatenate([np.zeros(0), *(part.reshape(-1) for part in parts)])
+
+
+def _equal(a: Array, b: Array) -> bool:
+    return a is b or (is_tensor(a) and np.array_equal(a.flat[:16], b.flat[:16]) and (a == b).all())

@@ -1,0 +1,91 @@
+"""Ways to run nodes again: in a wider float, and with noise where they round."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from irviz.debug.measures import is_inexact, tensors_in
+from irviz.debug.rounding import FLOAT32_UNIT, LONG_SUM, Noise, float_dtypes, limits, unit
+from irviz.ir import Call, Expr, Family, Op, Trait
+from irviz.ir.expr import traits_of
+from irviz.runtime.places import Watcher
+from irviz.runtime.stepper import Stepper
+from irviz.runtime.value import Failure, Value, map_arrays
+
+# Runtimes approximate a sigmoid, tanh or erf to about this, however small its value.
+APPROXIMATION = 2 * FLOAT32_UNIT
+
+
+@dataclass
+class Rerun(Watcher):
+    """Computes nodes, and those in their bodies, as a `Compute` of `engine.stream`.
+
+    With `width`, floats are of that dtype throughout, and casts do not narrow them. With `noise`,
+    each result moves as by its own rounding, and at least by `least` of itself. `is_foreign` adds
+    what another runtime may do differently.
+    """
+
+    stepper: Stepper
+    width: str | None = None
+    noise: Noise | None = None
+    least: float = 0.0
+    is_foreign: bool = False
+
+    def __call__(self, node: Expr, operands: Sequence[Value]) -> Value:
+        step = partial(self.stepper.compute, node, watcher=self)
+        is_op = isinstance(node, Call) and isinstance(node.op, Op)
+        return self.compute(node, operands, step) if is_op else step(operands)
+
+    def compute(self, node: Expr, operands: Sequence[Value], op: Callable[..., Value]) -> Value:
+        traits = traits_of(node)
+        result = op(self.widened(list(operands)))
+        if isinstance(result, Failure) and self.width == "float64":
+            result = op(_as("float32", list(operands)))  # Some kernels go no wider.
+        if isinstance(result, Failure):
+            return result
+        if self.width and Trait.CASTS in traits and is_inexact(result):
+            return self.widened(operands[0]) if is_inexact(operands[0]) else self.widened(result)
+        if self.noise is None or Trait.MOVES_ELEMENTS in traits:
+            return self.widened(result)
+        return self.noise.added(self.widened(result), *self._rounding(node, operands, result))
+
+    def widened(self, value: Value) -> Value:
+        """`value` with its floats in `width`."""
+        return _as(self.width, value) if self.width else value
+
+    def _rounding(
+        self, node: Expr, operands: Sequence[Value], result: Value
+    ) -> tuple[float, float]:
+        own = unit(float_dtypes(result))
+        is_exact = self.width == "float64" and own < FLOAT32_UNIT
+        relative = max(self.least, own if is_exact or own > FLOAT32_UNIT else LONG_SUM * own)
+        if not self.is_foreign:
+            return relative, 0.0
+        assert isinstance(node, Call) and isinstance(node.op, Op)
+        if node.op.family is Family.ACTIVATION:
+            return relative, APPROXIMATION * min(1, relative / FLOAT32_UNIT)
+        sizes = [max((t.size for t in tensors_in(v)), default=1) for v in (operands[:1], result)]
+        terms = sizes[0] / max(sizes[1], 1) if node.op.family is Family.REDUCTION else 1
+        return max(relative, math.sqrt(terms) * min(own, FLOAT32_UNIT)), 0.0
+
+
+def stored_noise(noise: Noise, value: Value, dtypes: frozenset[str]) -> Value:
+    """`value`, moved as by being stored in the coarsest of `dtypes`, underflow included."""
+    floor = max((float(limits(dtype).smallest_subnormal) for dtype in dtypes), default=0.0)
+    return noise.added(value, unit(dtypes), floor / 2)
+
+
+def _as(dtype: str, value: Value) -> Value:
+    def convert(tensor: np.ndarray) -> np.ndarray:
+        if not is_inexact(tensor):
+            return tensor
+        wanted = np.result_type(dtype, np.complex64) if tensor.dtype.kind == "c" else dtype
+        return tensor.astype(wanted, copy=False)
+
+    with np.errstate(over="ignore"):
+        return map_arrays(value, convert)

@@ -1,0 +1,364 @@
+"""Walks our graph beside the reference, and pairs each tensor with the one that it stands for.
+
+Each node runs on the reference's values for those of its operands that agreed. So what differs was
+made at that node or just before. A tensor that differs keeps its own value, and the difference
+goes on until a later tensor agrees again.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from irviz.debug.agreement import Agreement, Cause, Difference, Link
+from irviz.debug.codes import find_codings, is_quantised
+from irviz.debug.engine import Run, among, stream
+from irviz.debug.fingerprints import Fingerprints
+from irviz.debug.judge import cause_of
+from irviz.debug.layouts import find_layout
+from irviz.debug.measures import INCOMPARABLE, TensorError, is_inexact, measure, tensors_in
+from irviz.debug.progress import Progress
+from irviz.debug.rounding import float_dtypes, usual_error
+from irviz.ir import Call, Constant, Expr, Op, Trait
+from irviz.ir.errors import UnsupportedError
+from irviz.ir.expr import traits_of
+from irviz.runtime.limits import OutOfMemoryError
+from irviz.runtime.places import Visit, Watcher
+from irviz.runtime.value import Failure, Value, is_tensor
+
+# Up to this relative error, a quantised tensor is still the one that it stands for.
+_RECOGNISABLE = 0.4
+_MOST_LOOKALIKES = 3
+_HOLDS_ITS_OPERAND = Trait.CASTS | Trait.ONLY_LAYOUT | Trait.QUANTISES
+
+
+@dataclass(frozen=True)
+class _Drift:
+    """What a node gets from its operands that did not agree.
+
+    `error` is the relative error of the nearest that differ, if any does. `depth` counts the nodes
+    since the first of those, and `judged` is the depth at which they were last judged in vain.
+    """
+
+    is_quantised: bool = False
+    error: float | None = None
+    depth: int = 0
+    judged: int = 0
+
+
+class _Entered(Watcher):
+    sees_nodes = False
+
+    def __init__(self) -> None:
+        self.bodies: set[Expr] = set()
+
+    def enter(self, visit: Visit) -> None:
+        self.bodies.add(visit.place.node)
+
+
+class Walk:
+    """Fills in `known`. `inputs` pairs our inputs with the reference's.
+
+    `failures` has the nodes that irviz cannot compute, `absorbed` the differences after which a
+    tensor agreed again, and `hidden` those that a discrete step swallowed. `entered` has the
+    results of the bodies that ran. If `is_own_run`, no value was replaced by another.
+    """
+
+    def __init__(
+        self, known: Agreement, inputs: Mapping[Expr, Expr], progress: Progress | None = None
+    ) -> None:
+        self.known, self._inputs = known, inputs
+        self.failures: dict[Expr, Failure] = {}
+        self.stand_ins: set[Expr] = set()
+        self.absorbed: set[Expr] = set()
+        self.is_own_run = True
+        self._reference, self._counterparts = known.reference, known.counterparts
+        self._drifts: dict[Expr, _Drift] = {}
+        self._codings = find_codings(known.stepper)
+        self._watcher = _Entered()
+        self.entered = self._watcher.bodies
+        self._frontier = 0
+        self.outputs = dict.fromkeys(node for node, _ in known.counterparts.outputs)
+        values = stream(known.stepper, [known.stepper.result], among({}), self._visit)
+        for done, (node, value) in enumerate(values, 1):
+            if node in self.outputs:
+                self.outputs[node] = value
+            if progress is not None:
+                progress(done, len(known.stepper.order))
+        for node, counterpart in known.counterparts.outputs:
+            self._hold_output(node, counterpart)
+
+    def _visit(self, node: Expr, operands: Sequence[Value]) -> Value:
+        known = self.known
+        if node in known.given:
+            return self._visit_input(node)
+        if isinstance(node, Constant):
+            return known.stepper.compute(node, [])
+        drift = self._drift_into(node, operands)
+        original = self._same_work(node)
+        if original is not None and self._needs_no_run(node, original, operands):
+            theirs = self._reference.value(original)
+            return self._agree(node, Link(original, theirs.dtype), theirs)
+        value = known.stepper.compute(node, operands, self._watcher)
+        known.dtypes[node] |= float_dtypes(value)
+        self._drifts[node] = drift
+        if isinstance(value, Failure):
+            return self._visit_failure(node, value)
+        if is_tensor(value) or isinstance(value, list):
+            return self._hold(node, value, original)
+        return value
+
+    def _visit_input(self, node: Expr) -> Value:
+        value, counterpart = self.known.given[node], self._inputs.get(node)
+        self.known.dtypes[node] = float_dtypes(value)
+        if isinstance(value, Failure):
+            self.failures[node] = value
+        if counterpart is None or not (is_tensor(value) or isinstance(value, list)):
+            return value
+        if (found := self._linked(node, value, counterpart)) is None:
+            return value
+        link, error = found
+        if error.absolute < math.inf:
+            return self._agree(node, link, value, error)
+        if link.dtype != getattr(self._reference.value(counterpart), "dtype", None):
+            self._differ(node, Difference(link, error, Cause.OVERFLOW), _Drift())
+        return value
+
+    def _visit_failure(self, node: Expr, failure: Failure) -> Value:
+        candidates = [c for c in self._counterparts.candidates(node) if self._has_tensor(c)]
+        if not is_gap(failure):
+            if candidates:
+                difference = Difference(Link(candidates[0]), INCOMPARABLE, Cause.LOGIC)
+                self._differ(node, difference, self._drifts[node])
+            return failure
+        self.failures.setdefault(failure.node, failure)
+        # Only its users can vouch for what a node that never ran stands for.
+        if (role := self._counterparts.role.get(node)) not in candidates or role is None:
+            return failure
+        self.stand_ins.add(node)
+        self.is_own_run = False
+        self.known.agree(node, Link(role))
+        return self.known.passed_on(node)
+
+    def _hold(self, node: Expr, value: Value, original: Expr | None) -> Value:
+        """Pair a value with the reference's. Returns what its users get."""
+        drift, found = self._drifts[node], self._links(node, value, original)
+        if not found:
+            return value
+        cause: Cause | None = Cause.INHERITED
+        for index, (link, error) in enumerate(found):
+            if not (error.agrees or self._is_worth_judging(node, value, link, error, index)):
+                continue
+            is_same_work = link.counterpart is original and link.layout is None
+            own = cause_of(self.known, node, link, value, error, is_same_work=is_same_work)
+            if own is None:
+                return self._agree(node, link, value, error)
+            if own is Cause.QUANTISATION and error.relative < _RECOGNISABLE:
+                self.known.differences[node] = Difference(link, error, own)
+                return self._agree(node, link, value, error)
+            if drift.error is None and not index:
+                cause = own
+            drift = replace(drift, judged=drift.depth)
+        assert cause is not None
+        link, error = found[0]
+        if link.counterpart in self._expected(node, value):
+            self._differ(node, Difference(link, error, cause), drift)
+        return value
+
+    def _hold_output(self, node: Expr, counterpart: Expr) -> None:
+        """An output answers to the reference's as it stands, whatever else it may resemble."""
+        known, value = self.known, self.outputs[node]
+        theirs, link = self._reference.value(counterpart), known.agreed.get(node)
+        if isinstance(theirs, Failure) or isinstance(value, Failure):
+            return
+        if link is not None and (link.counterpart, link.layout, link.coding) == (
+            counterpart,
+            None,
+            None,
+        ):
+            return
+        earlier = known.differences.get(node)
+        is_judged = earlier is not None and earlier.cause is not Cause.INHERITED
+        if earlier and is_judged and earlier.link == Link(counterpart, earlier.link.dtype):
+            return
+        link, error = Link(counterpart, getattr(value, "dtype", None)), measure(theirs, value)
+        if (cause := cause_of(known, node, link, value, error)) is not None:
+            known.agreed.pop(node, None)
+            known.differences[node] = Difference(link, error, cause)
+        elif node not in known.agreed and is_tensor(value):
+            self._agree(node, link, value, error)
+            known.differences.pop(node, None)
+
+    def _links(
+        self, node: Expr, value: Value, original: Expr | None
+    ) -> list[tuple[Link, TensorError]]:
+        """What `value` may stand for, the nearest first."""
+        expected = [original] if original else []
+        found = self._all_linked(node, value, expected + self._expected(node, value))
+        drift, usual = self._drifts[node], usual_error(self.known.dtypes[node])
+        is_near = any(error.relative <= usual for _, error in found)
+        is_heir = drift.error is not None and self._is_unchanged(node)
+        if not (is_near or is_heir or original) and is_tensor(value):
+            within = _RECOGNISABLE / 4 if drift.is_quantised else max(4 * usual, 1e-3 * bool(usual))
+            others = self._all_linked(node, value, self._lookalikes(node, value, within))
+            tried = {link.counterpart for link, _ in found}
+            found += [
+                (link, error)
+                for link, error in others
+                if error.relative <= 2 * within and link.counterpart not in tried
+            ]
+        return sorted(found, key=lambda each: each[1].relative)
+
+    def _expected(self, node: Expr, value: Value) -> list[Expr]:
+        candidates = self._counterparts.candidates(node)
+        if traits_of(node) & _HOLDS_ITS_OPERAND:
+            link = self.known.agreed.get(self.known.stepper.operands(node)[0])
+            candidates += [link.counterpart] if link else []
+        return candidates
+
+    def _lookalikes(self, node: Expr, value: Value, within: float) -> list[Expr]:
+        coding = self._codings.get(node)
+        forms = [value, *([coding.decoded(value)] if coding and not is_inexact(value) else [])]
+        found = [other for form in forms for other in self._fingerprints.like(form, within)]
+        position = self._counterparts.position
+        # Of tensors that look alike, as those of repeated layers do, the next to come is likeliest.
+        by_place = sorted(found, key=lambda other: abs(position(other) - self._frontier))
+        return [*found[:1], *by_place[:_MOST_LOOKALIKES]]
+
+    @cached_property
+    def _fingerprints(self) -> Fingerprints:
+        return Fingerprints(self._reference.survey())
+
+    def _all_linked(
+        self, node: Expr, value: Value, counterparts: Iterable[Expr]
+    ) -> list[tuple[Link, TensorError]]:
+        found = []
+        for counterpart in dict.fromkeys(counterparts):
+            if (linked := self._linked(node, value, counterpart)) is not None:
+                found.append(linked)
+                if linked[1].agrees and linked[0].layout is None:
+                    break
+        return found
+
+    def _linked(
+        self, node: Expr, value: Value, counterpart: Expr
+    ) -> tuple[Link, TensorError] | None:
+        """`value` as `counterpart`, unless the two hold different kinds of things."""
+        theirs = self._reference.value(counterpart)
+        if isinstance(value, list):
+            dtype = next((tensor.dtype for tensor in tensors_in(value)), None)
+            is_alike = isinstance(theirs, list)
+            return (Link(counterpart, dtype), measure(theirs, value)) if is_alike else None
+        if not is_tensor(theirs):
+            return None
+        link = Link(counterpart, value.dtype)
+        if is_inexact(theirs) != is_inexact(value):
+            coding = self._codings.get(node)
+            if coding is None or coding.dtype != value.dtype:
+                return None
+            link = replace(link, coding=coding)
+        shown = link.side_by_side(theirs, value)
+        error = measure(*shown)
+        if error.relative > 0.01 and (layout := find_layout(*shown)) is not None:
+            other = measure(layout.applied(shown[0]), shown[1])
+            if other.relative < error.relative / 2:
+                return replace(link, layout=layout), other
+        return link, error
+
+    def _is_worth_judging(
+        self, node: Expr, value: Value, link: Link, error: TensorError, index: int
+    ) -> bool:
+        """Past a fault everything differs, and judging it all would take quadratic time."""
+        drift = self._drifts[node]
+        theirs = self._reference.value(link.counterpart)
+        is_near = error.relative <= usual_error(self.known.dtypes[node] | float_dtypes(theirs))
+        if drift.error is None:
+            return is_near or not index
+        if error.relative < drift.error / 4:
+            return True
+        return is_near and drift.depth >= 2 * drift.judged and not self._is_unchanged(node)
+
+    def _same_work(self, node: Expr) -> Expr | None:
+        """The reference's node that does what `node` does, to the counterparts of its operands."""
+        known, counterparts = self.known, self._counterparts
+        if not (isinstance(self._reference, Run) and isinstance(getattr(node, "op", None), Op)):
+            return None
+        for other in counterparts.candidates(node):
+            operands = (*known.stepper.operands(node), *self._reference.stepper.operands(other))
+            fed = (
+                o in known.given or o in self._reference.given
+                for o in operands
+                if type(o) is Constant
+            )
+            if any(fed) or not counterparts.does_the_same(node, other):
+                continue
+            links = [
+                (known.agreed.get(new), old) for new, old in counterparts.operand_pairs(node, other)
+            ]
+            if all(link and link == Link(old, link.dtype) for link, old in links):
+                return other
+        return None
+
+    def _needs_no_run(self, node: Expr, original: Expr, operands: Sequence[Value]) -> bool:
+        assert isinstance(node, Call) and isinstance(original, Call)
+        if node.attrs != original.attrs or node.is_random or not self._has_tensor(original):
+            return False
+        theirs = map(self._reference.value, self._reference.stepper.operands(original))
+        return all(
+            getattr(a, "dtype", None) == getattr(b, "dtype", None)
+            for a, b in zip(theirs, operands, strict=True)
+        )
+
+    def _is_unchanged(self, node: Expr) -> bool:
+        original = self._counterparts.original(node)
+        return original is not None and self._counterparts.does_the_same(node, original)
+
+    def _has_tensor(self, counterpart: Expr) -> bool:
+        return is_tensor(self._reference.value(counterpart))
+
+    def _drift_into(self, node: Expr, operands: Sequence[Value]) -> _Drift:
+        known, sources = self.known, read_operands(self.known, node)
+        open_ = [source for source in sources if source not in known.agreed]
+        known.dtypes[node] = float_dtypes(*operands).union(
+            *(known.dtypes.get(o, ()) for o in open_)
+        )
+        drifts = [self._drifts[source] for source in open_ if source in self._drifts]
+        differing = [drift for drift in drifts if drift.error is not None]
+        return _Drift(
+            is_quantised(node) or any(drift.is_quantised for drift in drifts),
+            max((drift.error or 0.0 for drift in differing), default=None),
+            max((drift.depth + 1 for drift in differing), default=0),
+            max((drift.judged for drift in differing), default=0),
+        )
+
+    def _differ(self, node: Expr, difference: Difference, drift: _Drift) -> None:
+        self.known.differences[node] = difference
+        self._drifts[node] = replace(drift, error=difference.error.relative)
+
+    def _agree(
+        self, node: Expr, link: Link, value: Value, error: TensorError | None = None
+    ) -> Value:
+        known = self.known
+        if (drift := self._drifts.pop(node, None)) is not None and drift.error is not None:
+            self.absorbed.update(each for each in known.our_region(node).nodes if each is not node)
+        known.agree(node, link)
+        self._frontier = max(self._frontier, self._counterparts.position(link.counterpart))
+        if error is None or error.agrees:
+            return value
+        self.is_own_run = False
+        return known.passed_on(node)
+
+
+def read_operands(known: Agreement, node: Expr) -> list[Expr]:
+    """The operands of which `node` reads more than the shape."""
+    op = node.op if isinstance(node, Call) else None
+    skipped = op.shape_operands if isinstance(op, Op) else ()
+    return [o for index, o in enumerate(known.stepper.operands(node)) if index not in skipped]
+
+
+def is_gap(failure: Failure) -> bool:
+    """Whether a node has no value through no fault of its own: it has no kernel, or no weights."""
+    is_beyond_us = isinstance(failure.error, UnsupportedError | OutOfMemoryError | MemoryError)
+    return is_beyond_us or isinstance(failure.node, Constant)
