@@ -3,12 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from irviz.analysis.widening import rounding_once
 from irviz.ir import Attrs, Expr, Fact, Op, Operand, TensorType, TupleType, Type, UnknownType
 from irviz.ir.errors import TypeRuleError
 from irviz.ir.facts import NOTHING_KNOWN, can_know_elements
 from irviz.ir.operator import REQUIRED
 
 _KINDS = {"TensorType": (TensorType, "a tensor"), "TupleType": (TupleType, "a tuple")}
+_OMITTED = TupleType(())
 
 
 def result_fact(
@@ -17,6 +19,9 @@ def result_fact(
     """Apply the rules of `op`. `infer` gives the fact for its decomposition."""
     _check_operands(op, operands)
     is_typed = all(_is_complete(operand.type) for operand in operands)
+    if is_typed and all(fact.value is not None or fact.type == _OMITTED for fact in operands):
+        # Known elements must be rounded as the run rounds them.
+        op = rounding_once(op, operands, infer)
     result: Any = None
     if op.rule is not None and op.reads_facts:
         result = op.rule(*operands, **attrs)

@@ -82,6 +82,9 @@ class Op:
     family, traits: what kind of op it is, for the colours, the passes and the debugger.
     flops: from operand types and the keyword `result`, a type too, to the number of arithmetic
         operations, or None. Every size is an integer. Without it, the family gives the count.
+    widens: 16-bit float operands reach the kernel or the decomposition as float32, and the result
+        is rounded once. None means yes for the linear, normalization, activation, reduction and
+        elementwise families.
     """
 
     name: str
@@ -106,6 +109,7 @@ class Op:
     family: Family = field(default=Family.OTHER, compare=False)
     traits: Trait = field(default=Trait.NONE, compare=False)
     flops: Callable[..., int | None] | None = field(default=None, compare=False)
+    widens: bool | None = field(default=None, compare=False)
 
     def __call__(self, *args: Expr, **attrs: Any) -> Call:
         from irviz.ir.expr import Call

@@ -14,6 +14,7 @@ import numpy as np
 
 from irviz.analysis.inference import fact_of
 from irviz.analysis.op_facts import result_fact
+from irviz.analysis.widening import rounding_once
 from irviz.ir import (
     Attrs,
     Call,
@@ -291,6 +292,7 @@ class Machine:
 
     def _apply_to_values(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> Value:
         facts = [fact_of_value(value) for value in operands]
+        op = rounding_once(op, facts, fact_of)
         if op.rule is not None and not any(map(callable, operands)):
             claim_memory(checked_bytes(result_fact(op, facts, attrs, fact_of).type))
         if op.check is not None:

@@ -16,6 +16,7 @@ import jax
 
 from irviz.analysis.inference import fact_of
 from irviz.analysis.op_facts import result_fact
+from irviz.analysis.widening import rounding_once
 from irviz.ir import (
     Attrs,
     Constant,
@@ -190,6 +191,7 @@ class Segment:
         facts = [slot.fact for slot in operands]
         if not all(map(_is_numeric, facts)):
             raise NeedsValuesError
+        op = rounding_once(op, facts, fact_of)
         if op.check is not None and (op.checks_floats or not all(map(_holds_floats, facts))):
             self._checks.append(_Check(partial(op.check, **attrs), operands))
         expected = None

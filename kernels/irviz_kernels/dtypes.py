@@ -23,8 +23,8 @@ def widened(array: Array) -> Array:
 
 
 def as_float(array: Array) -> Array:
-    """`array` in a floating-point dtype that is wide enough to compute in."""
-    return widened(array) if is_float(array) else array.astype(jnp.float64)
+    """`array` in a floating-point dtype."""
+    return array if is_float(array) else array.astype(jnp.float64)
 
 
 def converted(array: Array, dtype: Any) -> Array:

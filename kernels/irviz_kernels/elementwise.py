@@ -37,14 +37,24 @@ logical_not = jnp.logical_not
 where = jnp.where
 
 
-def maximum(lhs: Array, rhs: Array) -> Array:
+def larger(lhs: Array, rhs: Array) -> Array:
     """NaN wins. `jnp.maximum` loses it where XLA fuses it with a large reduction."""
     return jnp.where((lhs > rhs) | jnp.isnan(lhs), lhs, rhs)
 
 
+def flushed(picked: Array) -> Array:
+    """0 for a subnormal. Comparisons take one for 0, so it may have been picked wrongly."""
+    # Not `picked * 0`, which the compiler takes for `picked` there.
+    return jnp.where(picked == 0, jnp.zeros((), picked.dtype), picked)
+
+
+def maximum(lhs: Array, rhs: Array) -> Array:
+    return flushed(larger(lhs, rhs))
+
+
 def minimum(lhs: Array, rhs: Array) -> Array:
-    """NaN wins, as in `maximum`."""
-    return jnp.where((lhs < rhs) | jnp.isnan(lhs), lhs, rhs)
+    """NaN wins, as in `larger`."""
+    return flushed(jnp.where((lhs < rhs) | jnp.isnan(lhs), lhs, rhs))
 
 
 def _require_numbers(data: Array) -> None:
@@ -127,11 +137,11 @@ def clip(data: Array, *, a_min: float, a_max: float) -> Array:
         lowest, highest = extremes(data.dtype)
         a_min, a_max = (int(min(max(bound, lowest), highest)) for bound in (a_min, a_max))
     low, high = jnp.asarray(a_min, data.dtype), jnp.asarray(a_max, data.dtype)
-    return minimum(high, maximum(low, data))
+    return minimum(high, larger(low, data))
 
 
 def relu(data: Array) -> Array:
-    return maximum(jnp.zeros((), data.dtype), data)
+    return jnp.where(data <= 0, jnp.zeros((), data.dtype), data)
 
 
 def leaky_relu(data: Array, *, alpha: float) -> Array:

@@ -22,6 +22,4 @@ def dense(data: Array, weight: Array, *, units: int | None, out_dtype: str) -> A
 
 
 def einsum(operands: Sequence[Array], *, equation: str) -> Array:
-    dtype = operands[0].dtype
-    wide = [operand.astype(wide_dtype(dtype)) for operand in operands]
-    return jnp.einsum(equation.replace(" ", ""), *wide).astype(dtype)
+    return jnp.einsum(equation.replace(" ", ""), *operands).astype(operands[0].dtype)

@@ -69,7 +69,11 @@ def group_norm(
     axis %= data.ndim
     split = (num_groups, data.shape[axis] // num_groups)
     grouped = data.reshape(*data.shape[:axis], *split, *data.shape[axis + 1 :])
-    normal = _standardized(grouped, [*range(axis + 1, grouped.ndim)], epsilon).reshape(data.shape)
+    axes = range(axis + 1, grouped.ndim)
+    # Centred twice: the rounding of a large group's mean would be all that a constant one shows.
+    normal = _standardized(grouped - jnp.mean(grouped, axes, keepdims=True), axes, epsilon).reshape(
+        data.shape
+    )
     return _affine(normal, gamma, beta, axis, **flags).astype(data.dtype)
 
 

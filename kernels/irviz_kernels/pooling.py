@@ -8,8 +8,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from irviz_kernels.dtypes import extremes, is_float, widened
-from irviz_kernels.elementwise import divide, maximum
+from irviz_kernels.dtypes import extremes, is_float
+from irviz_kernels.elementwise import divide, flushed, larger
 from irviz_kernels.geometry import Ints, Pads, dilated, pad_pairs, spatial_letters
 from irviz_kernels.movement import layout_transform
 from irviz_kernels.reduction import largest
@@ -19,7 +19,7 @@ _MAX_PADDED_WINDOW = 2**20
 
 def window_max(data: Array, *, size: Ints, strides: Ints, pads: Pads, dilation: Ints) -> Array:
     """The largest element in each window over the last axes. NaN wins, and padding never does."""
-    return _windows(data, extremes(data.dtype)[0], maximum, size, strides, pads, dilation)
+    return flushed(_windows(data, extremes(data.dtype)[0], larger, size, strides, pads, dilation))
 
 
 def window_sum(data: Array, *, size: Ints, strides: Ints, pads: Pads, dilation: Ints) -> Array:
@@ -82,7 +82,7 @@ def _window_options(
 
 
 def _summable(data: Array) -> Array:
-    return widened(data) if is_float(data) else data.astype(jnp.int64)
+    return data if is_float(data) else data.astype(jnp.int64)
 
 
 @_in_layouts

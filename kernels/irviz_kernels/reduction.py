@@ -18,7 +18,7 @@ _Kernel = Callable[..., Array]
 def _reduction(reduce: Callable[[Array, tuple[int, ...]], Array]) -> _Kernel:
     def kernel(data: Array, *, axis: Ints | None, keepdims: bool, exclude: bool) -> Array:
         axes = reduced_axes(data.ndim, axis, exclude)
-        result = reduce(widened(data), axes).astype(data.dtype)
+        result = reduce(data, axes).astype(data.dtype)
         return jnp.expand_dims(result, axes) if keepdims else result
 
     return kernel
@@ -54,7 +54,7 @@ max, min = _reduction(largest), _reduction(smallest)
 
 
 def variance(data: Array, center: Array, *, unbiased: bool, **attrs: Any) -> Array:
-    squares = jnp.square(widened(data) - widened(center))
+    squares = jnp.square(data - center)
     average = _reduction(lambda values, axes: _mean(values, axes, int(unbiased)))
     return average(squares, **attrs).astype(data.dtype)
 

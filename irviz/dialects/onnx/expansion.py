@@ -6,9 +6,12 @@ Both translations are this: of ONNX ops to Relay's, and of Relay's to ONNX ops.
 from collections.abc import Callable
 from typing import TypeAlias
 
-from irviz.analysis.inference import Inference
+from irviz.analysis.flops import is_free
+from irviz.analysis.inference import Inference, fact_of
+from irviz.analysis.widening import rounding_once
 from irviz.dialects.onnx.flattening import projected
-from irviz.ir import Call, Expr, Op, Operand, Span, TupleGetItem, post_order
+from irviz.dialects.onnx.ops.building import cast
+from irviz.ir import Call, Expr, Op, Operand, Span, Trait, TupleGetItem, post_order
 from irviz.ir.rewriting import transform
 
 # From a call, and the call in the user's program that it is a part of, to a function that builds
@@ -24,6 +27,10 @@ def expand_calls(root: Expr, inference: Inference, expand: Expand) -> Expr:
             Operand(inference.fact(old)): new for old, new in zip(call.args, args, strict=True)
         }
         root = build(*done)
+        assert isinstance(call.op, Op)
+        wide = rounding_once(call.op, list(map(inference.fact, call.args)), fact_of, cast)
+        if wide is not call.op and wide.decompose and sum(map(_rounds, post_order(root))) > 1:
+            root = wide.decompose(*done, **call.attrs)
         for node in post_order(root, skip=done):
             children = [done[child] for child in node.children]
             # A part of a replacement is new to the program, whatever it was rebuilt from.
@@ -47,3 +54,8 @@ def expand_calls(root: Expr, inference: Inference, expand: Expand) -> Expr:
     names: dict[Expr, Span] = {}
     whole = transform(root, visit)
     return transform(whole, lambda old, new: new.with_span(names[old]) if old in names else new)
+
+
+def _rounds(node: Expr) -> bool:
+    op = node.op if isinstance(node, Call) else None
+    return isinstance(op, Op) and not is_free(op) and Trait.CASTS not in op.traits

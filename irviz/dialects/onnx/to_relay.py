@@ -3,11 +3,16 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import Any
+
+from onnx import ModelProto, helper
 
 from irviz.analysis.inference import Inference, infer
 from irviz.dialects.onnx.expansion import expand_calls
 from irviz.dialects.onnx.flattening import flattened
-from irviz.dialects.onnx.opsets import is_onnx_call
+from irviz.dialects.onnx.names import opset_versions
+from irviz.dialects.onnx.opsets import DEFAULT_OPSET, is_onnx_call
+from irviz.dialects.onnx.records import GraphRecord, record_of
 from irviz.ir import BodyRef, Call, Expr, Function, If, IRModule, Op, Operand, get_op, post_order
 from irviz.ir.errors import IRVizError, UnsupportedError
 from irviz.ir.rewriting import substitute, transform
@@ -46,7 +51,21 @@ def to_relay(module: IRModule) -> Function:
         raise UnsupportedError(
             f"Relay has no form for {'; '.join(listed)}. irviz.load opens the model as ONNX ops"
         )
-    return function.replace(body=transform(function.body, _without_record))
+    return _without_old_opset(function.replace(body=transform(function.body, _without_record)))
+
+
+def _without_old_opset(main: Function) -> Function:
+    """No node is of the model's opset any more, and an old one cannot say all that Relay can."""
+    record = record_of(main)
+    if not (main.span and isinstance(record, GraphRecord) and record.model):
+        return main
+    if opset_versions(record.model.opset_import).get("", 0) >= DEFAULT_OPSET:
+        return main
+    fields: dict[str, Any] = {field.name: value for field, value in record.model.ListFields()}
+    opsets = [helper.make_opsetid("", DEFAULT_OPSET)]
+    version = max(record.model.ir_version, helper.find_min_ir_version_for(opsets))
+    fields |= {"graph": None, "opset_import": opsets, "ir_version": version}
+    return main.with_span(replace(main.span, record=replace(record, model=ModelProto(**fields))))
 
 
 def _without_record(old: Expr, new: Expr) -> Expr:

@@ -4,7 +4,6 @@ import math
 
 import numpy as np
 
-from irviz_kernels.dtypes import wide_dtype
 from irviz_kernels.onnx.arrays import HostArray
 
 _MAX_SAMPLES_PER_AXIS = 2**13
@@ -79,7 +78,7 @@ def roi_align(
         return np.stack([below, below + 1], -1).clip(max=size - 1).astype(int), weights
 
     result = np.zeros((len(rois), x.shape[1], output_height, output_width), x.dtype)
-    corners = rois.astype(wide_dtype(rois.dtype)) * spatial_scale - 0.5 * is_centred
+    corners = rois * spatial_scale - 0.5 * is_centred
     if not np.isfinite(corners).all():
         raise ValueError("a region has a corner that is not finite")
     for n, (left, top, right, bottom) in enumerate(corners):

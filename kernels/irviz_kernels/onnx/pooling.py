@@ -7,6 +7,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from irviz_kernels.elementwise import flushed
 from irviz_kernels.onnx.arrays import HostArray, Ints
 from irviz_kernels.pooling import check_window
 
@@ -42,7 +43,7 @@ def max_pool_with_indices(
         within = found % prod(sizes)
         turned = jnp.ravel_multi_index(jnp.unravel_index(within, sizes), sizes, "clip", "F")
         found = found - within + turned
-    return values, found
+    return flushed(values), found
 
 
 def max_unpool(

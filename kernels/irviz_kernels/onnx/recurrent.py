@@ -8,7 +8,6 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from irviz_kernels.dtypes import widened
 from irviz_kernels.elementwise import relu
 
 _Activation: TypeAlias = Callable[[Array], Array]
@@ -153,10 +152,9 @@ def _run(
 
     histories, finals = [], []
     for d, reverse in enumerate(backwards):
-        # Widening the input and the state widens each step, so that 16-bit floats round once.
         zeros = jnp.zeros((batch, r.shape[2]), x.dtype)
-        start = tuple(widened(zeros if s is None else s[d]) for s in initial)
-        projected = widened(x) @ w[d].T + bias[d]
+        start = tuple(zeros if s is None else s[d] for s in initial)
+        projected = x @ w[d].T + bias[d]
         final, history = lax.scan(partial(step, d), start, (projected, is_live), reverse=reverse)
         histories.append(history)
         # An empty sequence ends in zeros, as in ONNX Runtime, whatever it started from.
@@ -182,7 +180,7 @@ def _activations(
 
 def _biases(bias: Array | None, w: Array) -> list[Array]:
     """The input's and the state's, which are stored end to end."""
-    return [jnp.zeros(w.shape[:2], w.dtype)] * 2 if bias is None else jnp.split(widened(bias), 2, 1)
+    return [jnp.zeros(w.shape[:2], w.dtype)] * 2 if bias is None else jnp.split(bias, 2, 1)
 
 
 def _clipped(x: Array, limit: float | None) -> Array:

@@ -21,7 +21,6 @@ def grid_sample(
     mode = _OLD_MODE_NAMES.get(mode, mode)
     if mode not in _TAPS or padding_mode not in ("zeros", "border", "reflection"):
         raise NotImplementedError(f"mode={mode!r} and padding_mode={padding_mode!r}")
-    grid = grid.astype(jnp.promote_types(grid.dtype, jnp.float32))
     points = []
     for axis, size in enumerate(x.shape[2:]):
         low, high = (0, size - 1) if align_corners else (-0.5, size - 0.5)

@@ -1,15 +1,18 @@
 import numpy as np
 import onnx
 import pytest
+from onnx.reference import ReferenceEvaluator
 
 import irviz
 from irviz import relay
 from irviz.formats.onnx import to_model
 from irviz.ir import Call, post_order
 from irviz.ir.errors import InputError, UnsupportedError
+from tests.dialects.onnx.ops.one_node import OneNode
 from tests.support.models import minilm_feed, model_path
-from tests.support.onnx_cases import LIGHT_MODELS
+from tests.support.onnx_cases import LIGHT_MODELS, node_cases
 from tests.support.onnx_models import parse_model, run_onnxruntime, with_seeded_weights
+from tests.support.onnx_values import as_value, assert_same_value
 from tests.support.reference import DATA
 
 NETWORKS = DATA / "relay" / "networks"
@@ -120,3 +123,62 @@ def test_opset_overrides_the_models(opset, share):
     model = parse_model("g (float[1, 2, 2] x) => (float[1, 2, 2] y) { y = Softmax(x) }", 13)
     mod, _ = relay.frontend.from_onnx(model, None, "float32", opset)
     assert (irviz.run(mod, {"x": np.zeros((1, 2, 2), "float32")})[0] == share).all()
+
+
+def with_deciding_inputs_stored(case):
+    model, feed = onnx.ModelProto(), {}
+    model.CopyFrom(case.model)
+    for declared, value in zip(
+        case.model.graph.input, as_value(list(case.data_sets[0][0])), strict=False
+    ):
+        if isinstance(value, np.ndarray) and value.ndim <= 1 and value.dtype.kind in "ib":
+            model.graph.initializer.append(onnx.numpy_helper.from_array(value, declared.name))
+            model.graph.input.remove(declared)
+        else:
+            feed[declared.name] = value
+    return model, feed
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("step", [7, pytest.param(1, marks=pytest.mark.slow)])
+def test_every_node_case_that_becomes_relay_saves_again(step):
+    cases, saved = [case for case in node_cases() if "_expanded" not in case.name][::step], 0
+    for case in cases:
+        model, feed = with_deciding_inputs_stored(case)
+        try:
+            mod, _ = relay.frontend.from_onnx(model)
+        except UnsupportedError:
+            continue
+        again = to_model(mod)
+        onnx.checker.check_model(again, full_check=True)
+        try:
+            results = run_onnxruntime(again, feed)
+        except Exception:  # It lacks some dtypes, and the newest opsets.
+            results = ReferenceEvaluator(again).run(None, feed)
+        expected = as_value(list(case.data_sets[0][1]))
+        assert_same_value(results, expected, rtol=max(case.rtol, 2e-3), atol=max(case.atol, 1e-5))
+        saved += 1
+    assert saved > len(cases) * 2 / 3
+
+
+BYTES = np.random.default_rng(0).integers(0, 256, (2, 4, 7, 6), np.uint8)
+WINDOW = {"group": 2, "strides": [2, 1], "dilations": [1, 2], "pads": [1, 0, 2, 1]}
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        OneNode("Elu", 8, np.array([-1, 2], "float32")),
+        OneNode("Conv", 6, *(np.ones(n, "float32") for n in [(1, 1, 3), (2, 1, 2), 2])),
+        OneNode("ConvInteger", 10, BYTES, BYTES[:, :2, :3, :2], np.array(9, "uint8"), **WINDOW),
+        OneNode("ReduceMax", 20, np.zeros((2, 0), bool), np.array([1]), deciding=["x1"]),
+    ],
+    ids=str,
+)
+def test_it_saves_what_the_models_own_opset_could_not_say(case):
+    model, feed = case.symbolic()
+    again = to_model(relay.frontend.from_onnx(model)[0])
+    onnx.checker.check_model(again, full_check=True)
+    is_empty = case.node.op_type == "ReduceMax"
+    expected = [np.zeros((2, 1), bool)] if is_empty else run_onnxruntime(model, feed)
+    assert_same_value(run_onnxruntime(again, feed), expected, rtol=1e-6, atol=0)

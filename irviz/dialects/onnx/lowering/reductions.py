@@ -14,8 +14,11 @@ def _reduce(
     axes = reduced_axes(g.type(x).rank, axis, exclude)
     if not axes:
         return x
-    data = g.cast(x, "int32") if g.type(x).dtype == "bool" else x
-    return g.cast(g(op_type, data, axes=axes, keepdims=keepdims), g.type(x).dtype)
+    if g.type(x).dtype != "bool":
+        return g(op_type, x, axes=axes, keepdims=keepdims)
+    # Not a cast: the largest of no integers is negative.
+    counts = g(op_type, g.cast(x, "int32"), axes=axes, keepdims=keepdims)
+    return g("Greater", counts, g.like(counts, 0))
 
 
 def _reduce_truth(op_type: str, g: Builder, x: Operand, **attrs: Any) -> Expr:

@@ -1,17 +1,21 @@
 """Rules for convolution, pooling and resizing. ONNX has them with the channels first only."""
 
+import itertools
+import math
 from functools import partial
 from typing import Any
 
 import numpy as np
 
-from irviz.dialects.onnx.lowering.builder import RULES, Builder, lowers
-from irviz.ir import Expr, Operand, Shape
+from irviz.dialects.onnx.lowering.builder import RULES, Builder, lowers, relay
+from irviz.dialects.onnx.ops.building import TO_THE_END
+from irviz.ir import Expr, Operand, Shape, Tuple
+from irviz.ir.dtypes import is_integer
 from irviz.ir.errors import UnsupportedError
 from irviz_kernels.geometry import Ints, dilated, pad_pairs, spatial_letters
 
 _METHODS = {"nearest_neighbor": "nearest", "bilinear": "linear", "trilinear": "linear"}
-_MAX_UNEVEN_CELLS = 4096
+_MAX_PARTS = 4096
 
 
 def _plain(x: Operand) -> str:
@@ -40,6 +44,9 @@ def conv(g: Builder, x: Operand, weight: Operand, **attrs: Any) -> Expr:
     if not is_transposed and channels == attrs["groups"] > 1 and per_group != 1:
         # A depthwise weight may come as (channels, multiplier, ...).
         kernel = g.reshape(kernel, [-1, 1, *map(int, window)])
+    out_layout = attrs["out_layout"] or layout
+    if is_integer(g.result.dtype) and not is_transposed:
+        return g.relayout(_integer_conv(g, data, kernel, attrs), plain, out_layout)
     extra = attrs.get("output_padding")
     result = g(
         "ConvTranspose" if is_transposed else "Conv",
@@ -51,7 +58,27 @@ def conv(g: Builder, x: Operand, weight: Operand, **attrs: Any) -> Expr:
         group=attrs["groups"],
         output_padding=extra and [before for before, _ in pad_pairs(extra, len(window))],
     )
-    return g.relayout(result, plain, attrs["out_layout"] or layout)
+    return g.relayout(result, plain, out_layout)
+
+
+def _integer_conv(g: Builder, x: Expr, weight: Expr, attrs: dict[str, Any]) -> Expr:
+    """A product of the weights and the windows: Conv takes only floats, ConvInteger only bytes."""
+    if not g.type(weight).is_static or math.prod(g.type(weight).concrete_shape[2:]) > _MAX_PARTS:
+        raise UnsupportedError(f"on integers its window must be known, and at most {_MAX_PARTS:,}")
+    filters, per_group, *window = g.type(weight).concrete_shape
+    widths = [(0, 0), (0, 0), *pad_pairs(attrs["padding"], len(window))]
+    padded, axes = relay("nn.pad", x, g.like(x, 0), pad_width=widths), range(2, len(widths))
+    offsets = [range(0, n * gap, gap) for n, gap in zip(window, attrs["dilation"], strict=True)]
+
+    def tap(starts: Ints) -> Expr:
+        ends = [start - all_[-1] or TO_THE_END for start, all_ in zip(starts, offsets, strict=True)]
+        return g("Slice", padded, starts=starts, ends=ends, axes=axes, steps=attrs["strides"])
+
+    taps = list(map(tap, itertools.product(*offsets)))
+    groups, depth = attrs["groups"], per_group * len(taps)
+    columns = g("Reshape", relay("stack", Tuple(taps), axis=2), shape=[0, groups, depth, -1])
+    product = g("MatMul", g.reshape(weight, [groups, filters // groups, depth]), columns)
+    return g.reshape(product, g.vector(g.shape(x, 0, 1), [filters], g.shape(taps[0], 2)))
 
 
 def _pool(op_type: str, g: Builder, x: Operand, **attrs: Any) -> Expr:
@@ -105,9 +132,9 @@ def _pooled_axis(
     if size % cells == 0:
         window = [size // cells if index == axis - 2 else 1 for index in range(spatial_count)]
         return g(f"{kind}Pool", x, kernel_shape=window, strides=window)
-    if cells > _MAX_UNEVEN_CELLS:
+    if cells > _MAX_PARTS:
         raise UnsupportedError(
-            f"it has {cells:,} uneven cells on one axis, and the limit is {_MAX_UNEVEN_CELLS:,}"
+            f"it has {cells:,} uneven cells on one axis, and the limit is {_MAX_PARTS:,}"
         )
     spans = [(cell * size // cells, -(-(cell + 1) * size // cells)) for cell in range(cells)]
     parts = [g("Slice", x, starts=[start], ends=[end], axes=[axis]) for start, end in spans]

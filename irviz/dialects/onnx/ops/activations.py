@@ -5,23 +5,24 @@ from functools import partial
 
 from irviz.analysis import flops
 from irviz.dialects.onnx.ops.building import (
+    along,
     cast,
     like,
     onnx_call,
     positions,
     real,
     type_of,
-    widened,
 )
 from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.relay import ops
 from irviz.ir import Expr, Fact, Family, Operand, TensorType, Trait
 
 _activation = partial(decomposition, family=Family.ACTIVATION)
-for _op_type in (
-    "Elu", "GeGLU", "Gelu", "HardSigmoid", "HardSwish", "Mish", "Selu", "Softsign", "SwiGLU",
-    "Swish", "ThresholdedRelu",
-):  # fmt: skip
+_BY_BODY = (
+    "GeGLU", "Gelu", "HardSigmoid", "HardSwish", "Mish", "Softsign", "SwiGLU", "Swish",
+    "ThresholdedRelu",
+)  # fmt: skip
+for _op_type in _BY_BODY:
     function_body(_op_type, family=Family.ACTIVATION)
 
 
@@ -31,25 +32,40 @@ def leaky_relu(x: Operand, *, alpha: float) -> Expr:
 
 
 @_activation("PRelu")
-def prelu(x: Operand, slope: Operand) -> Expr:
-    return ops.where(x < like(x, 0), x * slope, x)
+def prelu(x: Operand, slope: Operand, *, opset: int) -> Expr:
+    # Before opset 7 a vector holds one slope for each channel.
+    is_per_channel = opset < 7 and slope.type.rank == 1 and x.type.rank > 1
+    slopes = along(slope, x.type, 1) if is_per_channel else slope
+    if opset < 7 and slope.type.rank > 1 and slope.type.shape != x.type.shape:
+        raise NotImplementedError(f"a slope of {slope.type} in opset {opset}")
+    return ops.where(x > like(x, 0), x, x * slopes)
 
 
 @_activation("Softplus")
 def softplus(x: Operand) -> Expr:
     # The function body overflows from 89 on. log(1 + e) is 2 atanh(e / (2 + e)), exact for small e.
-    wide = widened(x)
-    small, two = ops.exp(-ops.abs(wide)), like(wide, 2)
-    return cast(ops.relu(wide) + two * ops.atanh(small / (two + small)), x.type.dtype)
+    small, two = ops.exp(-ops.abs(x)), like(x, 2)
+    return ops.relu(x) + two * ops.atanh(small / (two + small))
+
+
+def _expm1(x: Expr) -> Expr:
+    """The function bodies take 1 from exp(x), which leaves no digit of a small x."""
+    return ops.tanh(x * like(x, 0.5)) * (ops.exp(x) + like(x, 1))
+
+
+@_activation("Elu")
+def elu(x: Operand, *, alpha: float) -> Expr:
+    return ops.where(x > like(x, 0), x, like(x, alpha) * _expm1(x))
+
+
+@_activation("Selu")
+def selu(x: Operand, *, alpha: float, gamma: float) -> Expr:
+    return like(x, gamma) * elu(x, alpha=alpha)
 
 
 @_activation("Celu")
 def celu(x: Operand, *, alpha: float) -> Expr:
-    # The function body turns a scalar into a vector, and takes alpha for positive.
-    wide = widened(x)
-    scale = like(wide, alpha)
-    below = scale * (ops.exp(wide / scale) - like(wide, 1))
-    return cast(ops.where(wide > like(wide, 0), wide, below), x.type.dtype)
+    return ops.where(x > like(x, 0), x, like(x, alpha) * _expm1(x / like(x, alpha)))
 
 
 @_activation("Shrink")

@@ -54,6 +54,7 @@ kernel(
     eager=True,
     family=Family.LINEAR,
     traits=Trait.IGNORES_MINUS_INF,
+    widens=False,
 )
 function_body("Attention", family=Family.LINEAR, traits=Trait.IGNORES_MINUS_INF)
 function_body("LinearAttention", family=Family.LINEAR)

@@ -55,13 +55,8 @@ def cast(x: Expr, dtype: str) -> Expr:
 
 
 def real(x: Expr) -> Expr:
-    """`x` in a floating-point dtype that is wide enough to compute in."""
-    return widened(x) if is_float(type_of(x).dtype) else cast(x, "float64")
-
-
-def widened(x: Expr) -> Expr:
-    """`x` in float32 if it is a 16-bit float, so that a formula of many steps rounds once."""
-    return cast(x, "float32") if type_of(x).dtype in ("float16", "bfloat16") else x
+    """`x` in a floating-point dtype."""
+    return x if is_float(type_of(x).dtype) else cast(x, "float64")
 
 
 def scalar(x: Operand) -> Expr:

@@ -29,6 +29,7 @@ def _cast_on_host(x: Array, *, to: int, saturate: int = 1, round_mode: str = "up
     ignored=("saturate", "round_mode"),
     family=Family.QUANTIZATION,
     traits=Trait.CASTS,
+    since=6,
 )
 def cast(x: Operand, *, to: int) -> Expr | None:
     dtype = dtype_from_onnx(to)

@@ -1,6 +1,7 @@
 """Convolutions."""
 
 from dataclasses import replace
+from operator import ge
 from typing import Any
 
 from irviz.dialects.onnx.ops.building import like, sliced, type_of
@@ -28,7 +29,7 @@ kernel(
     family=Family.LINEAR,
     flops=conv_flops,
 )
-kernel("Col2Im", "patches:col2im", static=(1, 2))
+kernel("Col2Im", "patches:col2im", static=(1, 2), widens=True)
 
 
 def _windows(
@@ -70,6 +71,8 @@ def conv(
 ) -> Expr:
     source, filters = type_of(x), type_of(weight)
     windows = _windows(source, filters, kernel_shape, strides, dilations, pads)
+    if not dims.may_equal(filters.dim(1) * group, source.dim(1)):
+        raise TypeRuleError(f"{source} does not fit the weight {filters} with group={group}")
     windows = windows.padded(auto_pad, source.shape[2:])
     result = get_op(f"nn.conv{source.rank - 2}d")(x, weight, groups=group, **_attributes(windows))
     return result if bias is None else ops.bias_add(result, bias)
@@ -98,6 +101,8 @@ def conv_transpose(
     windows = _windows(x.type, weight.type, kernel_shape, strides, dilations, pads)
     rank, sizes = x.type.rank - 2, x.type.shape[2:]
     extra = output_padding or (0,) * rank
+    if len(extra) != rank or any(map(ge, extra, map(max, windows.strides, windows.dilations))):
+        raise TypeRuleError(f"output_padding {list(extra)} must be under each stride or dilation")
     axes = list(zip(windows.spans, windows.strides, extra, strict=True))
     if output_shape:
         reached = [(n - 1) * s + span + e for n, (span, s, e) in zip(sizes, axes, strict=True)]

@@ -26,6 +26,8 @@ def constant_of_shape(shape: Operand, *, value: Constant | None) -> Expr:
     fill = constant(0 if value is None else value.array.reshape(()), result.dtype)
     if result.is_static:
         return ops.full(fill, shape=result.shape, dtype=result.dtype)
+    if not result.has_rank:
+        raise NotImplementedError("a shape of unknown length")
     return ops.dyn_full(fill, shape, shape=None, dtype=result.dtype)
 
 

@@ -22,9 +22,10 @@ from importlib import import_module
 from typing import Any, TypeAlias, TypeVar
 
 from irviz.analysis.inference import fact_of
+from irviz.dialects.onnx.ops.constraints import inferred_at_any_width, require_allowed
 from irviz.dialects.onnx.ops.function_bodies import expand_body, has_body
 from irviz.dialects.onnx.ops.node import Node
-from irviz.dialects.onnx.ops.schemas import inferred_by_onnx, schema_of
+from irviz.dialects.onnx.ops.schemas import schema_of
 from irviz.dialects.onnx.ops.string_codes import MOVES_ELEMENTS, holds_strings, on_strings
 from irviz.ir import (
     ANY,
@@ -65,8 +66,9 @@ class Declaration:
     reads_unknown: the rule also takes inputs of unknown type or rank.
     ignored: the attributes that make no difference to the result.
     eager, is_random: as in `Op`, but true of the kernel only.
-    static, shape_only, check, index_bound, random_switch, family, traits: as in `Op`.
+    static, shape_only, check, index_bound, random_switch, family, traits, widens: as in `Op`.
     flops: as in `Op`, from the inputs' types and the keyword `result`.
+    since: the first opset in which the op means what is declared. An older node is refused.
     limits: what is refused, for the table of ops.
     """
 
@@ -87,6 +89,8 @@ class Declaration:
     family: Family = Family.OTHER
     traits: Trait = Trait.NONE
     flops: Hook | None = None
+    widens: bool | None = None
+    since: int = 1
     limits: str = ""
 
     @property
@@ -113,6 +117,7 @@ class Declaration:
             index_bound=self._bounded if self.index_bound else None,
             family=self.family,
             traits=self.traits,
+            widens=self.widens,
             flops=self._counted if self.flops else None,
         )
 
@@ -121,8 +126,14 @@ class Declaration:
         """The op under the same name but without the decomposition, for the nodes it declines."""
         return replace(self, decompose=None).as_op()
 
+    def _refuse_older(self, node: Node) -> None:
+        if node.opset and node.opset < self.since:
+            raise node.refusal(f"opset {node.opset}")
+
     def _result(self, /, *facts: Fact, **attrs: Any) -> Fact | Type:
         node = Node(self.op_type, facts, attrs)
+        self._refuse_older(node)
+        require_allowed(node)
         is_typed = all(fact is None or _has_rank(fact.type) for fact in node.inputs)
         rule = self.rule if is_typed or self.reads_unknown else None
         if rule is not None and (results := node.call(rule, fact_of_value)) is not None:
@@ -132,7 +143,7 @@ class Declaration:
                 fact = fact_of(self._decomposed(*map(Operand, facts), **attrs))
                 if fact.type != UNKNOWN:
                     return fact
-        inferred = inferred_by_onnx(node)
+        inferred = inferred_at_any_width(node)
         type_ = TupleType(inferred) if node.is_tuple else inferred[0]
         if is_typed and self.uses_body and not _is_static(type_, *(f.type for f in facts)):
             # onnx does no arithmetic on symbols, and some of its rules take one for 0 in a sum.
@@ -146,6 +157,7 @@ class Declaration:
         if self.op_type in MOVES_ELEMENTS and any(holds_strings(o.fact) for o in operands):
             return on_strings(f"onnx.{self.op_type}")(*operands, **attrs)
         node = Node(self.op_type, operands, attrs)
+        self._refuse_older(node)
         attributes: dict[Expr, Expr] = {}
 
         def as_operand(array: Array) -> Operand:
@@ -169,6 +181,7 @@ class Declaration:
 
     def _computed(self, /, *values: Any, node_seed: int | None = None, **attrs: Any) -> Any:
         node = Node(self.op_type, values, attrs)
+        self._refuse_older(node)
         assert self.kernel is not None
         function = find_kernel(self.kernel) if isinstance(self.kernel, str) else self.kernel
         node.refuse_unhandled(function, self.ignored)

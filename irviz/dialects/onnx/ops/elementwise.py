@@ -5,7 +5,7 @@ from functools import partial, reduce
 import ml_dtypes
 import numpy as np
 
-from irviz.dialects.onnx.ops.building import cast, like, real, scalar, type_of, widened
+from irviz.dialects.onnx.ops.building import cast, like, real, scalar
 from irviz.dialects.onnx.ops.declaration import decomposition, kernel
 from irviz.dialects.relay import ops
 from irviz.dialects.relay.ops.rules import broadcast_shapes
@@ -31,7 +31,7 @@ _elementwise = partial(decomposition, family=Family.ELEMENTWISE)
 
 def _declare(op_type: str, relay: Op) -> None:
     traits = relay.traits & (Trait.COMMUTATIVE | Trait.IGNORES_MINUS_INF)
-    declare = decomposition(op_type, family=relay.family, traits=traits)
+    declare = decomposition(op_type, family=relay.family, traits=traits, widens=relay.widens)
     if op_type in _VARIADIC:
         declare(lambda *terms: reduce(relay, terms))
     else:
@@ -47,15 +47,12 @@ kernel("Log1p", "elementwise:log1p", family=Family.ELEMENTWISE)
 
 @_elementwise("Sum")
 def sum_(*terms: Expr) -> Expr:
-    if len(terms) <= 2:
-        return reduce(ops.add, terms)
-    return cast(reduce(ops.add, map(widened, terms)), type_of(terms[0]).dtype)
+    return reduce(ops.add, terms)
 
 
 @_elementwise("Mean")
-def mean(*terms: Operand) -> Expr:
-    total = reduce(ops.add, map(widened, terms))
-    return cast(total / like(total, len(terms)), terms[0].type.dtype)
+def mean(*terms: Expr) -> Expr:
+    return reduce(ops.add, terms) / like(terms[0], len(terms))
 
 
 @_elementwise("Reciprocal")
@@ -75,7 +72,7 @@ def round_half_to_even(x: Expr) -> Expr:
     return ops.where(is_half, ops.round(x / two) * two, ops.round(x))
 
 
-_elementwise("Round")(round_half_to_even)
+_elementwise("Round", widens=False)(round_half_to_even)
 
 
 def _string_comparison(a: Fact, b: Fact) -> TensorType | None:
@@ -84,7 +81,7 @@ def _string_comparison(a: Fact, b: Fact) -> TensorType | None:
     return TensorType(broadcast_shapes(a.tensor.shape, b.tensor.shape), "bool")
 
 
-@_elementwise("Equal", kernel="strings:equal", eager=True, rule=_string_comparison)
+@_elementwise("Equal", kernel="strings:equal", eager=True, rule=_string_comparison, widens=False)
 def equal(a: Operand, b: Operand) -> Expr | None:
     return None if a.type.dtype == STRING else ops.equal(a, b)
 
@@ -122,12 +119,12 @@ def bit_shift(x: Operand, amount: Operand, *, direction: str) -> Expr:
     return (ops.left_shift if direction == "LEFT" else ops.right_shift)(x, amount)
 
 
-@_elementwise("IsNaN")
+@_elementwise("IsNaN", widens=False)
 def is_nan(x: Operand) -> Expr:
     return ops.isnan(_comparable(x))
 
 
-@_elementwise("IsInf")
+@_elementwise("IsInf", widens=False)
 def is_inf(x: Operand, *, detect_negative: int, detect_positive: int) -> Expr:
     values = _comparable(x)
     found = ops.isinf(values)
@@ -138,12 +135,12 @@ def is_inf(x: Operand, *, detect_negative: int, detect_positive: int) -> Expr:
     return found
 
 
-@_elementwise("Where")
+@_elementwise("Where", widens=False)
 def where(condition: Operand, x: Operand, y: Operand) -> Expr:
     return ops.where(condition, x, y)
 
 
-@decomposition("Clip", family=Family.ACTIVATION, traits=Trait.IGNORES_MINUS_INF)
+@decomposition("Clip", family=Family.ACTIVATION, traits=Trait.IGNORES_MINUS_INF, widens=False)
 def clip(x: Operand, min: Operand | None, max: Operand | None) -> Expr:
     dtype = x.type.dtype
     low, high = (bound and cast(scalar(bound), dtype) for bound in (min, max))
@@ -165,4 +162,4 @@ def _known_bound(bound: Operand | None, default: float) -> float | None:
 
 
 def _comparable(x: Operand) -> Expr:
-    return cast(x, "float32") if x.type.dtype.startswith("float8") else widened(x)
+    return cast(x, "float32") if x.type.dtype.startswith("float8") else x

@@ -46,7 +46,7 @@ def gather_nd(data: Operand, indices: Operand, *, batch_dims: int = 0) -> Expr:
     return ops.gather_nd(data, _coordinates_first(indices), batch_dims=batch_dims, index_rank=depth)
 
 
-@_indexing("ScatterND", rule=lambda data: data.type)
+@_indexing("ScatterND", rule=lambda data: data.type, widens=True)
 def scatter_nd(
     data: Operand, indices: Operand, updates: Operand, *, reduction: str = "none"
 ) -> Expr:
@@ -57,7 +57,7 @@ def scatter_nd(
 
 
 @_indexing("Scatter", index_bound=_rows_along_axis)
-@_indexing("ScatterElements", index_bound=_rows_along_axis)
+@_indexing("ScatterElements", index_bound=_rows_along_axis, widens=True)
 def scatter_elements(
     data: Operand, indices: Operand, updates: Operand, *, axis: int, reduction: str = "none"
 ) -> Expr:

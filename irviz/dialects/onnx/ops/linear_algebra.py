@@ -11,7 +11,7 @@ from irviz.ir.dtypes import is_float
 from irviz.ir.errors import TypeRuleError
 
 _linear = partial(decomposition, family=Family.LINEAR)
-kernel("Det", "linear_algebra:determinant")
+kernel("Det", "linear_algebra:determinant", widens=True)
 function_body("GroupedMatMul", family=Family.LINEAR, flops=product_flops)
 
 
@@ -24,6 +24,7 @@ def matmul(a: Expr, b: Expr) -> Expr:
     "Gemm",
     limits="a fractional alpha or beta on integers",
     flops=lambda a, *, result, transA: product_flops(a, result=result, transpose_a=transA),
+    ignored=("broadcast",),
 )
 def gemm(
     a: Operand,

@@ -9,23 +9,18 @@ from irviz.dialects.onnx.ops.building import (
     like,
     require_broadcast_into,
     type_of,
-    widened,
 )
 from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.relay import ops
 from irviz.ir import Expr, Family, Operand, TupleGetItem
 
 _normalization = partial(decomposition, family=Family.NORMALIZATION)
-function_body("RMSNormalization", family=Family.NORMALIZATION)
 function_body("ai.onnx.ml.Normalizer", family=Family.NORMALIZATION)
-# onnx's own inference refuses the version of opset 18, which is deprecated.
-function_body("GroupNormalization", rule=lambda x: x.type, family=Family.NORMALIZATION)
 
 
 @_normalization(
     "BatchNormalization",
-    ignored=("is_test",),
-    limits="the training outputs before opset 14",
+    limits="training before opset 14",
     flops=lambda x: 2 * x.size,
 )
 def batch_normalization(
@@ -37,13 +32,16 @@ def batch_normalization(
     *,
     epsilon: float,
     momentum: float,
+    is_test: int = 1,
     spatial: int = 1,
     training_mode: int = 0,
 ) -> tuple[Expr, ...]:
+    if not is_test:
+        raise NotImplementedError("is_test=0")
     # A vector is a batch of one channel.
-    data = widened(ops.expand_dims(x, axis=1) if x.type.rank == 1 else x)
+    data = ops.expand_dims(x, axis=1) if x.type.rank == 1 else x
     gamma, beta, old_mean, old_variance = (
-        cast(operand, type_of(data).dtype) for operand in (scale, bias, mean, variance)
+        cast(operand, x.type.dtype) for operand in (scale, bias, mean, variance)
     )
 
     def normalised(centre: Expr, spread: Expr) -> Expr:
@@ -53,7 +51,7 @@ def batch_normalization(
         else:
             parts = ops.batch_norm(data, gamma, beta, centre, spread, epsilon=epsilon)
             result = TupleGetItem(parts, 0)
-        return cast(ops.squeeze(result, axis=(1,)) if x.type.rank == 1 else result, x.type.dtype)
+        return ops.squeeze(result, axis=(1,)) if x.type.rank == 1 else result
 
     def moved(old: Expr, new: Expr) -> Expr:
         return cast(old * like(data, momentum) + new * like(data, 1 - momentum), mean.type.dtype)
@@ -69,7 +67,7 @@ def batch_normalization(
 
 @_normalization("InstanceNormalization")
 def instance_normalization(x: Operand, scale: Operand, bias: Operand, *, epsilon: float) -> Expr:
-    return cast(ops.instance_norm(*map(widened, (x, scale, bias)), epsilon=epsilon), x.type.dtype)
+    return ops.instance_norm(x, scale, bias, epsilon=epsilon)
 
 
 @_normalization("LayerNormalization")
@@ -84,17 +82,41 @@ def layer_normalization(
     outputs: int,
 ) -> Expr | tuple[Expr, ...]:
     axes, stash = tuple(range(x.type.axis(axis), x.type.rank)), dtype_from_onnx(stash_type)
-    is_plain = outputs == 1 and len(axes) == 1 and x.type.dtype in ("float32", "float64")
+    is_plain = outputs == 1 and len(axes) == 1
     if is_plain and bias and scale.type.shape == bias.type.shape == x.type.shape[-1:]:
         return ops.layer_norm(x, scale, bias, epsilon=epsilon)
     require_broadcast_into("Scale", scale, x)
     require_broadcast_into("B", bias or scale, x)
-    data = widened(x)
-    mean = ops.mean(data, axis=axes, keepdims=True)
-    centred = data - mean
-    inverse = ops.rsqrt(ops.mean(centred * centred, axis=axes, keepdims=True) + like(data, epsilon))
-    scaled = cast(centred * inverse, x.type.dtype) * scale
+    mean = ops.mean(x, axis=axes, keepdims=True)
+    centred = x - mean
+    inverse = _inverse_root_mean_square(centred, axes, epsilon)
+    scaled = centred * inverse * scale
     return scaled + bias if bias else scaled, cast(mean, stash), cast(inverse, stash)
+
+
+def _inverse_root_mean_square(x: Expr, axes: tuple[int, ...], epsilon: float) -> Expr:
+    return ops.rsqrt(ops.mean(x * x, axis=axes, keepdims=True) + like(x, epsilon))
+
+
+@_normalization("RMSNormalization", ignored=("stash_type",))
+def rms_normalization(x: Operand, scale: Operand, *, axis: int, epsilon: float) -> Expr:
+    # The function body takes float64 down to float32.
+    require_broadcast_into("scale", scale, x)
+    inverse = _inverse_root_mean_square(x, tuple(range(x.type.axis(axis), x.type.rank)), epsilon)
+    return cast(x * inverse, scale.type.dtype) * scale
+
+
+@_normalization("GroupNormalization", ignored=("stash_type",))
+def group_normalization(
+    x: Operand, scale: Operand, bias: Operand, *, epsilon: float, num_groups: int, opset: int
+) -> Expr:
+    # The function body can find a negative variance.
+    vectors: list[Expr] = [scale, bias]
+    if opset < 21:  # They hold one number for each group.
+        if not isinstance(channels := x.type.dim(1), int):
+            raise NotImplementedError("channels that only a run can tell")
+        vectors = [ops.repeat(v, repeats=max(channels // num_groups, 1), axis=0) for v in vectors]
+    return ops.group_norm(x, *vectors, num_groups=num_groups, epsilon=epsilon)
 
 
 @_normalization("MeanVarianceNormalization")
@@ -102,10 +124,9 @@ def mean_variance_normalization(
     x: Operand, *, axes: tuple[int, ...], epsilon: float = 1e-9
 ) -> Expr:
     # Before opset 29 the function body takes only float32, and can find a negative variance.
-    data = widened(x)
-    centred = data - ops.mean(data, axis=axes, keepdims=True)
+    centred = x - ops.mean(x, axis=axes, keepdims=True)
     deviation = ops.sqrt(ops.mean(centred * centred, axis=axes, keepdims=True))
-    return cast(centred / (deviation + like(data, epsilon)), x.type.dtype)
+    return centred / (deviation + like(x, epsilon))
 
 
 @_normalization("LRN")
@@ -121,7 +142,6 @@ def lrn(x: Operand, *, alpha: float, beta: float, bias: float, size: int) -> Exp
 def lp_normalization(x: Operand, *, axis: int, p: int) -> Expr:
     if p not in (1, 2):
         raise NotImplementedError(f"p={p}")
-    data = widened(x)
-    total = ops.sum(ops.abs(data) if p == 1 else data * data, axis=(axis,), keepdims=True)
-    norm, zero = total if p == 1 else ops.sqrt(total), like(data, 0)
-    return cast(ops.where(ops.equal(norm, zero), zero, data / norm), x.type.dtype)
+    total = ops.sum(ops.abs(x) if p == 1 else x * x, axis=(axis,), keepdims=True)
+    norm, zero = total if p == 1 else ops.sqrt(total), like(x, 0)
+    return ops.where(ops.equal(norm, zero), zero, x / norm)

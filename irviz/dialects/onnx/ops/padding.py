@@ -36,7 +36,7 @@ def _padded_type(x: Fact, pads: Fact, value: Fact | None, axes: Fact | None) -> 
     return x.tensor.with_shape(sizes)
 
 
-@decomposition("Pad", rule=_padded_type, static=(1, 3), family=Family.LAYOUT)
+@decomposition("Pad", rule=_padded_type, static=(1, 3), family=Family.LAYOUT, since=2)
 def pad(
     x: Operand, pads: Operand, value: Operand | None, axes: Operand | None, *, mode: str
 ) -> Expr:

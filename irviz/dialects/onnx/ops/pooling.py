@@ -5,7 +5,7 @@ from math import prod
 from typing import Any
 
 from irviz.analysis import flops
-from irviz.dialects.onnx.ops.building import cast, like, widened
+from irviz.dialects.onnx.ops.building import like
 from irviz.dialects.onnx.ops.declaration import decomposition, find_kernel, function_body, kernel
 from irviz.dialects.onnx.ops.windows import Windows, same_sizes
 from irviz.dialects.relay import ops
@@ -58,25 +58,39 @@ def _max_pool_with_indices(
     )
 
 
-def _same_padded_types(
-    x: Fact, *, auto_pad: str, strides: Ints | None, outputs: int
+def _indexed_types(
+    x: Fact,
+    *,
+    auto_pad: str,
+    ceil_mode: int = 0,
+    dilations: Ints | None,
+    kernel_shape: Ints,
+    pads: Ints | None,
+    strides: Ints | None,
+    outputs: int,
 ) -> tuple[TensorType, TensorType] | None:
-    """For the kernel. onnx's own inference lets `ceil_mode` add a window to those of SAME."""
-    if outputs == 1 or not auto_pad.startswith("SAME"):
+    """For the kernel. onnx's own inference can count a window that starts in the padding."""
+    if outputs == 1:
         return None
     shape = x.tensor.shape
-    values = x.tensor.with_shape((*shape[:2], *same_sizes(shape[2:], strides)))
+    if auto_pad.startswith("SAME"):
+        counts = same_sizes(shape[2:], strides)
+    else:
+        _, windows = _windows(shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
+        counts = windows.counts(shape[2:])
+    values = x.tensor.with_shape((*shape[:2], *counts))
     return values, values.with_dtype("int64")
 
 
 @_pooling(
     "MaxPool",
-    rule=_same_padded_types,
+    rule=_indexed_types,
     kernel=_max_pool_with_indices,
     ignored=("storage_order",),
     limits=_TOO_MANY_AXES,
     traits=Trait.IGNORES_MINUS_INF,
     flops=_flops,
+    widens=False,
 )
 def max_pool(
     x: Operand,
@@ -117,7 +131,7 @@ def average_pool(
     return _pool("avg", ops.pad(x, like(x, 0), pad_width=borders), whole, padding=added)
 
 
-@_pooling("LpPool", limits=_TOO_MANY_AXES, flops=_flops)
+@_pooling("LpPool", limits=_TOO_MANY_AXES, flops=_flops, since=2)
 def lp_pool(
     x: Operand,
     *,
@@ -130,9 +144,8 @@ def lp_pool(
     strides: Ints | None,
 ) -> Expr:
     _, windows = _windows(x.type.shape, auto_pad, ceil_mode, kernel_shape, strides, dilations, pads)
-    wide = widened(x)
-    means = _pool("avg", ops.power(ops.abs(wide), like(wide, p)), windows, count_include_pad=True)
-    return cast(ops.power(means * like(wide, prod(kernel_shape)), like(wide, 1 / p)), x.type.dtype)
+    means = _pool("avg", ops.power(ops.abs(x), like(x, p)), windows, count_include_pad=True)
+    return ops.power(means * like(x, prod(kernel_shape)), like(x, 1 / p))
 
 
 @_pooling("GlobalAveragePool")
@@ -140,16 +153,15 @@ def global_average_pool(x: Operand) -> Expr:
     return ops.global_avg_pool2d(x) if x.type.rank == 4 else ops.mean(x, **_SPATIALLY)
 
 
-@_pooling("GlobalMaxPool", traits=Trait.IGNORES_MINUS_INF)
+@_pooling("GlobalMaxPool", traits=Trait.IGNORES_MINUS_INF, widens=False)
 def global_max_pool(x: Operand) -> Expr:
     return ops.global_max_pool2d(x) if x.type.rank == 4 else ops.max(x, **_SPATIALLY)
 
 
 @_pooling("GlobalLpPool")
 def global_lp_pool(x: Operand, *, p: float) -> Expr:
-    wide = widened(x)
-    total = ops.sum(ops.power(ops.abs(wide), like(wide, p)), **_SPATIALLY)
-    return cast(ops.power(total, like(wide, 1 / p)), x.type.dtype)
+    total = ops.sum(ops.power(ops.abs(x), like(x, p)), **_SPATIALLY)
+    return ops.power(total, like(x, 1 / p))
 
 
 def _unpooled_type(x: Fact, indices: Fact, shape: Fact | None) -> TensorType | None:

@@ -19,7 +19,7 @@ from irviz.ir.dtypes import is_float, numpy_dtype
 from irviz.ir.errors import TypeRuleError
 
 _quantising = partial(decomposition, family=Family.QUANTIZATION, traits=Trait.QUANTISES)
-_on_integers = partial(decomposition, family=Family.LINEAR, traits=Trait.ON_QUANTISED)
+_on_integers = partial(decomposition, family=Family.LINEAR, traits=Trait.ON_QUANTISED, widens=False)
 function_body("DequantizePacked", family=Family.QUANTIZATION, traits=Trait.QUANTISES)
 
 

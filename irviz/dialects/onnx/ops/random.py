@@ -43,13 +43,22 @@ def _check_ratio(x: Array, ratio: Array | None, training: Array | None) -> None:
     rule=_dropout_facts,
     check=_check_ratio,
     static=(2,),
-    ignored=("is_test",),
+    widens=True,
+    limits="training before opset 7",
     random_switch=2,
     family=Family.LAYOUT,
 )
 def dropout(
-    x: Operand, ratio: Operand | None, training: Operand | None, *, seed: int | None, opset: int
+    x: Operand,
+    ratio: Operand | None,
+    training: Operand | None,
+    *,
+    is_test: int = 1,
+    seed: int | None,
+    opset: int,
 ) -> tuple[Expr, Expr]:
+    if not is_test:
+        raise NotImplementedError("is_test=0")
     if training is None or (training.value is not None and not training.value.item()):
         everything = ops.ones_like(x)
         return x, cast(everything, "bool") if opset >= 10 else everything

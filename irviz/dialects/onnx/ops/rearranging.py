@@ -25,7 +25,7 @@ def transpose(x: Operand, *, perm: tuple[int, ...] | None) -> Expr:
 
 
 @_layout("Concat")
-def concat(*parts: Operand, axis: int) -> Expr:
+def concat(*parts: Operand, axis: int = 1) -> Expr:
     # Exporters write an empty vector for "nothing yet", whatever the rank of the other parts.
     filled = [part for part in parts if part.type.shape != (0,)] or parts
     return ops.concatenate(Tuple(filled), axis=axis)
@@ -60,7 +60,7 @@ def _tiled_type(x: Fact, repeats: Fact) -> TensorType:
     return x.tensor.with_shape(map(dims.product, zip(x.tensor.shape, counts, strict=True)))
 
 
-@_layout("Tile", rule=_tiled_type, static=(1,), traits=Trait.MOVES_ELEMENTS)
+@_layout("Tile", rule=_tiled_type, static=(1,), traits=Trait.MOVES_ELEMENTS, since=6)
 def tile(x: Operand, repeats: Operand) -> Expr:
     if repeats.value is None:
         return ops.dyn_tile(x, repeats, reps=None)

@@ -36,6 +36,7 @@ for _op_type in ("RNN", "GRU", "LSTM"):
         rule=_output_types,
         check=_check_lengths,
         index_bound=_length_bound,
+        since=3 if _op_type == "GRU" else 1,
         family=Family.LINEAR,
         flops=lambda x, weight, recurrence: (
             2 * x.dim(0) * x.dim(1) * (weight.size + recurrence.size)

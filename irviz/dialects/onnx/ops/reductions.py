@@ -12,7 +12,6 @@ from irviz.dialects.onnx.ops.building import (
     like,
     real,
     type_of,
-    widened,
 )
 from irviz.dialects.onnx.ops.declaration import decomposition, function_body
 from irviz.dialects.relay import ops
@@ -78,8 +77,7 @@ def _mean(x: Expr, axes: _Axes) -> Expr:
 
 @_reduction("ReduceSumSquare")
 def _sum_of_squares(x: Expr, axes: _Axes) -> Expr:
-    wide = widened(x)
-    return axes.reduce(ops.sum, wide * wide)
+    return axes.reduce(ops.sum, x * x)
 
 
 _reduction("ReduceL2")(lambda x, axes: ops.sqrt(_sum_of_squares(real(x), axes)))

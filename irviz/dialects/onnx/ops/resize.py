@@ -123,6 +123,8 @@ for _op_type in ("Resize", "Upsample"):
         rule=_resized_type,
         kernel=_resize_kernel,
         static=(1, 2, 3),
+        since=7,
+        widens=True,
         family=Family.LAYOUT,
         limits="a mode other than nearest on integers",
     )(_resize)

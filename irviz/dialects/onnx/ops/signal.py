@@ -30,6 +30,6 @@ def _mel_weight_matrix(*numbers: Array, output_datatype: int) -> Array:
     return weights.astype(numpy_dtype(dtype_from_onnx(output_datatype)))
 
 
-kernel("DFT", "signal:dft", static=(1, 2))
-kernel("STFT", "signal:stft", rule=_stft_type, static=(1, 3))
+kernel("DFT", "signal:dft", static=(1, 2), widens=True)
+kernel("STFT", "signal:stft", rule=_stft_type, static=(1, 3), widens=True)
 kernel("MelWeightMatrix", _mel_weight_matrix, eager=True)

@@ -125,7 +125,7 @@ def _split_facts(
     return tuple(map(Fact.of, types, pieces))
 
 
-@_cutting("Split", rule=_split_facts, static=(1,), family=Family.LAYOUT)
+@_cutting("Split", rule=_split_facts, static=(1,), family=Family.LAYOUT, since=2)
 def split_(
     x: Operand, split: Operand | None, *, axis: int, outputs: int, num_outputs: int | None
 ) -> tuple[Expr, ...]:

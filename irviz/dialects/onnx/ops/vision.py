@@ -11,8 +11,8 @@ def _check_batch_indices(x: Array, rois: Array, indices: Array) -> None:
             raise RunError(f"the batch index {index} is out of range for {len(x)} images")
 
 
-function_body("AffineGrid", static=(1,))
-kernel("GridSample", "sampling:grid_sample")
+function_body("AffineGrid", static=(1,), widens=True)
+kernel("GridSample", "sampling:grid_sample", widens=True)
 kernel(
     "NonMaxSuppression", "detection:non_max_suppression", eager=True, traits=Trait.IGNORES_MINUS_INF
 )
@@ -22,4 +22,5 @@ kernel(
     eager=True,
     check=_check_batch_indices,
     index_bound=lambda x: {2: x.dim(0)},
+    widens=True,
 )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from irviz.dialects.relay.ops.rules import Ints
+from irviz.dialects.relay.ops.rules import Ints, window_count
 from irviz.ir import Dim, dims
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels.geometry import dilated
@@ -46,6 +46,11 @@ class Windows:
     def pads(self) -> Ints:
         """The padding as ONNX and Relay both list it."""
         return self.before + self.after
+
+    def counts(self, sizes: Sequence[Dim]) -> tuple[Dim, ...]:
+        """How many windows there are on each axis of an input of these sizes."""
+        padded = [size + a + b for size, a, b in zip(sizes, self.before, self.after, strict=True)]
+        return tuple(map(window_count, padded, self.spans, self.strides))
 
     def padded(self, auto_pad: str, sizes: Sequence[Dim]) -> Self:
         """These windows with the padding that `auto_pad` asks for on an input of these sizes."""

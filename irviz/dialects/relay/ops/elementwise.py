@@ -23,11 +23,16 @@ from irviz_kernels import movement
 _elementwise = partial(op, family=Family.ELEMENTWISE)
 _activation = partial(op, family=Family.ACTIVATION)
 _cast = partial(op, family=Family.QUANTIZATION, traits=Trait.CASTS, fusion=Fusion.ELEMWISE)
+# These are exact or round once as they are, and are too common to convert for nothing.
+_ROUND_ONCE = (
+    "abs", "add", "divide", "equal", "greater", "greater_equal", "less", "less_equal", "maximum",
+    "minimum", "multiply", "negative", "nn.relu", "not_equal", "subtract",
+)  # fmt: skip
 
 
 def _declare(name: str, rule: Callable[..., TensorType], doc: str, **options: Any) -> None:
     kernel = "elementwise:" + name.removeprefix("nn.")
-    _elementwise(name, kernel=kernel, doc=doc, **options)(rule)
+    _elementwise(name, kernel=kernel, doc=doc, widens=name not in _ROUND_ONCE, **options)(rule)
 
 
 def _require_bits(name: str, tensor: TensorType) -> None:
@@ -189,7 +194,11 @@ def copy(data: TensorType) -> TensorType:
 
 
 @_activation(
-    "clip", fusion=Fusion.ELEMWISE, kernel="elementwise:clip", traits=Trait.IGNORES_MINUS_INF
+    "clip",
+    fusion=Fusion.ELEMWISE,
+    kernel="elementwise:clip",
+    traits=Trait.IGNORES_MINUS_INF,
+    widens=False,
 )
 def clip(data: TensorType, *, a_min: float, a_max: float) -> TensorType:
     """Each element, kept from `a_min` to `a_max`."""
@@ -238,6 +247,7 @@ def cast_like(data: TensorType, dtype_like: TensorType) -> TensorType:
     fusion=Fusion.BROADCAST,
     kernel="elementwise:where",
     elements=mapped(np.where, symbolic.where),
+    widens=False,
 )
 def where(condition: TensorType, x: TensorType, y: TensorType) -> TensorType:
     """`x` where `condition` is not zero, and `y` elsewhere."""
@@ -269,6 +279,7 @@ def prelu(data: TensorType, alpha: TensorType, *, axis: int = 1) -> TensorType:
     kernel="elementwise:bias_add",
     backward=channel_vectors,
     traits=Trait.TAKES_WEIGHTS,
+    widens=False,
 )
 def bias_add(data: TensorType, bias: TensorType, *, axis: int = 1) -> TensorType:
     """`data` plus the vector `bias` along `axis`."""

@@ -153,6 +153,7 @@ def gather_nd(
     kernel="scatter:scatter_elements",
     check=_check_axis,
     index_bound=_axis_bound,
+    widens=True,
 )
 def scatter_elements(
     data: TensorType,
@@ -176,6 +177,7 @@ def scatter_elements(
     kernel="scatter:scatter_nd",
     check=_check_coordinates,
     index_bound=_coordinate_bound,
+    widens=True,
 )
 def scatter_nd(
     data: TensorType, indices: TensorType, updates: TensorType, *, mode: str = "update"

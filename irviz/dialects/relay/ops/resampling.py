@@ -14,7 +14,7 @@ from irviz.ir import ANY, Dim, Family, Fusion, TensorType, op
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels.geometry import scaled_size
 
-_resampling = partial(op, fusion=Fusion.INJECTIVE, family=Family.LAYOUT)
+_resampling = partial(op, fusion=Fusion.INJECTIVE, family=Family.LAYOUT, widens=True)
 _METHODS = ("nearest_neighbor", "linear", "cubic")
 _ROUNDINGS = ("", "round", "round_prefer_floor", "round_prefer_ceil", "floor", "ceil")
 _COORDINATE_MODES = (
