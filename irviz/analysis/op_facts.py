@@ -5,12 +5,11 @@ from typing import Any
 
 from irviz.analysis.widening import rounding_once
 from irviz.ir import Attrs, Expr, Fact, Op, Operand, TensorType, TupleType, Type, UnknownType
-from irviz.ir.errors import TypeRuleError
+from irviz.ir.errors import RunError, TypeRuleError
 from irviz.ir.facts import NOTHING_KNOWN, can_know_elements
 from irviz.ir.operator import REQUIRED
 
 _KINDS = {"TensorType": (TensorType, "a tensor"), "TupleType": (TupleType, "a tuple")}
-_OMITTED = TupleType(())
 
 
 def result_fact(
@@ -18,8 +17,22 @@ def result_fact(
 ) -> Fact:
     """Apply the rules of `op`. `infer` gives the fact for its decomposition."""
     _check_operands(op, operands)
+    fact = _by_rules(op, operands, attrs, infer)
+    if op.check is not None and fact.whole is not None:
+        values = [operand.whole for operand in operands]
+        try:
+            if all(value is not None for value in values):
+                op.check(*values, **attrs)
+        except RunError:  # It will fail when it runs, so it has no value.
+            return Fact(fact.type)
+    return fact
+
+
+def _by_rules(
+    op: Op, operands: Sequence[Fact], attrs: Attrs, infer: Callable[[Expr], Fact]
+) -> Fact:
     is_typed = all(_is_complete(operand.type) for operand in operands)
-    if is_typed and all(fact.value is not None or fact.type == _OMITTED for fact in operands):
+    if is_typed and all(fact.whole is not None for fact in operands):
         # Known elements must be rounded as the run rounds them.
         op = rounding_once(op, operands, infer)
     result: Any = None

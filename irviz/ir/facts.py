@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
+from contextvars import ContextVar
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +15,8 @@ from irviz.ir.tensor import Array
 from irviz.ir.types import UNKNOWN, TensorType, TupleType, Type
 
 MAX_KNOWN_ELEMENTS = 128
+# Folding raises it for one call, which NumPy then computes with no need to compile.
+known_elements_limit = ContextVar("known elements", default=MAX_KNOWN_ELEMENTS)
 
 
 @dataclass(slots=True, eq=False)
@@ -63,6 +66,14 @@ class Fact:
         return None if self.elements is None or self.elements.dtype == object else self.elements
 
     @property
+    def whole(self) -> Array | tuple[object, ...] | None:
+        """The same, and for a tuple that of each field, if all are known."""
+        if not isinstance(self.type, TupleType):
+            return self.value
+        fields = tuple([self.field(index).whole for index in range(len(self.type.fields))])
+        return None if any(field is None for field in fields) else fields
+
+    @property
     def dims(self) -> tuple[Dim, ...] | None:
         """An integer tensor's elements in order, `ANY` where unknown. None if their count is."""
         if self.elements is not None:
@@ -97,4 +108,4 @@ def can_know_elements(type_: Type) -> bool:
     if not isinstance(type_, TensorType) or not type_.is_static or type_.dtype == STRING:
         return False
     is_number = type_.dtype == "bool" or is_integer(type_.dtype) or is_float(type_.dtype)
-    return is_number and int(type_.size) <= MAX_KNOWN_ELEMENTS
+    return is_number and int(type_.size) <= known_elements_limit.get()

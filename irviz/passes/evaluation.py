@@ -1,26 +1,27 @@
-"""Computing an op on constants: with NumPy where the op's rules can, and else with its kernel."""
+"""Constants, and the calls on them that folding computes."""
 
+import warnings
 from typing import Any
 
 import numpy as np
 
 from irviz import runtime
-from irviz.analysis.inference import fact_of
+from irviz.analysis.inference import Inference
 from irviz.ir import (
     Call,
     Constant,
     Expr,
-    Fact,
     Op,
     Operand,
     TensorType,
     Tuple,
-    TupleGetItem,
-    post_order,
 )
-from irviz.ir.dtypes import STRING, numpy_dtype
+from irviz.ir.errors import IRVizError
+from irviz.ir.facts import known_elements_limit
 from irviz.ir.types import tensor_types_in
-from irviz.runtime.limits import checked_bytes, claim_memory
+from irviz.runtime.value import fact_of_value
+
+_MOST_ELEMENTS_IN_NUMPY = 2**22
 
 
 def constants_in(node: Expr) -> list[Constant] | None:
@@ -56,61 +57,26 @@ def evaluate(call: Call) -> Expr | None:
     A call that fails, say on an index out of range, is left to fail when the program runs.
     """
     assert isinstance(call.op, Op)
+    operands = list(map(_value, call.args))
+    token = known_elements_limit.set(_MOST_ELEMENTS_IN_NUMPY)
     try:
-        if call.op.check is not None:
-            call.op.check(*map(_value, call.args), **call.attrs)
-        result = _on_host(call)
-        if result is not None:
-            return result
-        return _expression(runtime.evaluate_op(call.op, list(map(_value, call.args)), call.attrs))
-    except Exception:  # A kernel, a user's too, may fail in any way.
+        result = (
+            Inference()
+            .fact(call.op(*(Operand(fact_of_value(v)) for v in operands), **call.attrs))
+            .whole
+        )
+    finally:
+        known_elements_limit.reset(token)
+    try:
+        return _expression(
+            runtime.evaluate_op(call.op, operands, call.attrs) if result is None else result
+        )
+    except IRVizError:
         return None
-
-
-def _on_host(call: Call) -> Expr | None:
-    """Follow decompositions down to ops that have a rule for their elements."""
-    assert isinstance(call.op, Op)
-    constants = constants_in(Tuple(call.args)) or []
-    if any(constant.array.dtype == object for constant in constants):
+    except Exception as error:
+        # No program is to blame for this one, and no run may ever reach the call to show it.
+        warnings.warn(f"{call.op} is not folded: its kernel raised {error!r}", stacklevel=2)
         return None
-    facts = list(map(_fact, call.args))
-    operands = list(map(Operand, facts))
-    result = fact_of(Call(call.op, operands, call.attrs))
-    if result.value is not None:
-        return Constant(result.value)
-    type_ = result.type
-    if call.op.elements is not None and isinstance(type_, TensorType) and type_.is_static:
-        claim_memory(checked_bytes(type_))
-        elements = call.op.elements(*facts, **call.attrs)
-        if elements is None or np.asarray(elements).dtype == object or type_.dtype == STRING:
-            return None
-        array = np.asarray(elements).reshape(type_.concrete_shape)
-        return Constant(array.astype(numpy_dtype(type_.dtype)))
-    if call.op.decompose is None:
-        return None
-    given: dict[Expr, Expr] = dict(zip(operands, call.args, strict=True))
-    return _decomposition_on_host(call.op.decompose(*operands, **call.attrs), given)
-
-
-def _decomposition_on_host(root: Expr, done: dict[Expr, Expr]) -> Expr | None:
-    for part in post_order(root, skip=done):
-        new: Expr | None = part.with_children([done[child] for child in part.children])
-        if isinstance(new, TupleGetItem):
-            new = new.tuple_value.children[new.index]
-        elif isinstance(new, Call) and isinstance(new.op, Op) and not new.op.is_random:
-            if new.op.check is not None:
-                new.op.check(*map(_value, new.args), **new.attrs)
-            new = _on_host(new)
-        if new is None or constants_in(new) is None:
-            return None
-        done[part] = new
-    return _expression(_value(done[root]))
-
-
-def _fact(node: Expr) -> Fact:
-    if isinstance(node, Constant):
-        return Fact(node.tensor.type, node.array)
-    return Fact.of_fields(tuple(map(_fact, node.children)))
 
 
 def _value(node: Expr) -> Any:

@@ -123,7 +123,7 @@ class Folder(TypedSweep):
         constants = constants_in(Tuple(call.args))
         if not constants or call in self.inference.errors or not self.may_read(call, constants):
             return call
-        if value is not None and op.check is None:
+        if value is not None:
             return Constant(value)
         return self._computed(self.static_form(call, op) or call, constants) or call
 

@@ -12,20 +12,17 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from irviz.analysis.inference import fact_of
-from irviz.analysis.op_facts import result_fact
-from irviz.analysis.widening import rounding_once
 from irviz.ir import (
     Attrs,
     Call,
     Constant,
     Expr,
+    Fact,
     Function,
     GlobalVar,
     If,
     IRModule,
     Op,
-    Operand,
     Tuple,
     TupleGetItem,
 )
@@ -34,9 +31,10 @@ from irviz.ir.errors import RunError, UnsupportedError
 from irviz.runtime import jit
 from irviz.runtime.cache import ABSENT, ValueCache
 from irviz.runtime.errors import CancelledError
+from irviz.runtime.evaluator import Evaluator, kernel_of
 from irviz.runtime.limits import MAX_CALL_DEPTH, checked_bytes, claim_memory
 from irviz.runtime.schedule import Block, Chunk
-from irviz.runtime.segment import NeedsValuesError, decomposition, kernel_of
+from irviz.runtime.segment import NeedsValuesError
 from irviz.runtime.structure import Instruction, shared_structure
 from irviz.runtime.value import FailedError, Failure, Value, fact_of_value, to_host, type_of
 from irviz_kernels.device import on_cpu
@@ -77,7 +75,7 @@ class Closure:
 
 
 @dataclass(eq=False)
-class Machine:
+class Machine(Evaluator[Value]):
     """One computation. A node's error becomes its value, a Failure, and nothing else stops.
 
     `elsewhere` collects the nodes that the fallback computed, or whose function it had a part in.
@@ -178,7 +176,7 @@ class Machine:
                 shared_structure(len(operands), (step,)), operands, jit.Constants()
             )[0]
         except NeedsValuesError:
-            return to_host(self._apply_to_values(op, operands, attrs))
+            return to_host(self.result(op, operands, list(map(fact_of_value, operands)), attrs))
 
     def _evaluate(
         self,
@@ -290,21 +288,22 @@ class Machine:
             if self._fallbacks > fallbacks:
                 self.elsewhere.add(node)
 
-    def _apply_to_values(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> Value:
-        facts = [fact_of_value(value) for value in operands]
-        op = rounding_once(op, facts, fact_of)
-        if op.rule is not None and not any(map(callable, operands)):
-            claim_memory(checked_bytes(result_fact(op, facts, attrs, fact_of).type))
-        if op.check is not None:
-            op.check(*operands, **attrs)
-        if op.kernel is not None:
-            if not op.eager and any("string" in str(fact.type) for fact in facts):
-                raise UnsupportedError(f"irviz cannot compute {op} on strings")
-            node_seed = self._trip >> 1 << 32 | self._seed  # It fits an int64.
-            seed: dict[str, Any] = {"node_seed": node_seed} if op.is_random else {}
-            return kernel_of(op)(*operands, **attrs, **seed)
-        given: dict[Expr, Value] = dict(zip(map(Operand, facts), operands, strict=True))
-        body = decomposition(op, list(given), attrs)
+    def _check(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> None:
+        assert op.check is not None
+        op.check(*operands, **attrs)
+
+    def _known(self, fact: Fact) -> Value:
+        return fact.value
+
+    def _by_kernel(self, op: Op, operands: Sequence[Value], attrs: Attrs, fact: Fact) -> Value:
+        claim_memory(checked_bytes(fact.type))
+        if not op.eager and "string" in str(type_of(tuple(operands))):
+            raise UnsupportedError(f"irviz cannot compute {op} on strings")
+        node_seed = self._trip >> 1 << 32 | self._seed  # It fits an int64.
+        seed: dict[str, Any] = {"node_seed": node_seed} if op.is_random else {}
+        return kernel_of(op)(*operands, **attrs, **seed)
+
+    def _by_parts(self, body: Expr, given: dict[Expr, Value]) -> Value:
         inner = Machine(
             self.module, fallback=False, cancel=self.cancel, _seed=self._seed, _trip=self._trip
         )

@@ -9,21 +9,16 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from importlib import import_module
 from typing import Any
 
 import jax
 
-from irviz.analysis.inference import fact_of
-from irviz.analysis.op_facts import result_fact
-from irviz.analysis.widening import rounding_once
 from irviz.ir import (
     Attrs,
     Constant,
     Expr,
     Fact,
     Op,
-    Operand,
     TensorType,
     Tuple,
     TupleGetItem,
@@ -33,9 +28,8 @@ from irviz.ir import (
 )
 from irviz.ir.dtypes import STRING, is_float, numpy_dtype
 from irviz.ir.errors import RunError, UnsupportedError
-from irviz.ir.operator import find_op
-from irviz.ir.out_of_scope import why_unknown_op
 from irviz.runtime.cache import ValueCache
+from irviz.runtime.evaluator import Evaluator, kernel_of
 from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.structure import Instruction, step_for
 from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only, type_of
@@ -76,7 +70,7 @@ class _Check:
     operands: Sequence[Slot]
 
 
-class Segment:
+class Segment(Evaluator[Slot]):
     """A compiled stretch of steps. Add the inputs, then the steps, then `run` it."""
 
     def __init__(self) -> None:
@@ -191,29 +185,25 @@ class Segment:
         facts = [slot.fact for slot in operands]
         if not all(map(_is_numeric, facts)):
             raise NeedsValuesError
-        op = rounding_once(op, facts, fact_of)
-        if op.check is not None and (op.checks_floats or not all(map(_holds_floats, facts))):
+        return self.result(op, operands, facts, attrs)
+
+    def _check(self, op: Op, operands: Sequence[Slot], attrs: Attrs) -> None:
+        if op.check and (op.checks_floats or not all(_holds_floats(o.fact) for o in operands)):
             self._checks.append(_Check(partial(op.check, **attrs), operands))
-        expected = None
-        if op.rule is not None:
-            fact = result_fact(op, facts, attrs, fact_of)
-            checked_bytes(fact.type)
-            if fact.value is not None:
-                return Slot(fact)
-            expected = fact.type if _is_numeric(fact) else None
-        if op.kernel is None:
-            return self._lower_decomposition(op, attrs, operands)
+
+    def _known(self, fact: Fact) -> Slot:
+        return Slot(fact)
+
+    def _by_kernel(self, op: Op, operands: Sequence[Slot], attrs: Attrs, fact: Fact) -> Slot:
         traced, read, type_ = _traced(op, attrs, operands)
-        if expected not in (None, type_):
-            raise RunError(f"the kernel of {op} gave {type_}, but its type rule says {expected}")
+        if fact.type != type_ and _is_numeric(fact):
+            raise RunError(f"the kernel of {op} gave {type_}, but its type rule says {fact.type}")
         self._bytes += checked_bytes(type_)
         result = self._slot(Fact(type_))
         self._calls.append(KernelCall(traced, read, result.registers()))
         return result
 
-    def _lower_decomposition(self, op: Op, attrs: Attrs, operands: Sequence[Slot]) -> Slot:
-        slots: dict[Expr, Slot] = {Operand(slot.fact): slot for slot in operands}
-        body = decomposition(op, list(slots), attrs)
+    def _by_parts(self, body: Expr, slots: dict[Expr, Slot]) -> Slot:
         for node in post_order(body, skip=slots):
             if isinstance(node, Constant):
                 slots[node] = Slot(fact_of_value(node.array))
@@ -228,27 +218,6 @@ class Segment:
 def is_straight_line(node: Expr) -> bool:
     """Whether `node` is a call of an op, a tuple or a tuple's field."""
     return isinstance(getattr(node, "op", None), Op) or isinstance(node, Tuple | TupleGetItem)
-
-
-def decomposition(op: Op, operands: Sequence[Expr], attrs: Attrs) -> Expr:
-    """What `op` decomposes into over these placeholders."""
-    if op.decompose is None:
-        if op.is_known or op.dialect.op_named:
-            raise UnsupportedError(f"irviz has no kernel for {op}")
-        if find_op(op.name) is not None:
-            raise UnsupportedError(f"irviz cannot read the attributes of this {op}")
-        raise UnsupportedError(why_unknown_op(op.name))
-    return op.decompose(*operands, **attrs)
-
-
-def kernel_of(op: Op) -> Callable[..., Value]:
-    """The function that computes `op`."""
-    assert op.kernel is not None
-    if callable(op.kernel):
-        return op.kernel
-    module, name = op.kernel.split(":")
-    kernel: Callable[..., Value] = getattr(import_module(f"irviz_kernels.{module}"), name)
-    return kernel
 
 
 def _traced(op: Op, attrs: Attrs, operands: Sequence[Slot]) -> tuple[Any, list[int], Type]:

@@ -63,6 +63,15 @@ def test_a_call_that_cannot_be_computed_stays(body):
     assert op_names(fold(mod)) == op_names(mod)
 
 
+def test_a_kernel_that_raises_is_named_and_its_call_stays():
+    @irviz.ir.op("my.broken", kernel=lambda data: {}["oops"])
+    def broken(data):
+        return data
+
+    with pytest.warns(UserWarning, match="my.broken is not folded.*oops"):
+        assert op_names(fold(irviz.IRModule.from_expr(broken(relay.const(1.0))))) == ["my.broken"]
+
+
 def test_a_constant_without_its_data_stays(tmp_path):
     path = tmp_path / "dump.relay"
     path.write_text(f"def @main() {{ exp(meta[relay.Constant][0] /* ty={MATRIX} */) }}")
