@@ -1,11 +1,13 @@
 """A place where the numbers go wrong."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from irviz.debug.reproducer import Reproducer
+from irviz.ir import IRModule
+from irviz.runtime.value import Value
 
 
 @dataclass(frozen=True, repr=False)
@@ -13,7 +15,7 @@ class Finding:
     """The node at fault: its `id`, its tensor's `name` (or its own, or "%id"), and the `reason`.
 
     `trips` has the trip of each loop around it, from 0 and outermost first. The ID counts within
-    the module's `function`.
+    the `function` of `module`, which was run on `inputs`. `irviz.show` opens on it.
     """
 
     id: int
@@ -23,6 +25,8 @@ class Finding:
     _reproduce: Callable[[], Reproducer] = field(compare=False)
     trips: tuple[int, ...] = field(default=(), kw_only=True)
     function: str = field(default="main", kw_only=True)
+    module: IRModule | None = field(default=None, kw_only=True, compare=False)
+    inputs: Mapping[str, Value] | None = field(default=None, kw_only=True, compare=False)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the smallest cut that shows the fault, its inputs, and `repro.py`.

@@ -22,7 +22,7 @@ def show(
     function: str = "main",
     height: int = 680,
 ) -> Explorer:
-    """Explore a module, expression, diff, trace or comparison, or what `irviz.load` takes.
+    """Explore a module, expression, diff, trace, comparison or finding, or a model's file.
 
     inputs: arrays by name, to compute values on. Without them the widget offers samples.
     highlight: a dataflow pattern, or a list of IDs or names, to step through.

@@ -56,6 +56,8 @@ class RequestHandler:
             if inputs is not None:
                 raise IRVizError(_FIXED_INPUTS)
             inputs = scene.comparison.inputs
+        elif scene.finding is not None and inputs is None:
+            inputs = scene.finding.inputs
         self.evaluation = self.evaluation.with_inputs(inputs)
         self.on_extracted = on_extracted
         self.on_inputs = on_inputs

@@ -23,6 +23,7 @@ def encode_scene(scene: Scene, evaluation: Evaluation | None = None) -> bytes:
         "graphs": [graph_columns(each, evaluation.dims(each)) for each in scene.subjects],
         "pairs": scene.pairs,
         "notes": [] if scene.diff is None else scene.diff.notes,
+        "finding": scene.found,
         "highlight": scene.highlight,
         "overlays": scene.overlays,
         "trace": scene.timeline and {"steps": scene.timeline.content(), "open": scene.opening_step},

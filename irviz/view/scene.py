@@ -10,9 +10,9 @@ from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from irviz import formats
+from irviz import formats, text
 from irviz.analysis.diffing import Diff
-from irviz.debug import Comparison, Trace
+from irviz.debug import Comparison, Finding, Trace
 from irviz.ir import Expr, IRModule
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError
@@ -35,6 +35,7 @@ class Scene:
     overlays: list[dict[str, Any]] = field(default_factory=list)
     timeline: Timeline | None = None
     comparison: Comparison | None = None
+    finding: Finding | None = None
 
     @property
     def pairs(self) -> list[tuple[int, int, str]] | None:
@@ -47,10 +48,25 @@ class Scene:
         has_marks = bool(self.highlight or self.overlays)
         return self.timeline.opening_step(has_marks=has_marks) if self.timeline else None
 
+    @property
+    def found(self) -> dict[str, Any] | None:
+        """The row of the finding that is shown, and what is wrong there."""
+        if (finding := self.finding) is None:
+            return None
+        (subject,) = self.subjects
+        row = subject.rows[text.number(subject.module, finding.function).exprs[finding.id]]
+        return {
+            "row": row,
+            "trips": finding.trips,
+            "reason": subject.without_folders(finding.reason),
+        }
+
     def plain_text(self) -> str:
         """The start of the text, which a saved notebook shows where no widget can run."""
         subject = self.subjects[-1]
-        report = self.timeline.trace if self.timeline else self.comparison or self.diff
+        report = (
+            self.timeline.trace if self.timeline else self.comparison or self.finding or self.diff
+        )
         if report is None:
             lines = [line.text for line in subject.lines]
         else:
@@ -75,6 +91,9 @@ def make_scene(
         scene = _diff_scene(source, function)
     elif isinstance(source, Trace | Comparison):
         scene = _debug_scene(source, function)
+    elif isinstance(source, Finding) and source.module is not None:
+        subject = Subject(source.module, "main", code=f"{_variable_name(source) or 'f'}.module")
+        scene = Scene("Finding", [subject], finding=source)
     elif isinstance(source, IRModule | Expr):
         name = _variable_name(source)
         scene = Scene(name or "Module", [Subject(as_module(source), function, code=name or "mod")])

@@ -209,3 +209,18 @@ def test_a_saved_trace_can_say_that_all_is_well(saved):
     view = saved(irviz.trace(cnn(), [add_identity]), inputs=FEED)
     view.current.press("j")
     expect(view.verdict).to_contain_text("No divergence")
+
+
+def test_a_finding_opens_on_its_node(saved):
+    x = relay.var("x", shape=(2,))
+    view = saved(irviz.find_nan(relay.exp(relay.sqrt(relay.tanh(x))), {"x": [-1.0, 1.0]}))
+    expect(view.verdict).to_contain_text("NaN in 1 of 2")
+    expect(view.selected).to_have_attribute("data-expr-id", "1")
+
+
+def test_a_diff_tells_of_outputs_that_traded_names(saved):
+    text = '<opset_import: ["": 18]> g (float[4] x) => ({0}, {1}) {{ {0} = Relu(x) {1} = Exp(x) }}'
+    models = [irviz.load(onnx.parser.parse_model(text.format(*names))) for names in ("ab", "ba")]
+    view = saved(irviz.diff(*models))
+    expect(view.root.get_by_role("note")).to_contain_text("the output 'a' is now what 'b' was")
+    expect(view.root).not_to_contain_text("No differences")

@@ -11,6 +11,7 @@ import { Toolbar } from "./chrome/Toolbar";
 import { ViewMenu } from "./chrome/ViewMenu";
 import type { Connection } from "./connection";
 import { Icon } from "./controls";
+import { FindingBar } from "./debug/FindingBar";
 import { Timeline } from "./debug/Timeline";
 import { VerdictBar } from "./debug/VerdictBar";
 import { Inspector } from "./inspector/Inspector";
@@ -67,6 +68,7 @@ function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState })
         )}
         {scene.trace && <Timeline state={state} />}
         {(scene.verdict || !!scene.trace?.steps.length) && <VerdictBar state={state} />}
+        {scene.finding && <FindingBar state={state} finding={scene.finding} />}
         {scene.pairs && <DiffBar state={state} notes={scene.notes ?? []} />}
         {scene.highlight && <MatchBar state={state} highlight={scene.highlight} />}
         {state.client.dead.value && (

@@ -68,6 +68,8 @@ export interface Scene {
   pairs: RowPair[] | null;
   /** What a diff found that no node shows, and what it could not compare. */
   notes?: string[];
+  /** The node that the explorer opens on, with the trip of each loop around it. */
+  finding?: { row: number; trips: number[]; reason: string } | null;
   highlight: { label: string; matches: Match[] } | null;
   /** The user's numbers, by ID in the last graph. Text carries NaN and infinities. */
   overlays: { label: string; ids: number[]; values: string[] }[];

@@ -1,0 +1,132 @@
+"""Finds the node that makes the NaN or Inf that spoils a model's outputs."""
+
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+from typing import Any
+
+from irviz import runtime, text
+from irviz.debug.findings import Finding
+from irviz.debug.nan.taints import minus_inf, tensors_in
+from irviz.debug.nan.tracker import Outbreak, Tracker
+from irviz.debug.nodes import name_of, outputs_of, tensor_name
+from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
+from irviz.debug.sides import open_module
+from irviz.ir import Call, Constant, Expr, Function, If, IRModule, Op, Tuple, Var, free_vars
+from irviz.ir.errors import RunError
+from irviz.ir.traversal import has_bodies
+from irviz.runtime.errors import reported
+from irviz.runtime.inputs import bind_inputs
+from irviz.runtime.stepper import Stepper
+from irviz.runtime.value import Failure, Value
+
+
+def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | None:
+    """The first node to make a NaN or Inf that an output depends on, or None.
+
+    One that leaves an output NaN or Inf comes before one that only distorts it. Elements that are
+    discarded do not count, nor does a mask's -inf. A NaN that comes of a mask does, such as a
+    softmax over a row that is all masked. If it finds none and a node cannot run, it raises.
+    """
+    module = open_module(mod)
+    values = runtime.values(module, inputs)
+    tracker, result = _track(module, values)
+    if harmful := tracker.harmful | tracker.taints_in(result):
+        worst = min(harmful)
+        return _finding(values, tracker.faults[worst.fault], worst.is_finite)
+    if isinstance(result, Failure):
+        raise reported(result, module)
+    if any(minus_inf(tensor).any() for tensor in tensors_in(result)):
+        warnings.warn("an output holds -Inf, from a mask in the model or its inputs", stacklevel=2)
+    return None
+
+
+def _track(module: IRModule, values: runtime.Values) -> tuple[Tracker, Value]:
+    """Runs `main`: plain ops in compiled chunks, and bodies a node at a time."""
+    given = bind_inputs(module["main"], values.inputs)
+    stepper = Stepper(module, given)
+    live: dict[Expr, Value] = {}
+
+    def value_of(node: Expr) -> Value:
+        try:
+            return live[node] if node in live else values.compute(node)
+        except RunError:
+            return None
+
+    tracker, outputs = Tracker(stepper.result, value_of), set(outputs_of(module))
+    uses = Counter(operand for node in stepper.order for operand in stepper.operands(node))
+    for node in stepper.order:
+        sources = stepper.operands(node)
+        operands, run = [live[source] for source in sources], partial(stepper.compute, node)
+        if node in given:
+            live[node] = given[node]
+            tracker.admit(node, given[node])
+        elif has_bodies(node):
+            live[node] = tracker.compute(node, operands, partial(run, watcher=tracker))
+        elif isinstance(node, Call) and isinstance(node.op, Op):
+            result = None if tracker.has_mended else value_of(node)
+            result = run(operands) if result is None else result
+            live[node] = tracker.follow(node, operands, result, run)
+        else:
+            live[node] = run(operands, tracker)
+            if isinstance(node, If):
+                tracker.harmful |= tracker.taints_in(operands[0])
+        if isinstance(live[node], Failure):
+            tracker.harmful |= tracker.taints_in(operands)
+        elif node in outputs:
+            tracker.admit(node, live[node])
+        uses.subtract(sources)
+        for source in {source for source in sources if not uses[source]}:
+            del live[source]
+    return tracker, live[stepper.result]
+
+
+def _finding(values: runtime.Values, fault: Outbreak, is_finite: bool) -> Finding:
+    module, node = values.module, fault.place.node
+    names = sorted(dict(module.items()), key=lambda name: name != "main")
+    function = next(name for name in names if node in text.number(module, name).ids)
+    ids = text.number(module, function).ids
+    reason = _reason(fault, ids) + "; what comes of it is finite, but may be wrong" * is_finite
+    return Finding(
+        ids[node],
+        name_of(node, ids[node]),
+        reason,
+        text.locate(node, module),
+        partial(_reproducer, values, fault),
+        trips=fault.place.trips,
+        function=function,
+        module=module,
+        inputs=values.inputs,
+    )
+
+
+def _reason(fault: Outbreak, ids: Mapping[Expr, int]) -> str:
+    node = fault.place.node
+    what = f"{fault.what} in {fault.count:,} of {fault.size:,} elements"
+    if isinstance(node, Var | Constant):
+        return f"it already holds {what}"
+    for source, held in fault.held.items():
+        holder = "an attribute" if source is node else f"its operand {name_of(source, ids[source])}"
+        return f"it makes {what}, and {holder} holds {held}"
+    return f"it makes {what}, from finite inputs"
+
+
+def _reproducer(values: runtime.Values, fault: Outbreak) -> Reproducer:
+    inputs, node = CapturedInputs(), fault.place.node
+
+    def feed(expr: Expr) -> Var | None:
+        return inputs.capture(expr, tensor_name(expr), values.compute(expr))
+
+    def stand_in(arg: Expr, value: Value) -> Expr:
+        if isinstance(value, tuple | list):
+            return Tuple([stand_in(Var("item"), item) for item in value])
+        is_fixed = isinstance(arg, Constant) and arg.is_fixed
+        return arg if is_fixed else inputs.capture(arg, tensor_name(arg), value) or arg
+
+    if fault.place.calls:
+        alone = node.rebuilt(list(map(stand_in, node.children, fault.operands)))
+        model = IRModule.from_expr(Function(free_vars(alone), alone))
+    else:
+        model = cut(values.module, node, feed)
+    return Reproducer({"model": model}, inputs.arrays, {"check": "finite"})
