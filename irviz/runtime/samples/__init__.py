@@ -9,7 +9,7 @@ from irviz import runtime
 from irviz.ir import Expr, IRModule
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
-from irviz.runtime.samples.drawing import Style, draw_inputs
+from irviz.runtime.samples.drawing import Flavour, draw_inputs
 from irviz.runtime.samples.roles import Role, Signature
 from irviz.runtime.samples.sizing import Sizing, choose_sizes
 from irviz.runtime.value import Value, is_tensor
@@ -18,10 +18,10 @@ from irviz.runtime.value import Value, is_tensor
 _PROMPT = Sizing(batch=3, length=9, side=192, past=0, new=7, are_distinct=True)
 _STEP = Sizing(batch=2, length=11, side=160, past=5, new=1, are_distinct=True)
 _TELLING = (
-    (_PROMPT, Style(flags=(False,), is_padded=True, integers=(1, 9), scale=4)),
-    (_STEP, Style(flags=(True, False), is_padded=True, integers=(-9, 9), scale=-1)),
+    (_PROMPT, Flavour(flags=(False,), is_padded=True, integers=(1, 9), scale=4)),
+    (_STEP, Flavour(flags=(True, False), is_padded=True, integers=(-9, 9), scale=-1)),
 )
-_SPARE = (_STEP, Style(flags=(False, True), integers=(1, 9), is_positive=True))
+_SPARE = (_STEP, Flavour(flags=(False, True), integers=(1, 9), is_positive=True))
 
 
 def sample_sizes(module: IRModule, *, function: str = "main") -> dict[str, int]:
@@ -44,7 +44,7 @@ def sample_inputs(
     The same seed gives the same values.
     """
     signature = Signature(as_module(mod), function)
-    return draw_inputs(signature, choose_sizes(signature, Sizing(), dims), Style(), seed)
+    return draw_inputs(signature, choose_sizes(signature, Sizing(), dims), Flavour(), seed)
 
 
 def telling_samples(
@@ -57,23 +57,23 @@ def telling_samples(
     """
     signature = Signature(module, "main")
     usual = choose_sizes(signature, Sizing(), dims)
-    feeds = [draw_inputs(signature, usual, Style(flags=(True,)), 0)]
+    feeds = [draw_inputs(signature, usual, Flavour(flags=(True,)), 0)]
     if not signature.types or (outputs := _outputs(module, feeds[0])) is None:
         return feeds
     flags = list(signature.roles.values()).count(Role.FLAG)
     # A NaN hides what it took the place of, and most come of a negative number.
     has_nan = any(is_tensor(output) and np.any(output != output) for output in outputs)
-    for sizing, style in (*_TELLING, _SPARE) if flags > 1 or has_nan else _TELLING:
+    for sizing, flavour in (*_TELLING, _SPARE) if flags > 1 or has_nan else _TELLING:
         plainer = replace(sizing, past=Sizing.past, new=None, are_distinct=False)
         sizings = [sizing, replace(sizing, are_distinct=False), plainer, Sizing(sizing.batch)]
         sizings += [replace(sizing, batch=1, are_distinct=False), Sizing()]
         sizes = [choose_sizes(signature, each, dims) for each in sizings]
-        styles = (style, replace(style, integers=(1, 4)), replace(style, integers=(1, 1)))
+        flavours = (flavour, replace(flavour, integers=(1, 4)), replace(flavour, integers=(1, 1)))
         candidates = (
             draw_inputs(signature, size, each, 0)
             for index, size in enumerate(sizes)
             if size not in sizes[:index]
-            for each in (styles if Role.INTEGER in signature.roles.values() else (style,))
+            for each in (flavours if Role.INTEGER in signature.roles.values() else (flavour,))
         )
         valid = (feed for feed in candidates if _outputs(module, feed) is not None)
         if (feed := next(valid, None)) is not None:

@@ -19,7 +19,7 @@ _INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32)]
 
 
 @dataclass(frozen=True)
-class Style:
+class Flavour:
     """How the free elements are drawn.
 
     flags: the flags' values in turn, or none for random ones.
@@ -36,10 +36,10 @@ class Style:
 
 
 def draw_inputs(
-    signature: Signature, sizes: Mapping[str, int], style: Style, seed: int
+    signature: Signature, sizes: Mapping[str, int], flavour: Flavour, seed: int
 ) -> dict[str, Value]:
     """A value for each input. Its elements depend on its name, not on its place."""
-    drawing = _Drawing(signature, sizes, style)
+    drawing = _Drawing(signature, sizes, flavour)
     return {
         name: drawing.value(
             name, type_, np.random.default_rng([seed, zlib.crc32(name.encode(errors="replace"))])
@@ -49,8 +49,8 @@ def draw_inputs(
 
 
 class _Drawing:
-    def __init__(self, signature: Signature, sizes: Mapping[str, int], style: Style) -> None:
-        self._signature, self._sizes, self._style = signature, sizes, style
+    def __init__(self, signature: Signature, sizes: Mapping[str, int], flavour: Flavour) -> None:
+        self._signature, self._sizes, self._flavour = signature, sizes, flavour
         decoder = signature.decoder
         self._past = self._size(decoder.pasts[0]) if decoder else 0
         self._total = self._past + self._size(decoder.new) if decoder else 0
@@ -86,7 +86,7 @@ class _Drawing:
     def _elements(
         self, name: str, shape: tuple[int, ...], dtype: str, random: np.random.Generator
     ) -> Array | float:
-        style, role = self._style, self._signature.roles[name]
+        flavour, role = self._flavour, self._signature.roles[name]
         rows = min(map(self._size, self._signature.bounds.get(name, ())), default=2**62)
         rows = max(min(rows, np.iinfo(dtype).max) if dtype in _INTEGERS else rows, 1)
         match role:
@@ -98,7 +98,7 @@ class _Drawing:
                 return self._mask(shape)
             case Role.LENGTHS:
                 # Models take the longest of the lengths for the axis, so the first row stays full.
-                return _unpadded(self._length, shape, style.is_padded and math.prod(shape) > 1)
+                return _unpadded(self._length, shape, flavour.is_padded and math.prod(shape) > 1)
             case Role.PAST_LENGTH:
                 return self._past
             case Role.TOTAL_LENGTH:
@@ -107,17 +107,17 @@ class _Drawing:
                 return self._total - 1
             case Role.CACHE_FLAG:
                 return self._past > 0
-            case Role.FLAG | Role.SWITCH if style.flags:
-                is_set = style.flags[self._flags.index(name) % len(style.flags)]
-                return is_set * (style.integers[1] if role is Role.SWITCH else 1)
+            case Role.FLAG | Role.SWITCH if flavour.flags:
+                is_set = flavour.flags[self._flags.index(name) % len(flavour.flags)]
+                return is_set * (flavour.integers[1] if role is Role.SWITCH else 1)
             case Role.POSITIVE:
                 return random.uniform(0.5, 1.0, shape)
         if is_float(dtype):
             normal = np.asarray(random.standard_normal(shape, np.float32))
             if role is Role.WEIGHT:
                 return normal * (1 / math.sqrt(math.prod(shape[1:]) or 1))
-            return (abs(normal) if style.is_positive else normal) * style.scale
-        least, most = style.integers
+            return (abs(normal) if flavour.is_positive else normal) * flavour.scale
+        least, most = flavour.integers
         if dtype in ("bool", "uint8"):
             return random.integers(0, 2 if dtype == "bool" else 256, shape)
         numbers = random.integers(least if dtype.startswith("int") else 1, most + 1, shape)
@@ -130,7 +130,7 @@ class _Drawing:
         axis = axes[-1]
         along = np.arange(shape[axis]).reshape(-1, *[1] * (len(shape) - 1 - axis))
         rows = (shape[0] if axis else 1, *[1] * (len(shape) - 1))
-        return along < _unpadded(shape[axis], rows, self._style.is_padded)
+        return along < _unpadded(shape[axis], rows, self._flavour.is_padded)
 
 
 def _unpadded(length: int, shape: tuple[int, ...], is_padded: bool) -> Array:
