@@ -30,6 +30,10 @@ class Link:
     layout: Layout | None = None
     coding: Coding | None = None
 
+    def is_plainly(self, counterpart: Expr) -> bool:
+        """Whether our tensor is `counterpart` as it stands, but for the width of its elements."""
+        return self.counterpart is counterpart and self.layout is None and self.coding is None
+
     def side_by_side(self, theirs: Value, ours: Value) -> tuple[Value, Value]:
         """The reference's value in our layout, and ours as the floats that it stands for."""
         is_decoded = self.coding is not None and not isinstance(ours, Failure)

@@ -9,10 +9,12 @@ from itertools import islice
 import numpy as np
 
 from irviz.analysis.diffing.content import kind
-from irviz.debug.agreement import Agreement, Cause, Difference, Link
+from irviz.debug.agreement import Agreement, Cause, Difference
 from irviz.debug.engine import Run, among, evaluate
 from irviz.debug.measures import is_inexact, measure, same_shapes
+from irviz.debug.nodes import call_of
 from irviz.debug.rounding import float_dtypes, usual_error
+from irviz.debug.strays import stray_before
 from irviz.debug.walk import Walk, read_operands
 from irviz.ir import Call, Expr, Trait, TupleGetItem, post_order
 from irviz.ir.expr import traits_of
@@ -68,14 +70,12 @@ class Blame:
         """The floats that differ, each with a discrete step that agrees all the same."""
         known = self._known
         for node, link in known.agreed.items():
-            step = node.tuple_value if isinstance(node, TupleGetItem) else node
+            step, other = call_of(node), call_of(link.counterpart)
             differing = [
                 operand
                 for operand in read_operands(known, step)
                 if operand in known.differences and operand not in known.agreed
             ]
-            other = link.counterpart
-            other = other.tuple_value if isinstance(other, TupleGetItem) else other
             if not differing or not isinstance(known.reference, Run):
                 continue
             if known.counterparts.does_the_same(step, other):
@@ -154,12 +154,12 @@ class Blame:
             hidden_by = next(s for o, s in self._hidden.items() if node in self._open_nodes([o]))
         if difference.cause is not Cause.LOGIC:
             return Fault(known, node, difference, node, (), hidden_by)
-        if (misplaced := self._misplaced_operand(node)) is not None:
-            return Fault(known, node, difference, misplaced, (), hidden_by)
+        if isinstance(known.reference, Run) and (stray := stray_before(known, node)) is not None:
+            return Fault(known, node, difference, stray, (), hidden_by)
         suspects = self._suspects(node)
         culprit = self._culprit(node, suspects)
         if difference.link.counterpart not in known.claimed:
-            suspects = [each for each in suspects if each is not _call_of(node)]
+            suspects = [each for each in suspects if each is not call_of(node)]
         return Fault(known, node, difference, culprit, suspects, hidden_by)
 
     def _suspects(self, node: Expr) -> list[Expr]:
@@ -167,7 +167,7 @@ class Blame:
         known, counterparts = self._known, self._known.counterparts
         calls = known.our_region(node).calls
         if not isinstance(known.reference, Run):
-            return [call for call in calls if call is not _call_of(node)]
+            return [call for call in calls if call is not call_of(node)]
 
         def is_new(call: Expr) -> bool:
             others = counterparts.candidates(call)
@@ -183,8 +183,8 @@ class Blame:
         known, counterpart = self._known, self._known.differences[node].link.counterpart
         if not suspects or not isinstance(known.reference, Run):
             return node
-        if _call_of(node) not in suspects:
-            is_innocent = known.counterparts.does_the_same(_call_of(node), _call_of(counterpart))
+        if call_of(node) not in suspects:
+            is_innocent = known.counterparts.does_the_same(call_of(node), call_of(counterpart))
             return suspects[0] if is_innocent else node
         if counterpart in known.claimed:
             return next((call for call in suspects if not self._is_constant(call)), node)
@@ -200,64 +200,8 @@ class Blame:
         computing = [
             call for call in suspects if not traits_of(call) & (Trait.ONLY_LAYOUT | Trait.CASTS)
         ]
-        return computing[-1] if computing and computing[-1] is not _call_of(node) else node
+        return computing[-1] if computing and computing[-1] is not call_of(node) else node
 
     def _is_constant(self, node: Expr) -> bool:
         region = self._known.our_region(node)
         return not any(map(region.is_end, region.nodes))
-
-    def _misplaced_operand(self, node: Expr) -> Expr | None:
-        """What spoils an unchanged node with a tensor that agrees, but with another one."""
-        known, counterparts = self._known, self._known.counterparts
-        call, other = _call_of(node), _call_of(known.differences[node].link.counterpart)
-        if not (isinstance(known.reference, Run) and counterparts.does_the_same(call, other)):
-            return None
-        for new, old in counterparts.operand_pairs(call, other):
-            if (link := known.agreed.get(new)) is None or link == Link(old, link.dtype):
-                continue
-            if link.counterpart is not old and counterparts.original(new) is old:
-                return self._first_to_stray(new)
-            if link.layout is not None or link.counterpart is not counterparts.original(new):
-                start = self._first_to_stray(new)
-                was_changed = counterparts.original(start) is not None
-                if traits_of(start) & Trait.ONLY_LAYOUT and (
-                    was_changed or not self._is_undone(node)
-                ):
-                    return start
-        return None
-
-    def _first_to_stray(self, node: Expr) -> Expr:
-        """Back from `node` to the first of a line of nodes that stand for other than they did."""
-        known, counterparts = self._known, self._known.counterparts
-        while True:
-            original = counterparts.original(node)
-            if original is None or not counterparts.does_the_same(node, original):
-                return node
-            strays = [
-                new
-                for new, old in counterparts.operand_pairs(node, original)
-                if (link := known.agreed.get(new)) and link != Link(old, link.dtype)
-            ]
-            if not strays or counterparts.original(strays[0]) is None:
-                return strays[0] if strays else node
-            original = counterparts.original(strays[0])
-            assert original is not None
-            if known.agreed[strays[0]] == Link(original, known.agreed[strays[0]].dtype):
-                return node  # It was wired to another tensor, which is as it was.
-            node = strays[0]
-
-    def _is_undone(self, node: Expr) -> bool:
-        """Whether a new node after `node` lays the tensor out again, as a change of layout does."""
-        known, after = self._known, {node}
-        for each in known.stepper.order:
-            if not after.isdisjoint(known.stepper.operands(each)):
-                after.add(each)
-                original = known.counterparts.original(each)
-                is_new = original is None or kind(original) != kind(each)
-                if is_new and traits_of(each) & Trait.ONLY_LAYOUT:
-                    return True
-        return False
-
-
-def _call_of(node: Expr) -> Expr:
-    return node.tuple_value if isinstance(node, TupleGetItem) else node

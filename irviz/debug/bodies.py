@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from itertools import chain
 
 from irviz.debug.agreement import Agreement
 from irviz.debug.blame import Blame, Fault
 from irviz.debug.engine import Run
 from irviz.debug.measures import measure
+from irviz.debug.nodes import call_of
 from irviz.debug.pairing import Counterparts
 from irviz.debug.regions import Region
 from irviz.debug.rounding import float_dtypes, usual_error
 from irviz.debug.walk import Walk
-from irviz.ir import Call, Expr, Function, GlobalVar, If, Op, Tuple, TupleGetItem, post_order
+from irviz.ir import Call, Expr, Function, GlobalVar, If, Op, Trait, Tuple, post_order
+from irviz.ir.expr import traits_of
 from irviz.runtime.places import Visit, Watcher
 from irviz.runtime.stepper import Stepper
-from irviz.runtime.value import Failure, Value, is_tensor
+from irviz.runtime.value import Value
 
 _MOST_DEPTH = 64
 
@@ -47,7 +50,7 @@ def innermost(fault: Fault) -> Fault:
     return fault
 
 
-def runs_bodies(stepper: Stepper, node: Expr) -> bool:
+def _runs_bodies(node: Expr) -> bool:
     """Whether `node` is an If, a call of a function, or an op with a subgraph."""
     if isinstance(node, Call):
         return not isinstance(node.op, Op) or any(isinstance(arg, Function) for arg in node.args)
@@ -56,23 +59,23 @@ def runs_bodies(stepper: Stepper, node: Expr) -> bool:
 
 def _inside(fault: Fault) -> Fault | None:
     known, reference = fault.known, fault.known.reference
-    ours, theirs = (
-        node.tuple_value if isinstance(node, TupleGetItem) else node
-        for node in (fault.shown_at, fault.difference.link.counterpart)
-    )
+    ours, theirs = call_of(fault.shown_at), call_of(fault.difference.link.counterpart)
     if not isinstance(reference, Run) or fault.culprit not in (fault.shown_at, ours):
         return None
-    if not (runs_bodies(known.stepper, ours) and runs_bodies(reference.stepper, theirs)):
+    if not (_runs_bodies(ours) and _runs_bodies(theirs)):
         return None
     region = known.our_region(ours)
     new, old = _visits(region), _visits(known.their_region(region, theirs))
-    positions: dict[Expr, Expr] = {}
-    for (visit, other), is_first in _telling_trips(new, old):
-        if is_first:
-            positions |= _paired_inputs(visit, other, known.counterparts)
-        elif inner := _fault_in(known, visit, other, positions):
-            return inner
-    return None
+    trips = list(zip(new, old, strict=False))
+    inputs = _paired_inputs(*trips[0], known.counterparts) if trips else {}
+    errors = [measure(old[other], new[visit]).relative for visit, other in trips]
+    if Trait.LOOPS in traits_of(ours):
+        telling = _jumps(enumerate(errors))
+    else:
+        # A function that calls itself hands its faults down in arguments, and up in results.
+        handed_down = (_input_error(*trip, inputs) for trip in trips[1:])
+        telling = chain(_jumps(enumerate(handed_down)), _jumps(reversed([*enumerate(errors)])))
+    return next(filter(None, (_fault_in(known, *trips[n], inputs) for n in telling)), None)
 
 
 def _visits(region: Region) -> dict[Visit, Value]:
@@ -83,23 +86,18 @@ def _visits(region: Region) -> dict[Visit, Value]:
     return watcher.runs
 
 
-def _telling_trips(
-    ours: dict[Visit, Value], theirs: dict[Visit, Value]
-) -> Iterator[tuple[tuple[Visit, Visit], bool]]:
-    """The first trip, and then those on which the error jumps: only a few can, of any number."""
-    pairs = list(zip(ours, theirs, strict=False))
-    yield from ((pair, True) for pair in pairs[:1])
+def _jumps(errors: Iterable[tuple[int, float]]) -> Iterator[int]:
+    """The trips on which the error jumps. Only a few can, however many there are."""
     worst = 0.0
-    for index, (visit, other) in enumerate(pairs):
-        result = ours[visit]
-        error = measure(theirs[other], result).relative
-        # In a function that calls itself, every trip's result is that of the last.
-        if following := pairs[index + 1 : index + 2]:
-            inputs = ([v for v in each.given.values() if is_tensor(v)] for each in following[0])
-            error = max(error, measure(*inputs).relative) if visit.place.trips else error
-        if isinstance(result, Failure) or error > 4 * worst:
-            worst = max(worst, error)
-            yield (visit, other), False
+    for trip, error in errors:
+        if error > 4 * worst:
+            worst = error
+            yield trip
+
+
+def _input_error(ours: Visit, theirs: Visit, inputs: dict[Expr, Expr]) -> float:
+    errors = (measure(theirs.given[other], ours.given[node]) for node, other in inputs.items())
+    return max((error.relative for error in errors), default=0.0)
 
 
 def _paired_inputs(ours: Visit, theirs: Visit, counterparts: Counterparts) -> dict[Expr, Expr]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -21,7 +21,7 @@ from irviz.debug.engine import Run
 from irviz.debug.findings import Finding
 from irviz.debug.interface import Output
 from irviz.debug.measures import INCOMPARABLE, TensorError, is_text, same_shapes, tensors_in
-from irviz.debug.nodes import name_of, tensor_name
+from irviz.debug.nodes import call_of, name_of, tensor_name
 from irviz.debug.reproducer import Reproducer
 from irviz.debug.trial import Overrun, Trial
 from irviz.ir import Call, Expr, IRModule, Op, TupleGetItem
@@ -121,7 +121,7 @@ def _of_fault(trial: Trial, outer: Fault) -> Divergence:
         reproduce,
         _number(counterpart, known.reference.module)[1] if is_in_graph else number,
         fault.difference.error,
-        inserted=tuple(_number(each, module)[1] for each in fault.suspects if is_in_graph),
+        inserted=tuple(id_ for _, id_ in _numbers(fault.suspects, module) if is_in_graph),
         kind="logic" if fault.difference.cause is Cause.LOGIC else "precision",
         trips=known.stepper.place(culprit).trips,
         function=function,
@@ -142,13 +142,10 @@ def _reason(fault: Fault, value: Value) -> str:
         reason = f"it {what}, and after it {reason}"
     elif fault.culprit in fault.suspects and difference.link.counterpart in known.claimed:
         reason = f"it is new, and {reason}"
-    others = [
-        _mention(each, module)
-        for each in fault.suspects
-        if each not in (fault.culprit, fault.shown_at)
-    ]
-    if others:
-        reason += f"; the fault may also be in {listed(others)}, which nothing was paired with"
+    if others := [each for each in fault.suspects if each not in (fault.culprit, fault.shown_at)]:
+        numbered = zip(others, _numbers(others, module), strict=True)
+        names = listed(f"%{id_} {kind(each)}" for each, (_, id_) in numbered)
+        reason += f"; the fault may also be in {names}, which nothing was paired with"
     if name := tensor_name(difference.link.counterpart):
         is_unnamed = difference.link.counterpart in getattr(known.reference, "unnamed", ())
         reason += f"; the dump calls it {name!r}" if is_unnamed else ""
@@ -194,15 +191,20 @@ def _overrun_reason(overrun: Overrun, fault: Fault) -> str:
 
 def _number(node: Expr, module: IRModule) -> tuple[str, int]:
     """The function that holds `node`, and its ID there."""
+    return _numbers([node], module)[0]
+
+
+def _numbers(nodes: Sequence[Expr], module: IRModule) -> list[tuple[str, int]]:
+    found: dict[Expr, tuple[str, int]] = {}
     for name in sorted(dict(module.items()), key=lambda name: name != "main"):
-        if (number := text.number(module, name).ids.get(node)) is not None:
-            return name, number
-    raise KeyError(node)
+        if not found.keys() >= set(nodes):
+            ids = text.number(module, name).ids
+            found = {node: (name, ids[node]) for node in nodes if node in ids} | found
+    return [found[node] for node in nodes]
 
 
 def _mention(node: Expr, module: IRModule) -> str:
-    call = node.tuple_value if isinstance(node, TupleGetItem) else node
-    return f"%{_number(node, module)[1]} {kind(call)}"
+    return f"%{_number(node, module)[1]} {kind(call_of(node))}"
 
 
 def _place(node: Expr, module: IRModule) -> str:

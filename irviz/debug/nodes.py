@@ -1,12 +1,17 @@
 """A module's outputs, and what to call a node in a result."""
 
-from irviz.ir import Expr, IRModule, Tuple, Var
+from irviz.ir import Expr, IRModule, Tuple, TupleGetItem, Var
 
 
 def outputs_of(module: IRModule) -> list[Expr]:
     """The expressions that `main` returns."""
     body = module["main"].body
     return list(body.fields) if isinstance(body, Tuple) else [body]
+
+
+def call_of(node: Expr) -> Expr:
+    """The node that computes `node`: itself, unless it is one of several results."""
+    return node.tuple_value if isinstance(node, TupleGetItem) else node
 
 
 def tensor_name(node: Expr) -> str:

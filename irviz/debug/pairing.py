@@ -8,10 +8,21 @@ import numpy as np
 
 from irviz import text
 from irviz.analysis.diffing import diff
-from irviz.analysis.diffing.content import kind, same_content
+from irviz.analysis.diffing.content import is_literal, kind, same_content
 from irviz.debug.codes import is_quantised
 from irviz.debug.rounding import is_rounding_of
-from irviz.ir import Call, Constant, Expr, IRModule, Trait, Tuple, TupleGetItem, post_order
+from irviz.ir import (
+    Call,
+    Constant,
+    Expr,
+    Family,
+    IRModule,
+    Op,
+    Trait,
+    Tuple,
+    TupleGetItem,
+    post_order,
+)
 from irviz.ir.expr import traits_of
 from irviz.runtime.stepper import Stepper
 
@@ -89,8 +100,24 @@ class Counterparts:
         # A change of precision wraps ops in casts or quantisers, which hold the same tensor.
         if candidates and traits_of(node) & (Trait.CASTS | Trait.QUANTISES):
             yield ours[0], candidates[0]
-        elif candidates and is_quantised(node) and ours:
-            yield from zip(ours[:1], self._theirs.operands(candidates[0]), strict=False)
+        elif candidates and is_quantised(node):
+            yield from self._quantised_roles(node, candidates[0])
+
+    def _quantised_roles(self, node: Expr, other: Expr) -> Iterator[tuple[Expr, Expr]]:
+        """A quantised op has scales among its operands, and may take in the activation after it."""
+        ours, theirs = _computed(self._ours.operands(node)), _computed(self._theirs.operands(other))
+        if len(theirs) == 1 and _family(other) is Family.ACTIVATION is not _family(node):
+            theirs = _computed(self._theirs.operands(theirs[0]))
+        if len(ours) == len(theirs):
+            yield from zip(ours, theirs, strict=True)
+
+
+def _computed(operands: Iterable[Expr]) -> list[Expr]:
+    return [operand for operand in operands if not is_literal(operand)]
+
+
+def _family(node: Expr) -> Family | None:
+    return node.op.family if isinstance(node, Call) and isinstance(node.op, Op) else None
 
 
 def _same_constant(old: Expr, new: Constant) -> bool:

@@ -14,6 +14,7 @@ from itertools import product
 
 import numpy as np
 
+from irviz.analysis.diffing.content import kind
 from irviz.debug.engine import Compute, evaluate
 from irviz.debug.measures import gaps, is_inexact, same_shapes, tensors_in
 from irviz.debug.reruns import Rerun, stored_noise
@@ -97,6 +98,7 @@ class ExactRuns:
                 self._rounded[0].discard(other)
                 self._rounded[1].discard(own)
         self._share_constants()
+        self._trust_lone_change()
 
     def values(self, noise: Noise | None = None) -> tuple[Value, Value]:
         """The reference's result and ours."""
@@ -124,12 +126,10 @@ class ExactRuns:
             for node, value in leaves.items():
                 if isinstance(node, Constant) and is_inexact(value):
                     by_shape.setdefault(value.shape, ([], []))[side].append(node)
-        # Where one op stands for one, nothing was folded: a constant that differs was changed.
-        is_one_op = [len(region.calls) for region in self._regions] == [1, 1]
         for old, new in (pair for sides in by_shape.values() for pair in product(*sides)):
             a, b = self._leaves[0][old], self._leaves[1][new]
             if a.dtype == b.dtype:
-                if not (is_one_op or _equal(a, b)):
+                if not _equal(a, b):
                     continue
             elif a.size > 1 and (is_rounding_of(a, b) or is_rounding_of(b, a)):
                 self._leaves[0][old] = self._leaves[1][new] = max(a, b, key=lambda t: t.itemsize)
@@ -137,6 +137,21 @@ class ExactRuns:
                 continue
             self._rounded[0].discard(old)
             self._rounded[1].discard(new)
+
+    def _trust_lone_change(self) -> None:
+        """Where the same ops differ in one constant, nothing was folded: it was changed."""
+        old, new = ([kind(call) for call in region.calls] for region in self._regions)
+        left = [
+            [
+                leaves[node]
+                for node in rounded
+                if isinstance(node, Constant) and is_inexact(leaves[node])
+            ]
+            for leaves, rounded in zip(self._leaves, self._rounded, strict=True)
+        ]
+        if old == new and max(map(len, left)) == 1 and len(float_dtypes(left)) == 1:
+            for rounded in self._rounded:
+                rounded -= {node for node in rounded if isinstance(node, Constant)}
 
 
 def is_same_function(
@@ -199,7 +214,7 @@ def _is_covered(
     (open_,) = np.nonzero(gap > slack)
     widest = 0.0
     for count in range(_MOST_SAMPLES):
-        is_gross = count >= 3 and gap[open_].max(initial=0) > 100 * widest
+        is_gross = count >= 2 and gap[open_].max(initial=0) > 1000 * widest
         if not open_.size or is_gross or (sample := next(samples, None)) is None:
             break
         moved = np.sum([_all_gaps(*pair)[open_] for pair in sample], axis=0)

@@ -14,6 +14,7 @@ from irviz import formats, runtime, text
 from irviz.debug.engine import Dump, Run
 from irviz.debug.interface import interface_between
 from irviz.debug.measures import measure
+from irviz.debug.nodes import call_of
 from irviz.debug.pairing import Counterparts, originals
 from irviz.debug.rounding import float_dtypes, unit
 from irviz.debug.trial import Setting
@@ -24,7 +25,6 @@ from irviz.ir import (
     Expr,
     IRModule,
     TensorType,
-    TupleGetItem,
     post_order,
 )
 from irviz.ir.dialect import Hook, dialects, resolved
@@ -190,7 +190,7 @@ def _is_random(node: Expr) -> bool:
 
 
 def _is_draw(node: Expr) -> bool:
-    return _is_random(node.tuple_value if isinstance(node, TupleGetItem) else node)
+    return _is_random(call_of(node))
 
 
 def _drawn(node: Expr, dump: Dump) -> Value:

@@ -31,12 +31,17 @@ class Tolerance:
         _check("rtol", self.rtol)
         _check("atol", self.atol)
 
+    @property
+    def is_given(self) -> bool:
+        """Whether the user gave any."""
+        return self.rtol is not None or self.atol is not None
+
     def ruling(self, reference: Value, other: Value, through: Iterable[str] = ()) -> bool | None:
         """Whether the two agree, or None if that is left to the measured noise.
 
         An `atol` alone only forgives. `through` are the floats that a wider value has been in.
         """
-        if (self.rtol is None and self.atol is None) or not same_shapes(reference, other):
+        if not self.is_given or not same_shapes(reference, other):
             return None
         pairs = zip(tensors_in(reference), tensors_in(other), strict=True)
         rulings = {self._ruling(a, b, through) for a, b in pairs}

@@ -13,6 +13,7 @@ from irviz.debug.end_to_end import SPOILT, Budget, OutputCheck
 from irviz.debug.engine import Dump, Engine, Run, among, evaluate
 from irviz.debug.interface import Interface, Output, change_of_type
 from irviz.debug.measures import INCOMPARABLE, TensorError, measure
+from irviz.debug.nodes import tensor_name
 from irviz.debug.pairing import Counterparts
 from irviz.debug.pairs import errors_of
 from irviz.debug.progress import Progress
@@ -62,6 +63,7 @@ class Trial:
         self.walk = Walk(self.known, setting.inputs, progress)
         self._blame = Blame(self.walk)
         self.breaks, self.notes = list(setting.interface.breaks), list(setting.interface.notes)
+        self.notes += self._changed_inputs()
         self._own = self._own_outputs()
         self._budget = Budget(self.known, setting.interface.pairs)
         self.outputs = [self._checked(output) for output in setting.interface.outputs]
@@ -126,6 +128,12 @@ class Trial:
             if difference.cause is not Cause.INHERITED
             and known.counterparts.original(node) is difference.link.counterpart
         ]
+
+    def _changed_inputs(self) -> Iterator[str]:
+        for node, counterpart in self.setting.inputs.items():
+            theirs = self.known.reference.value(counterpart)
+            if change := change_of_type(theirs, self.known.given[node]):
+                yield f"The input {tensor_name(node)!r} {change[0]}."
 
     def _own_outputs(self) -> dict[Expr, Value]:
         if self.walk.is_own_run:

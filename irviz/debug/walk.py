@@ -40,12 +40,14 @@ class _Drift:
 
     `error` is the relative error of the nearest that differ, if any does. `depth` counts the nodes
     since the first of those, and `judged` is the depth at which they were last judged in vain.
+    It `is_reworked` if a changed node since then may have made up for them.
     """
 
     is_quantised: bool = False
     error: float | None = None
     depth: int = 0
     judged: int = 0
+    is_reworked: bool = False
 
 
 class _Entered(Watcher):
@@ -61,9 +63,9 @@ class _Entered(Watcher):
 class Walk:
     """Fills in `known`. `inputs` pairs our inputs with the reference's.
 
-    `failures` has the nodes that irviz cannot compute, `absorbed` the differences after which a
-    tensor agreed again, and `hidden` those that a discrete step swallowed. `entered` has the
-    results of the bodies that ran. If `is_own_run`, no value was replaced by another.
+    `failures` has the nodes that irviz cannot compute, and `stand_ins` those that took the
+    reference's value instead. `absorbed` has the nodes after which a tensor agreed again, and
+    `entered` the results of the bodies that ran. If `is_own_run`, no value was replaced by another.
     """
 
     def __init__(
@@ -147,9 +149,11 @@ class Walk:
         drift, found = self._drifts[node], self._links(node, value, original)
         if not found:
             return value
-        cause: Cause | None = Cause.INHERITED
-        for index, (link, error) in enumerate(found):
-            if not (error.agrees or self._is_worth_judging(node, value, link, error, index)):
+        expected, causes = self._expected(node), {}
+        nearest = next((each for each in found if each[0].counterpart in expected), None)
+        for link, error in found:
+            is_nearest = (link, error) == nearest
+            if not (error.agrees or self._is_worth_judging(node, link, error, is_nearest)):
                 continue
             is_same_work = link.counterpart is original and link.layout is None
             own = cause_of(self.known, node, link, value, error, is_same_work=is_same_work)
@@ -158,13 +162,12 @@ class Walk:
             if own is Cause.QUANTISATION and error.relative < _RECOGNISABLE:
                 self.known.differences[node] = Difference(link, error, own)
                 return self._agree(node, link, value, error)
-            if drift.error is None and not index:
-                cause = own
+            causes[link] = own if drift.error is None else Cause.INHERITED
             drift = replace(drift, judged=drift.depth)
-        assert cause is not None
-        link, error = found[0]
-        if link.counterpart in self._expected(node, value):
-            self._differ(node, Difference(link, error, cause), drift)
+        # A diff cannot follow a quantiser, so what it paired by mistake proves nothing.
+        is_guess = drift.is_quantised and not self._is_unchanged(node)
+        if nearest is not None and not (is_guess and nearest[1].absolute == math.inf):
+            self._differ(node, Difference(*nearest, causes.get(nearest[0], Cause.INHERITED)), drift)
         return value
 
     def _hold_output(self, node: Expr, counterpart: Expr) -> None:
@@ -173,30 +176,41 @@ class Walk:
         theirs, link = self._reference.value(counterpart), known.agreed.get(node)
         if isinstance(theirs, Failure) or isinstance(value, Failure):
             return
-        if link is not None and (link.counterpart, link.layout, link.coding) == (
-            counterpart,
-            None,
-            None,
-        ):
+        if link is not None and link.is_plainly(counterpart):
             return
         earlier = known.differences.get(node)
         is_judged = earlier is not None and earlier.cause is not Cause.INHERITED
-        if earlier and is_judged and earlier.link == Link(counterpart, earlier.link.dtype):
+        if earlier and is_judged and earlier.link.is_plainly(counterpart):
             return
         link, error = Link(counterpart, getattr(value, "dtype", None)), measure(theirs, value)
-        if (cause := cause_of(known, node, link, value, error)) is not None:
+        cause = self._sure_cause(node, error) or cause_of(known, node, link, value, error)
+        if cause is not None:
             known.agreed.pop(node, None)
             known.differences[node] = Difference(link, error, cause)
         elif node not in known.agreed and is_tensor(value):
             self._agree(node, link, value, error)
             known.differences.pop(node, None)
 
+    def _sure_cause(self, node: Expr, error: TensorError) -> Cause | None:
+        """A fault that only unchanged nodes carry on is not judged again: that takes whole runs."""
+        known, drift = self.known, self._drifts.get(node)
+        if drift is None or drift.error is None or drift.is_reworked or known.tolerance.is_given:
+            return None
+        if not 4 * usual_error(known.dtypes[node]) < error.relative < math.inf:
+            return None
+        causes = {
+            known.differences[n].cause
+            for n in known.our_region(node).nodes
+            if n in known.differences
+        }
+        return Cause.LOGIC if Cause.LOGIC in causes else None
+
     def _links(
         self, node: Expr, value: Value, original: Expr | None
     ) -> list[tuple[Link, TensorError]]:
         """What `value` may stand for, the nearest first."""
         expected = [original] if original else []
-        found = self._all_linked(node, value, expected + self._expected(node, value))
+        found = self._all_linked(node, value, expected + self._expected(node))
         drift, usual = self._drifts[node], usual_error(self.known.dtypes[node])
         is_near = any(error.relative <= usual for _, error in found)
         is_heir = drift.error is not None and self._is_unchanged(node)
@@ -211,7 +225,7 @@ class Walk:
             ]
         return sorted(found, key=lambda each: each[1].relative)
 
-    def _expected(self, node: Expr, value: Value) -> list[Expr]:
+    def _expected(self, node: Expr) -> list[Expr]:
         candidates = self._counterparts.candidates(node)
         if traits_of(node) & _HOLDS_ITS_OPERAND:
             link = self.known.agreed.get(self.known.stepper.operands(node)[0])
@@ -268,14 +282,14 @@ class Walk:
         return link, error
 
     def _is_worth_judging(
-        self, node: Expr, value: Value, link: Link, error: TensorError, index: int
+        self, node: Expr, link: Link, error: TensorError, is_nearest: bool
     ) -> bool:
         """Past a fault everything differs, and judging it all would take quadratic time."""
         drift = self._drifts[node]
         theirs = self._reference.value(link.counterpart)
         is_near = error.relative <= usual_error(self.known.dtypes[node] | float_dtypes(theirs))
         if drift.error is None:
-            return is_near or not index
+            return is_near or is_nearest
         if error.relative < drift.error / 4:
             return True
         return is_near and drift.depth >= 2 * drift.judged and not self._is_unchanged(node)
@@ -297,7 +311,7 @@ class Walk:
             links = [
                 (known.agreed.get(new), old) for new, old in counterparts.operand_pairs(node, other)
             ]
-            if all(link and link == Link(old, link.dtype) for link, old in links):
+            if all(link and link.is_plainly(old) for link, old in links):
                 return other
         return None
 
@@ -325,12 +339,18 @@ class Walk:
             *(known.dtypes.get(o, ()) for o in open_)
         )
         drifts = [self._drifts[source] for source in open_ if source in self._drifts]
+        is_changed = bool(drifts) and not (
+            traits_of(node) & Trait.CASTS or self._is_unchanged(node)
+        )
         differing = [drift for drift in drifts if drift.error is not None]
         return _Drift(
-            is_quantised(node) or any(drift.is_quantised for drift in drifts),
+            is_quantised(node)
+            or node in self._codings
+            or any(drift.is_quantised for drift in drifts),
             max((drift.error or 0.0 for drift in differing), default=None),
             max((drift.depth + 1 for drift in differing), default=0),
             max((drift.judged for drift in differing), default=0),
+            any(drift.is_reworked for drift in differing) or (bool(differing) and is_changed),
         )
 
     def _differ(self, node: Expr, difference: Difference, drift: _Drift) -> None:
