@@ -14,8 +14,6 @@ from irviz.ir.errors import SaveError
 from tests.support.onnx_models import run_onnxruntime
 from tests.support.reference import cases, tensor
 
-# ONNX convolves integers only if they have 8 bits.
-REFUSED = {"ops/nn.conv2d/6"}
 X = np.float32([1, -2, 3])
 
 
@@ -35,10 +33,7 @@ def outputs_of(mod, feed):
 
 @pytest.mark.parametrize("case", cases("ops"))
 def test_recorded_ops(case):
-    if case["id"] in REFUSED:
-        with pytest.raises(SaveError, match=f"{case['op']} cannot be saved as ONNX"):
-            to_model(module_of(case))
-    elif "outputs" not in case:
+    if "outputs" not in case:
         onnx.checker.check_model(to_model(module_of(case)), full_check=True)
     else:
         feed = {name: tensor(record) for name, record in case["inputs"].items()}
