@@ -5,9 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 from irviz.analysis.extraction import extract
-from irviz.ir import Call, Expr, Function, IRModule, Let, Op, Var, free_vars, post_order
+from irviz.ir import Call, Expr, IRModule, Op, Var, free_vars, post_order
 from irviz.ir.expr import as_expression
 from irviz.ir.out_of_scope import missing_names
+from irviz.ir.scopes import bound_by
 
 __all__ = [
     "all_vars",
@@ -42,8 +43,7 @@ def all_vars(expr: Expr) -> list[Var]:
 def bound_vars(expr: Expr) -> list[Var]:
     """The variables that a function or a `let` inside `expr` binds."""
     order = post_order(expr)
-    bound = {param for node in order if isinstance(node, Function) for param in node.params}
-    bound.update(node.var for node in order if isinstance(node, Let))
+    bound = {variable for node in order for variable in bound_by(node)}
     return [node for node in order if isinstance(node, Var) and node in bound]
 
 

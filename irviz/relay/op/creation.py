@@ -4,33 +4,17 @@ from typing import Any
 
 from irviz.dialects.relay import ops
 from irviz.ir import Call, Expr
-from irviz.relay.op.arguments import dtype_attr, ints, is_dynamic, operand
+from irviz.ir.operator import REQUIRED
+from irviz.relay.op.arguments import dtype_attr, operand
+from irviz.relay.op.builder import builder
 
-
-def zeros(shape: Any, dtype: Any) -> Call:
-    """A tensor of zeros."""
-    if is_dynamic(shape):
-        return ops.dyn_zeros(shape, shape=None, dtype=dtype_attr(dtype))
-    return ops.zeros(shape=ints(shape), dtype=dtype_attr(dtype))
-
-
-def ones(shape: Any, dtype: Any) -> Call:
-    """A tensor of ones."""
-    if is_dynamic(shape):
-        return ops.dyn_ones(shape, shape=None, dtype=dtype_attr(dtype))
-    return ops.ones(shape=ints(shape), dtype=dtype_attr(dtype))
-
-
-def full(fill_value: Expr, shape: Any = (), dtype: Any = "") -> Call:
-    """A tensor in which every element is the scalar `fill_value`."""
-    if is_dynamic(shape):
-        return ops.dyn_full(fill_value, shape, shape=None, dtype=dtype_attr(dtype))
-    return ops.full(fill_value, shape=ints(shape), dtype=dtype_attr(dtype))
-
-
-def full_like(data: Expr, fill_value: Expr) -> Call:
-    """A tensor of the type of `data` in which every element is the scalar `fill_value`."""
-    return ops.full_like(data, fill_value)
+zeros = builder(ops.zeros, dynamic={"shape": None}, dtype=REQUIRED)
+ones = builder(ops.ones, dynamic={"shape": None}, dtype=REQUIRED)
+full = builder(ops.full, dynamic={"shape": None}, shape=())
+full_like = builder(ops.full_like)
+shape_of = builder(ops.shape_of, dtype="int32")
+ndarray_size = builder(ops.ndarray_size, dtype="int32")
+one_hot = builder(ops.one_hot, dynamic={"depth": 0}, depth=REQUIRED, axis=REQUIRED, dtype=REQUIRED)
 
 
 def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = "float32") -> Call:
@@ -40,27 +24,6 @@ def arange(start: Any, stop: Any = None, step: Any = None, dtype: Any = "float32
     dtype = dtype_attr(dtype)
     bounds = start, stop, 1 if step is None else step
     return ops.arange(*[operand(bound, dtype) for bound in bounds], dtype=dtype)
-
-
-def shape_of(data: Expr, dtype: Any = "int32") -> Call:
-    """The dimensions of `data`, as a vector."""
-    return ops.shape_of(data, dtype=dtype_attr(dtype))
-
-
-def ndarray_size(data: Expr, dtype: Any = "int32") -> Call:
-    """The number of elements in `data`."""
-    return ops.ndarray_size(data, dtype=dtype_attr(dtype))
-
-
-def one_hot(
-    indices: Expr, on_value: Expr, off_value: Expr, depth: Any, axis: int, dtype: Any
-) -> Call:
-    """A new axis of `depth` places, with `on_value` at each index and `off_value` elsewhere."""
-    operands, dtype = (indices, on_value, off_value), dtype_attr(dtype)
-    if is_dynamic(depth):
-        return ops.dyn_one_hot(*operands, depth, depth=0, axis=axis, dtype=dtype)
-    (count,) = ints(depth) or (0,)
-    return ops.one_hot(*operands, depth=count, axis=axis, dtype=dtype)
 
 
 def trilu(data: Expr, k: Any, upper: bool = True) -> Call:

@@ -1,51 +1,19 @@
 """Builders for reductions and running totals."""
 
-from collections.abc import Callable
 from typing import Any
 
 from irviz.dialects.relay import ops
-from irviz.ir import Call, Expr, Op, Tuple
+from irviz.ir import Call, Expr, Tuple
 from irviz.relay.expr import TupleWrapper
-from irviz.relay.op.arguments import dtype_attr, ints, named_after
+from irviz.relay.op.arguments import ints
+from irviz.relay.op.builder import builder
 
-
-def _reduction(op: Op) -> Callable[..., Call]:
-    @named_after(op)
-    def build(data: Expr, axis: Any = None, keepdims: bool = False, exclude: bool = False) -> Call:
-        return op(data, axis=ints(axis), keepdims=keepdims, exclude=exclude)
-
-    return build
-
-
-def _position(op: Op) -> Callable[..., Call]:
-    @named_after(op)
-    def build(
-        data: Expr,
-        axis: Any = None,
-        keepdims: bool = False,
-        exclude: bool = False,
-        select_last_index: bool = False,
-    ) -> Call:
-        flags = {"keepdims": keepdims, "exclude": exclude, "select_last_index": select_last_index}
-        return op(data, axis=ints(axis), **flags)
-
-    return build
-
-
-def _running(op: Op) -> Callable[..., Call]:
-    @named_after(op)
-    def build(
-        data: Expr, axis: int | None = None, dtype: Any = None, exclusive: bool | None = None
-    ) -> Call:
-        return op(data, axis=axis, dtype=dtype_attr(dtype), exclusive=bool(exclusive))
-
-    return build
-
-
-all, any, max, min = map(_reduction, (ops.all, ops.any, ops.max, ops.min))
-mean, prod, sum = map(_reduction, (ops.mean, ops.prod, ops.sum))
-argmax, argmin = map(_position, (ops.argmax, ops.argmin))
-cumprod, cumsum = map(_running, (ops.cumprod, ops.cumsum))
+all, any, max, min = map(builder, (ops.all, ops.any, ops.max, ops.min))
+mean, prod, sum = map(builder, (ops.mean, ops.prod, ops.sum))
+argmax = builder(ops.argmax, "data axis keepdims exclude select_last_index")
+argmin = builder(ops.argmin, "data axis keepdims exclude select_last_index")
+cumprod = builder(ops.cumprod, dtype=None, exclusive=None)
+cumsum = builder(ops.cumsum, dtype=None, exclusive=None)
 
 
 def variance(

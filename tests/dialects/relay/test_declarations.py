@@ -27,7 +27,7 @@ def names_and_defaults(entries):
 
 
 def test_there_are_no_other_ops():
-    declared = {getattr(ops, name).name for name in dir(ops) if name not in ops.__all__}
+    declared = {getattr(ops, name).name for name in dir(ops)}
     beyond_the_table = {"annotation.stop_fusion", "contrib_reverse_reshape"}
     assert declared == {row["name"] for row in TABLE} | beyond_the_table
 

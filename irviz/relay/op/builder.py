@@ -1,0 +1,61 @@
+"""Makes TVM's builder for an op from the op's declaration."""
+
+import inspect
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+from irviz.ir import Call, Op, get_op
+from irviz.ir.operator import Param
+from irviz.relay.op.arguments import dtype_attr, full_padding, ints, is_dynamic, plain, tuple_of
+
+
+def builder(
+    op: Op, order: str = "", *, dynamic: Mapping[str, Any] | None = None, **defaults: Any
+) -> Callable[..., Call]:
+    """A function of the op's operands and then its attributes, which takes what TVM's takes.
+
+    `order` names the parameters and `defaults` has their defaults, where TVM's differ. `dynamic`
+    names the attribute for which an expression gives the `dyn.` op, with what it is set to there.
+    """
+    operands = {param.name: param for param in op.operands or ()}
+    declared = operands | {param.name: param for param in op.attrs or ()}
+    # A lone number stands for one on each axis of a window.
+    count = len(declared["strides"].default) if "strides" in declared else 1
+    readers = {name: _reader(param, count) for name, param in declared.items()}
+    if "output_padding" in declared and count == 1:
+        readers["padding"] = ints  # TVM spells out both sides for every op but conv1d_transpose.
+    parameter = partial(inspect.Parameter, kind=inspect.Parameter.POSITIONAL_OR_KEYWORD)
+    defaults = {name: param.default for name, param in declared.items()} | defaults
+    signature = inspect.Signature(
+        [parameter(n, default=defaults[n]) for n in order.split() or declared]
+    )
+
+    def build(*args: Any, **named: Any) -> Call:
+        try:
+            given = defaults | signature.bind(*args, **named).arguments
+        except TypeError as error:
+            raise TypeError(f"{build.__name__}{signature}: {error}") from None
+        later = {name: given.pop(name) for name in dynamic or () if is_dynamic(given[name])}
+        attrs = {name: readers[name](value) for name, value in given.items()}
+        inputs = [attrs.pop(name) for name in operands]
+        if dynamic and later:
+            return get_op(f"dyn.{op.name}")(*inputs, *later.values(), **attrs, **dynamic)
+        return op(*inputs, **attrs)
+
+    build.__name__ = build.__qualname__ = op.name.rpartition(".")[2]
+    build.__doc__, vars(build)["__signature__"] = op.doc, signature
+    return build
+
+
+def _reader(param: Param, count: int) -> Callable[[Any], Any]:
+    if param.name == "padding":
+        return partial(full_padding, count=count)
+    if param.kind.startswith("tuple[int"):
+        return partial(ints, count=count)
+    if param.kind.startswith("tuple[tuple"):
+        return lambda pairs: tuple(map(ints, pairs))
+    if param.name.endswith("dtype"):
+        return dtype_attr
+    by_kind: dict[str, Callable[[Any], Any]] = {"TupleType": tuple_of, "bool": bool, "int": plain}
+    return by_kind.get(param.kind, lambda value: value)
