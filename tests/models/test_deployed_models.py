@@ -69,30 +69,42 @@ def assert_close(actual, expected, name):
         np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, err_msg=name)
 
 
-def assert_same_output(model, actual, expected):
-    if rounds_its_values(model):
-        assert np.corrcoef(actual.ravel(), expected.ravel())[0, 1] > 0.995
-    else:
-        assert_close(actual, expected, "the output")
-
-
 def test_every_value_has_the_type_of_onnx_runtimes(model):
     types, sizes = irviz.types(model.module), sizes_of(model)
     for name, value in model.reference.items():
         assert substitute_dims(types[name], sizes) == irviz.ir.TensorType(value.shape, value.dtype)
 
 
-def test_every_value_is_onnx_runtimes(model):
+def one_of_each_op(model):
+    return {node.op_type: node for node in nodes_of(model)}.values()
+
+
+def assert_computed_alone(model, node):
+    given = {name: model.reference[name] for name in fed_to(model, node)}
+    piece = irviz.extract(model.module, outputs_of(model, node), inputs=list(given))
+    values = irviz.values(piece, given, fallback=False)
+    for name in outputs_of(model, node):
+        assert_close(values[name], model.reference[name], name)
+
+
+def test_it_computes_what_onnx_runtime_does(model):
     values = irviz.values(model.module, model.feed, fallback=False)
+    if not rounds_its_values(model):
+        for name, expected in model.reference.items():
+            assert_close(values[name], expected, name)
+        return
     output = model.proto.graph.output[0].name
-    assert_same_output(model, values[output], model.reference[output])
+    assert np.corrcoef(values[output].ravel(), model.reference[output].ravel())[0, 1] > 0.995
+    for node in one_of_each_op(model):
+        assert_computed_alone(model, node)
+
+
+@pytest.mark.slow
+def test_every_node_of_a_model_that_rounds_is_right_on_onnx_runtimes_operands(model):
+    if not rounds_its_values(model):
+        pytest.skip("its whole run is compared")
     for node in nodes_of(model):
-        if rounds_its_values(model):
-            given = {name: model.reference[name] for name in fed_to(model, node)}
-            piece = irviz.extract(model.module, outputs_of(model, node), inputs=list(given))
-            values = irviz.values(piece, given, fallback=False)
-        for name in outputs_of(model, node):
-            assert_close(values[name], model.reference[name], name)
+        assert_computed_alone(model, node)
 
 
 def test_it_becomes_static(model, tmp_path):
@@ -130,7 +142,7 @@ def assert_cut_runs(model, outputs, inputs, path):
 
 
 def test_a_node_of_each_op_can_be_cut_out(model, tmp_path):
-    for node in {node.op_type: node for node in nodes_of(model)}.values():
+    for node in one_of_each_op(model):
         assert_cut_runs(model, outputs_of(model, node), fed_to(model, node), tmp_path / "cut.onnx")
 
 
