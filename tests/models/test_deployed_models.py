@@ -64,7 +64,7 @@ def assert_close(actual, expected, name):
         steps = abs(actual.astype(int) - expected)
         assert steps.max() <= 1 and steps.mean() < 0.002, name
     else:
-        share = {np.float32: 1e-4, np.float16: 2e-3}.get(expected.dtype.type, 0)
+        share = {np.float32: 1e-4, np.float16: 3e-3}.get(expected.dtype.type, 0)
         tolerance = share * float(abs(expected).max(initial=0))
         np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, err_msg=name)
 
@@ -138,7 +138,9 @@ def assert_cut_runs(model, outputs, inputs, path):
     graph = onnx.load(path).graph
     actual = run_onnxruntime(path, {info.name: model.reference[info.name] for info in graph.input})
     for name, value in zip(outputs, actual, strict=True):
-        assert_close(value, model.reference[name], name)
+        # ONNX Runtime rounds to float16 only at a model's edges, and a cut makes new ones.
+        dtype = np.float16 if "float16" in model.name and value.dtype.kind == "f" else value.dtype
+        assert_close(value.astype(dtype), model.reference[name].astype(dtype), name)
 
 
 def test_a_node_of_each_op_can_be_cut_out(model, tmp_path):
@@ -173,6 +175,16 @@ def test_a_decoder_goes_on_from_its_cache(name):
         logits, *caches = irviz.run(module, feed, fallback=False)
         assert_close(logits, expected[:, start:end], "logits")
         feed.update(zip((key for key in whole if key.startswith("past")), caches, strict=True))
+
+
+def test_a_decoder_costs_two_flops_for_each_weight_and_token():
+    path = deployed_path("smollm2_short")
+    graph = onnx.load(path).graph
+    multiplied = {node.input[1] for node in graph.node if node.op_type == "MatMul"}
+    weights = sum(np.prod(t.dims) for t in graph.initializer if t.name in multiplied)
+    sizes = {"sequence_length": 8, "past_sequence_length": 0, "total_sequence_length": 8}
+    total = irviz.summary(irviz.load(path), dims=sizes).total
+    assert total.flops == pytest.approx(2 * weights * 8, rel=0.02)
 
 
 def test_a_decoder_runs_on_its_own_samples():

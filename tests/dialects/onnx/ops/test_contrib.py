@@ -11,6 +11,7 @@ import pytest
 from onnxruntime.capi import _pybind_state
 
 import irviz
+from irviz import relay
 from irviz.analysis.inference import infer
 from irviz.dialects.onnx.ops import declaration_of
 from irviz.dialects.onnx.ops.contrib import nchwc
@@ -33,6 +34,7 @@ ONE_OF_EACH = list({op_type_of(case): case for case in COMPUTED}.values())
 ON_FLOATS = [
     case for case in ONE_OF_EACH if case.feed["x0"].dtype == np.float32 and case.feed["x0"].ndim
 ]
+DECOMPOSED = [case for case in ONE_OF_EACH if declaration_of(op_type_of(case)).decompose]
 
 
 @cache
@@ -117,6 +119,28 @@ def test_in_float64(case):
     expected, actual = expected_of(case), run_and_check_types(*in_dtype(case, np.float64))
     assert_close(actual, expected)
     assert actual[0].dtype == (np.float64 if expected[0].dtype.kind == "f" else expected[0].dtype)
+
+
+@pytest.mark.parametrize("case", ON_FLOATS, ids=str)
+def test_in_float16_it_is_rounded_once(case):
+    if declaration_of(op_type_of(case)).family is Family.QUANTIZATION:
+        pytest.skip("it divides in the dtype of its scale")
+    expected_of(case)
+    model, feed = in_dtype(case, np.float16)
+    wide = {k: v.astype(np.float32) if v.dtype == np.float16 else v for k, v in feed.items()}
+    actual = run_and_check_types(model, feed)
+    assert actual[0].dtype == np.float16
+    np.testing.assert_allclose(actual[0], run_onnxruntime(case.fed()[0], wide)[0], 6e-4, 1e-5)
+
+
+@pytest.mark.parametrize("case", DECOMPOSED, ids=str)
+def test_from_onnx_gives_relay_ops_that_save_again(case, tmp_path):
+    expected, (model, feed) = expected_of(case), case.fed()
+    module, params = relay.frontend.from_onnx(model)
+    assert "onnx." not in str(module)
+    irviz.save(module, tmp_path / "again.onnx")
+    weights = {name: value.numpy() for name, value in params.items()}
+    assert_close(irviz.run(module, feed | weights, fallback=False), expected)
 
 
 @pytest.mark.parametrize("case", DECLINED, ids=str)
