@@ -49,6 +49,10 @@ BASE = "(float[4] x, float[4] z) => (a, b) { a = Relu(x) b = Tanh(x) }"
             BASE.replace("(a, b)", "(b, a)"),
             ["the output 'a' moved from place 0 to 1", "the output 'b' moved from place 1 to 0"],
         ),
+        (
+            "(float[4] x, float[4] z) => (a, b) { b = Relu(x) a = Tanh(x) }",
+            ["the output 'a' is now what 'b' was", "the output 'b' is now what 'a' was"],
+        ),
         (BASE.replace("(a, b)", "(b)"), ["the output 'a' is gone"]),
         (BASE.replace("(a, b)", "(a, b, x)"), ["the output 'x' is new"]),
         (BASE.replace(", float[4] z", ""), ["the input 'z' is gone"]),

@@ -19,18 +19,15 @@ def interface_changes(old: Function, new: Function, partners: Partners) -> Itera
     before, after = _outputs(old), _outputs(new)
     old_names, new_names = ([_name(node) for node in side] for side in (before, after))
     old_places, new_places = _places(old_names), _places(new_names)
-    is_resized = len(before) != len(after)
     for place, (name, node) in enumerate(zip(old_names, before, strict=True)):
-        if name not in new_places:
+        now = place if name and name in new_names[place : place + 1] else new_places.get(name)
+        if now is None:
             if name and len(after) < len(before):
                 yield f"the output {name!r} is gone"
-        elif name not in new_names[place : place + 1]:
-            now = new_places[name]
-            heir = _name(partners.old_of.get(after[now], node))
-            if heir != name and heir in old_places:
-                yield f"the output {name!r} is now what {heir!r} was"
-            elif not is_resized:
-                yield f"the output {name!r} moved from place {place} to {now}"
+        elif (heir := _name(partners.old_of.get(after[now], node))) != name and heir in old_places:
+            yield f"the output {name!r} is now what {heir!r} was"
+        elif now != place and len(before) == len(after):
+            yield f"the output {name!r} moved from place {place} to {now}"
     if len(after) > len(before):
         yield from (f"the output {n!r} is new" for n in new_places if n not in old_places)
 
