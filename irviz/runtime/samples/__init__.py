@@ -24,9 +24,15 @@ _TELLING = (
 _SPARE = (_STEP, Flavour(flags=(False, True), integers=(1, 9), is_positive=True))
 
 
-def sample_sizes(module: IRModule, *, function: str = "main") -> dict[str, int]:
-    """The size that the samples give each dimension that `dims=` can set, named or not."""
-    return choose_sizes(Signature(module, function), Sizing(), None)
+def sample_sizes(
+    module: IRModule,
+    *,
+    function: str = "main",
+    dims: Mapping[str, int] | None = None,
+    preferred: Mapping[str, int] | None = None,
+) -> dict[str, int]:
+    """The size that samples give each open dimension. `preferred` ones hold if they suit `dims`."""
+    return choose_sizes(Signature(module, function), Sizing(preferred=preferred or {}), dims)
 
 
 def sample_inputs(

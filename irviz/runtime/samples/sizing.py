@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from irviz.analysis.sizes import BATCH, IMAGE_SIDE, LENGTH, checked_dims, usual_sizes
 from irviz.ir import ANY, Dim, SymbolicDim, TensorType
@@ -13,7 +13,10 @@ from irviz.runtime.samples.roles import Role, Signature
 
 @dataclass(frozen=True)
 class Sizing:
-    """The size wanted for each kind of dimension. A decoder's `new` tokens are else a `length`."""
+    """The size wanted for each kind of dimension. A decoder's `new` tokens are else a `length`.
+
+    `preferred` has sizes by name, which give way only to `dims` and to the graph.
+    """
 
     batch: int = BATCH
     length: int = LENGTH
@@ -21,6 +24,7 @@ class Sizing:
     past: int = LENGTH
     new: int | None = None
     are_distinct: bool = False
+    preferred: Mapping[str, int] = field(default_factory=dict)
 
 
 def choose_sizes(
@@ -30,7 +34,7 @@ def choose_sizes(
     usual = usual_sizes(signature.types.values())
     given = checked_dims(dims, usual)
     # A short total leaves no room for the usual number of new tokens.
-    for attempt in (sizing, replace(sizing, new=1)):
+    for attempt in (sizing, replace(sizing, new=1, preferred={})):
         sizes = _solved(signature, _wanted(signature, usual, attempt), usual, given)
         if min(sizes.values(), default=0) >= 0:
             return sizes
@@ -58,7 +62,7 @@ def _wanted(signature: Signature, usual: Mapping[str, int], sizing: Sizing) -> d
         new = sizing.length if sizing.new is None else sizing.new
         wanted |= dict.fromkeys(symbols_in(decoder.new), new)
         wanted |= {name: sizing.past for past in decoder.pasts for name in symbols_in(past)}
-    return wanted
+    return {name: sizing.preferred.get(name, size) for name, size in wanted.items()}
 
 
 def _solved(

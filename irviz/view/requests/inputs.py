@@ -1,5 +1,6 @@
 """Requests about the inputs."""
 
+from irviz.runtime.samples import sample_sizes
 from irviz.runtime.value import type_of
 from irviz.view.labels import type_label
 from irviz.view.messages import BadRequestError, Reply, integer
@@ -28,6 +29,12 @@ def draw_samples(request: Request) -> Reply:
     if not isinstance(dims, dict | None):
         raise BadRequestError("'dims' must map names to sizes")
     seed = integer(request.message, "seed", default=request.evaluation.seed)
+    if dims:
+        # The panel sends every size, and those that were not edited must follow those that were.
+        last = request.evaluation.subjects[-1]
+        shown = request.evaluation.sizes(last)
+        edited = {name: size for name, size in dims.items() if (name, size) not in shown.items()}
+        dims = sample_sizes(last.module, function=last.function, dims=edited, preferred=shown)
     request.handler.use(request.evaluation.with_samples(dims, seed))
     request.handler.on_inputs()
     return Reply({})
