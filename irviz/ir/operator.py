@@ -74,6 +74,7 @@ class Op:
         data, or it is control flow, or it works on strings or sequences.
     check: from the operands' values to nothing; raises RunError for what the kernel would let pass
         in silence, such as an index out of range.
+    operand_names: what its standard calls the operands. A sample of one goes by that name too.
     index_bound: from operand types to `{operand: n}`, for operands that index a table of n rows.
     is_random: never folded or merged. The kernel gets one more keyword, `node_seed`, whose low
         32 bits tell nodes apart, and whose others the trips of the loops around it.
@@ -102,6 +103,7 @@ class Op:
     shape_operands: tuple[int, ...] = field(default=(), compare=False)
     eager: bool = field(default=False, compare=False)
     check: Callable[..., None] | None = field(default=None, compare=False)
+    operand_names: tuple[str, ...] = field(default=(), compare=False)
     index_bound: Callable[..., Mapping[int, Any]] | None = field(default=None, compare=False)
     is_random: bool = field(default=False, compare=False)
     random_switch: int | None = field(default=None, compare=False)

@@ -162,3 +162,18 @@ def test_a_merged_decoder_uses_its_cache_unless_that_is_empty():
     for feed in feeds:
         assert feed["past_encoder_key"].shape == feed["encoded"].shape
         in_onnx_runtime(proto, feed)
+
+
+@pytest.mark.parametrize("names", ["q past_key past_value seqlens_k total_length", "a b c d e"])
+def test_grouped_query_attention_gets_lengths_that_suit_its_cache(names):
+    q, key, value, last, total = names.split()
+    proto = onnx.parser.parse_model(f"""<ir_version: 9, opset_import: ["": 17, "com.microsoft": 1]>
+    g (float[?,?,16] {q}, float[?,1,?,16] {key}, float[?,1,?,16] {value}, int32[?] {last},
+        int32 {total}) => (y, keys, values) {{
+        y, keys, values = com.microsoft.GroupQueryAttention<num_heads=1, kv_num_heads=1>(
+            {q}, {q}, {q}, {key}, {value}, {last}, {total}) }}""")
+    feeds = telling_samples(irviz.load(proto))
+    lengths = [(feed[total].item(), feed[last].tolist()) for feed in feeds]
+    assert lengths == [(32, [31]), (7, [6, 6, 6]), (6, [5, 5])]
+    for feed in feeds:
+        assert in_onnx_runtime(proto, feed)[1].shape[2] == feed[total]

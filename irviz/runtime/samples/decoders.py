@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from irviz.ir import Dim, SymbolicDim, TensorType, Type
 from irviz.ir.dims import symbols_in
 
-_CACHE = re.compile("past|cache", re.IGNORECASE)
 OF_ENCODER = re.compile("encoder|cross", re.IGNORECASE)
 
 
@@ -20,10 +19,12 @@ class Decoder:
     new: Dim
 
 
-def find_decoder(inputs: Mapping[str, Type], results: Sequence[TensorType]) -> Decoder | None:
+def find_decoder(
+    inputs: Mapping[str, Type], results: Sequence[TensorType], called_caches: Sequence[str]
+) -> Decoder | None:
     """A cache comes back as a result, longer on one axis. Failing that, its name gives it away."""
     shapes = {n: t.shape for n, t in inputs.items() if isinstance(t, TensorType) and t.known_shape}
-    named = [name for name, shape in shapes.items() if len(shape) > 2 and _CACHE.search(name)]
+    named = [name for name in called_caches if len(shapes.get(name, ())) > 2]
     grown = {
         name: (past, longer - past)
         for name in named or shapes

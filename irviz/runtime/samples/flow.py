@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeVar
 
 from irviz.analysis.inference import Inference
 from irviz.ir import (
@@ -23,16 +24,21 @@ from irviz.ir.errors import TypeRuleError
 from irviz.ir.facts import NOTHING_KNOWN
 from irviz.ir.traits import Family, Trait
 
+_Use = TypeVar("_Use")
 _KEEPS_ELEMENTS = Trait.MOVES_ELEMENTS | Trait.ONLY_LAYOUT | Trait.CASTS
 
 
 class Flow:
-    """The nodes that end up as indices, in a mask or in a condition, inside bodies too."""
+    """The nodes that end up as indices, in a mask or in a condition, inside bodies too.
+
+    `names` has what ops call the operands that a node ends up as.
+    """
 
     def __init__(self, module: IRModule, inference: Inference) -> None:
         self._module, self._inference = module, inference
         self._bound_to: defaultdict[Expr, list[Expr]] = defaultdict(list)
         indices: defaultdict[Dim, list[Expr]] = defaultdict(list)
+        operands: defaultdict[str, list[Expr]] = defaultdict(list)
         scores: list[Expr] = []
         conditions: list[Expr] = []
         for node in post_order(module.functions.values()):
@@ -43,19 +49,25 @@ class Flow:
             if isinstance(node, Call) and isinstance(node.op, Op) and node in inference.facts:
                 for operand, rows in self._index_bounds(node, node.op).items():
                     indices[rows].append(node.args[operand])
+                for name, arg in zip(node.op.operand_names, node.args, strict=False):
+                    operands[name].append(arg)
                 if Trait.IGNORES_MINUS_INF in node.op.traits:
                     scores += node.args
                 if node.op.family is Family.CONTROL:
                     conditions += (a for a in node.args if is_single(self._type(a), "bool"))
-        self.bounds: dict[Expr, list[Dim]] = {}
-        for rows, nodes in indices.items():
-            for node in post_order(nodes, children=self._moved_from):
-                self.bounds.setdefault(node, []).append(rows)
+        self.bounds, self.names = self._traced(indices), self._traced(operands)
         self.conditions = set(post_order(conditions, children=self._made_from))
         # Integers that go element by element into a product's scores can only be there to mask.
         sources = post_order(scores, children=self._made_from)
         is_attention = any(_family(node) is Family.LINEAR for node in sources)
         self.masks = set(sources) if is_attention else set()
+
+    def _traced(self, uses: Mapping[_Use, list[Expr]]) -> dict[Expr, list[_Use]]:
+        found: dict[Expr, list[_Use]] = {}
+        for use, nodes in uses.items():
+            for node in post_order(nodes, children=self._moved_from):
+                found.setdefault(node, []).append(use)
+        return found
 
     def _type(self, node: Expr) -> Type:
         return self._inference.facts.get(node, NOTHING_KNOWN).type

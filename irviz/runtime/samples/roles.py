@@ -48,6 +48,7 @@ _DECODER_NAMES = {
     r"total\w*len(gth)?s?$": Role.TOTAL_LENGTH,
     r"past\w*len(gth)?s?$": Role.PAST_LENGTH,
 }
+_CACHE = "past|(?<!cos_)(?<!sin_)cache"
 _POSITIONS = r"(position_?ids|cache_position|^positions)$"
 
 
@@ -70,8 +71,10 @@ class Signature:
             inference.assume(param, Fact.of(self.types[name], name in self._flags or None))
         with noting_equalities() as self.equalities:
             results = tensor_types_in(inference.type(body))
-        self.decoder = find_decoder(self.types, results)
         flow = Flow(module, inference)
+        self._names = {n: "\n".join([n, *flow.names.get(p, ())]) for n, p in params.items()}
+        caches = [name for name, names in self._names.items() if _has(names, _CACHE)]
+        self.decoder = find_decoder(self.types, results, caches)
         self.bounds = {name: flow.bounds[p] for name, p in params.items() if p in flow.bounds}
         self.roles = {name: self._role(name, param, flow) for name, param in params.items()}
 
@@ -82,9 +85,9 @@ class Signature:
             return Role.CACHE_FLAG if is_for_cache else Role.FLAG
         if any(is_float(tensor.dtype) for tensor in tensor_types_in(type_)):
             return Role.INDEX if name in self.bounds else _named(name, _FLOAT_NAMES) or Role.REAL
-        if self.decoder and (role := _named(name, _DECODER_NAMES)):
+        if self.decoder and (role := _named(self._names[name], _DECODER_NAMES)):
             return role
-        if re.search(_POSITIONS, name, re.IGNORECASE):
+        if _has(self._names[name], _POSITIONS):
             return Role.POSITIONS
         if name in self.bounds:
             return Role.INDEX
@@ -97,4 +100,9 @@ class Signature:
 
 
 def _named(name: str, roles: dict[str, Role]) -> Role | None:
-    return next((r for word, r in roles.items() if re.search(word, name, re.IGNORECASE)), None)
+    return next((r for word, r in roles.items() if _has(name, word)), None)
+
+
+def _has(names: str, word: str) -> bool:
+    """`names` are one a line."""
+    return re.search(word, names, re.IGNORECASE | re.MULTILINE) is not None

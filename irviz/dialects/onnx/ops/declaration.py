@@ -114,6 +114,7 @@ class Declaration:
             is_random=self.is_random and has_kernel,
             random_switch=self.random_switch,
             check=self._checked if self.check else None,
+            operand_names=tuple(each.name for each in schema_of(self.op_type, None).inputs),
             index_bound=self._bounded if self.index_bound else None,
             family=self.family,
             traits=self.traits,
