@@ -68,20 +68,23 @@ class Evaluation:
 
     def sizes(self, subject: Subject) -> dict[str, int]:
         """A subject's open dimensions: by the inputs, another version, or else the samples."""
-        sizes = runtime.sample_sizes(subject.module, function=subject.function)
+        types = {name: with_named_dims(name, type_) for name, type_ in subject.input_types.items()}
+        sizes: dict[str, int] = {}
         known = self.subjects[-1].input_types | {
             name: type_of(value)
             for name, value in self.inputs.items()
             if isinstance(value, np.ndarray)
         }
-        for name, type_ in subject.input_types.items():
-            declared, actual = with_named_dims(name, type_), known.get(name)
+        for name, declared in types.items():
+            actual = known.get(name)
             if isinstance(declared, TensorType) and isinstance(actual, TensorType):
                 pairs = zip(declared.known_shape or (), actual.known_shape or (), strict=False)
                 for dim, size in pairs:
                     if isinstance(dim, SymbolicDim) and dim.name and isinstance(size, int):
                         sizes[dim.name] = size
-        return sizes
+        if sizes.keys() >= set(dimension_names(types.values())):
+            return sizes
+        return runtime.sample_sizes(subject.module, function=subject.function) | sizes
 
     def _checked(self, feed: Mapping[str, Any]) -> dict[str, Value]:
         checked: dict[str, Value] = {}

@@ -225,10 +225,8 @@ def test_a_node_in_a_called_function_shows_its_last_call():
 
 
 def test_the_sizes_that_were_not_edited_follow_the_one_that_was():
-    page = Page(
-        relay.parse("""fn (%a: Tensor[(n), int32], %b: Tensor[(k), int32], %c: Tensor[(m), int32]) {
-            %0 = (%a, %b); %1 = concatenate(%0); add(%1, %c) }""")
-    )
+    a, b, c = (relay.var(name, shape=(2, irviz.te.var(name))) for name in "nkm")
+    page = Page(relay.concatenate([a, b], axis=1) + c)
     for edit in ({"n": 3}, {"k": 4}):
         page.ask("sample", dims=page.ask("inputs")["dims"] | edit)
     assert page.ask("inputs")["dims"] == {"n": 3, "k": 4, "m": 7}
