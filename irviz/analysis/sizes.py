@@ -12,6 +12,7 @@ from irviz.ir.wording import listed
 
 # What a dimension counts as when nobody sizes it: in a total of costs, and in a sample.
 UNIT, BATCH, LENGTH, IMAGE_SIDE = 1, 1, 16, 224
+_COLOURS = 3
 _MAX_SIZE = 2**63 - 1
 
 
@@ -35,7 +36,8 @@ def usual_sizes(types: Iterable[Type]) -> dict[str, int]:
     sizes: dict[str, int] = {}
     for tensor in (tensor for type_ in types for tensor in tensor_types_in(type_)):
         for axis, dim in enumerate(tensor.known_shape or ()):
-            size = BATCH if axis == 0 else IMAGE_SIDE if tensor.rank == 4 and axis > 1 else LENGTH
+            is_side = tensor.rank == 4 and (axis > 1 or tensor.shape[3] == _COLOURS)
+            size = BATCH if axis == 0 else IMAGE_SIDE if is_side else LENGTH
             sizes |= {name: size for name in sorted(symbols_in(dim)) if name not in sizes}
     return sizes
 

@@ -81,6 +81,8 @@ def test_an_image_keeps_its_usual_size():
         model("(float[n,3,h,w] x, float[n,1,h,w] mask) => (float[] y) {y=Mul(x,mask)}")
     )
     assert sample_sizes(mod) == {"n": 1, "h": 224, "w": 224}
+    channels_last = irviz.load(model("(uint8[n,h,w,3] x) => (y) { y = Identity(x) }"))
+    assert sample_sizes(channels_last) == {"n": 1, "h": 224, "w": 224}
 
 
 def decoder(*, names=("ids", "attention_mask", "position_ids", "past"), dims="bsPT", cut="mask"):
