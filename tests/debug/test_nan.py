@@ -57,6 +57,8 @@ def test_the_culprit_is_the_one_whose_elements_spoil_the_output(body, culprit):
     "rest",
     [
         "y = ArgMax(a)",
+        "y = NonZero(a)",
+        "v, y = TopK(a, first)",
         "y = Cast<to=7>(a)",
         "y = Greater(a, big)",
         "i = Cast<to=7>(a) f = Cast<to=1>(i) y = ReduceMean(f)",

@@ -34,7 +34,10 @@ def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | Non
     tracker, result = _track(module, values)
     if harmful := tracker.harmful | tracker.taints_in(result):
         worst = min(harmful)
-        return _finding(values, tracker.faults[worst.fault], worst.is_finite)
+        remark = "; what comes of it is finite, but may be wrong" if worst.is_finite else ""
+        if isinstance(result, Failure):
+            remark = "; not every output could be computed"
+        return _finding(values, tracker.faults[worst.fault], remark)
     if isinstance(result, Failure):
         raise reported(result, module)
     if any(minus_inf(tensor).any() for tensor in tensors_in(result)):
@@ -82,16 +85,15 @@ def _track(module: IRModule, values: runtime.Values) -> tuple[Tracker, Value]:
     return tracker, live[stepper.result]
 
 
-def _finding(values: runtime.Values, fault: Outbreak, is_finite: bool) -> Finding:
+def _finding(values: runtime.Values, fault: Outbreak, remark: str) -> Finding:
     module, node = values.module, fault.place.node
     names = sorted(dict(module.items()), key=lambda name: name != "main")
     function = next(name for name in names if node in text.number(module, name).ids)
     ids = text.number(module, function).ids
-    reason = _reason(fault, ids) + "; what comes of it is finite, but may be wrong" * is_finite
     return Finding(
         ids[node],
         name_of(node, ids[node]),
-        reason,
+        _reason(fault, ids) + remark,
         text.locate(node, module),
         partial(_reproducer, values, fault),
         trips=fault.place.trips,

@@ -81,7 +81,7 @@ class Probe:
         if self._op.family is Family.ELEMENTWISE or Trait.CASTS in self._op.traits:
             for mask in masks.values():
                 changed = [each | mask if each.shape == mask.shape else each for each in changed]
-        return changed if any(map(np.any, changed)) else [~each for each in changed]
+        return [each if each.any() else ~each for each in changed]
 
     @property
     def is_test(self) -> bool:
@@ -99,7 +99,8 @@ class Probe:
     @property
     def _selects(self) -> bool:
         is_choice = self._op.family is Family.ELEMENTWISE and len(self.operands) == 3
-        return is_choice or self._op.family in (Family.LAYOUT, Family.INDEXING)
+        keeps_dtype = self.results[0].dtype in [each.dtype for each in tensors_in(self.operands)]
+        return keeps_dtype and (is_choice or self._op.family in (Family.LAYOUT, Family.INDEXING))
 
     def _results_with(self, change: Callable[[Array], Array]) -> list[Array] | None:
         results = list(tensors_in(self.run(map_arrays(list(self.operands), change))))

@@ -106,7 +106,7 @@ class Tracker(Watcher):
             self.harmful |= self.taints_in(read)
             return result
         taints, tensors = sorted(self.taints_in(read)), list(tensors_in(result))
-        if not taints and not any(not_finite(tensor).any() for tensor in tensors):
+        if not tensors or (not taints and not any(not_finite(tensor).any() for tensor in tensors)):
             return result
         probe = Probe(call, run, operands, tensors)
         plain = probe.without_specials()
