@@ -234,12 +234,7 @@ def _with_needed_globals(main: Function, module: IRModule) -> IRModule:
         for name, function in module.items()
         if name in names
     }
-    piece = IRModule()
-    for name, function in (functions | {"main": main}).items():
-        renamed_function = substitute(function, renamed) if renamed else function
-        assert isinstance(renamed_function, Function)
-        piece[name] = renamed_function
-    return piece
+    return IRModule({n: substitute(f, renamed) for n, f in (functions | {"main": main}).items()})
 
 
 def _as_list(keys: Keys) -> list[int | str]:

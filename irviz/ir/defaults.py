@@ -22,7 +22,6 @@ def frozen(function: Function, names: Set[str]) -> Function:
             constant = Constant(default.tensor.marked(is_default=False))
             constants[default] = constant.with_origin(default.origin._replace(span=span))
     result = substitute(function, constants) if constants else function
-    assert isinstance(result, Function)
     if names and (source := result.span):
         return result.replace(span=replace(source, frozen_inputs=source.frozen_inputs.union(names)))
     return result

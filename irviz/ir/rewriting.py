@@ -1,29 +1,34 @@
 """The rewrite engine. It owns traversal, sharing, source names and the record of origins."""
 
 from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
 from irviz.ir.expr import Expr, Function
 from irviz.ir.provenance import Rewrite
 from irviz.ir.traversal import post_order
 
+# A function stays a function.
+Root = TypeVar("Root", Function, Expr)
 
-def transform(root: Expr, visit: Callable[[Expr, Expr], Expr]) -> Expr:
+
+def transform(root: Root, visit: Callable[[Expr, Expr], Expr]) -> Root:
     """Rebuild `root` from the operands up, replacing each node by `visit(old, new)`.
 
     `new` is `old` over its rewritten operands, and `old` itself if none of them changed.
     """
     # Most rewrites leave most nodes alone, and a table of them all would outgrow the CPU's cache.
-    changed: dict[Expr, Expr] = {}
+    changed: dict[Expr, Any] = {}
     for old in post_order(root):
         new = old.with_children([changed.get(c, c) for c in old.children]) if changed else old
         if (result := Rewrite(old).run(visit, old, new)) is not old:
             changed[old] = result
-    return changed.get(root, root)
+    result: Root = changed.get(root, root)
+    return result
 
 
-def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
+def substitute(root: Root, replacements: Mapping[Expr, Expr]) -> Root:
     """`root` with the given nodes replaced. A replaced parameter leaves its function's list."""
-    done = dict(replacements)
+    done: dict[Expr, Any] = dict(replacements)
     for old in post_order(root, skip=replacements):
         if isinstance(old, Function) and any(param in replacements for param in old.params):
             done[old] = old.replace(
@@ -33,4 +38,5 @@ def substitute(root: Expr, replacements: Mapping[Expr, Expr]) -> Expr:
             )
         else:
             done[old] = old.with_children([done[child] for child in old.children])
-    return done[root]
+    result: Root = done[root]
+    return result

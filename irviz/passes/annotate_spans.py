@@ -1,7 +1,8 @@
 """AnnotateSpans: point each expression at its line in the module's text."""
 
 from irviz import text
-from irviz.ir import Expr, Function, IRModule, Span, post_order
+from irviz.ir import Expr, Function, IRModule, Span
+from irviz.ir.rewriting import transform
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.manager import ModulePass, Pass, built_in
 from irviz.passes.typed_results import typed_result
@@ -30,10 +31,7 @@ def _annotate(module: IRModule, context: PassContext) -> IRModule:
 
 
 def _with_spans(function: Function, spans: dict[Expr, Span]) -> Function:
-    done: dict[Expr, Expr] = {}
-    for node in post_order(function):
-        new = node.with_children([done[child] for child in node.children])
-        done[node] = new.with_span(spans[node]) if node in spans and node.span is None else new
-    result = done[function]
-    assert isinstance(result, Function)
-    return result
+    unplaced = {node: span for node, span in spans.items() if node.span is None}
+    return transform(
+        function, lambda old, new: new.with_span(unplaced[old]) if old in unplaced else new
+    )

@@ -29,9 +29,7 @@ def bind_params_by_name(func: Function, params: Mapping[str, Any]) -> Function:
             if counts[param.name_hint] > 1:
                 raise InputError(f"several parameters are called {param.name_hint!r}")
             constants[param] = _constant(param, params[param.name_hint])
-    bound = substitute(func, constants)
-    assert isinstance(bound, Function)
-    return bound
+    return substitute(func, constants)
 
 
 def _constant(param: Var, value: Any) -> Constant:

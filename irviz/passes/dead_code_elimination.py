@@ -29,7 +29,7 @@ def _eliminate(function: Function, inline_once: bool) -> Expr:
     order = post_order(function)
     result: Expr = function
     if values := checked_let_values(order):
-        if (separated := with_own_parameters(function, order)) is not function:
+        if (separated := with_own_parameters(function)) is not function:
             return _eliminate(separated, inline_once)
         kept = _used(function, values, times=2 if inline_once else 1)
         result = without_lets(order, values, lambda variable, _: variable in kept)

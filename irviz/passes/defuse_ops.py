@@ -18,9 +18,7 @@ def DefuseOps() -> Pass:
 
 
 def _defuse(function: Function, module: object) -> Expr:
-    order = post_order(function)
-    if (separated := with_own_parameters(function, order)) is not function:
-        return _defuse(separated, module)
+    order = post_order(with_own_parameters(function))
     copier = Copier()
 
     def inline(old: Expr, new: Expr) -> Expr:

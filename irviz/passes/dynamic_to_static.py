@@ -29,14 +29,14 @@ def DynamicToStatic() -> Pass:
     return for_each_function(
         "DynamicToStatic",
         2,
-        lambda function, module: StaticSweep(module).rewrite(function)[function],
+        lambda function, module: StaticSweep(module).rewrite(function),
     )
 
 
 class StaticSweep(Folder):
     """The sweep behind DynamicToStatic."""
 
-    def rewrite(self, function: Function) -> dict[Expr, Expr]:
+    def rewrite(self, function: Function) -> Function:
         self._uses = Counter(child for node in post_order(function) for child in node.children)
         return super().rewrite(function)
 

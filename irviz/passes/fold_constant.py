@@ -51,7 +51,7 @@ def FoldConstant(fold_qnn: bool = False) -> Pass:
     return for_each_function(
         "FoldConstant",
         2,
-        lambda function, module: Folder(module, fold_qnn=fold_qnn).rewrite(function)[function],
+        lambda function, module: Folder(module, fold_qnn=fold_qnn).rewrite(function),
     )
 
 
@@ -67,7 +67,7 @@ class Folder(TypedSweep):
         self._stored_elements = 0
         self._growth_left = MAX_GROWTH_PER_FUNCTION
 
-    def rewrite(self, function: Function) -> dict[Expr, Expr]:
+    def rewrite(self, function: Function) -> Function:
         order = post_order(function)
         self._fused = set(post_order(filter(is_primitive, order)))
         self._stored_elements = sum(element_count(n) for n in order if isinstance(n, Constant))

@@ -68,13 +68,13 @@ class Copier:
         return varying
 
 
-def with_own_parameters(function: Function, order: Sequence[Expr]) -> Function:
-    """`function`, whose post-order is `order`, with no parameter that is bound elsewhere too.
+def with_own_parameters(function: Function) -> Function:
+    """`function` with no parameter that is bound elsewhere too.
 
     A node under a shared parameter has a value in each function, so it cannot be moved out of one.
     """
     # A Let of its own function's parameter is left as it is, to be refused.
-    shared = reused_variables(order)
+    shared = reused_variables(order := post_order(function))
     if not (shared and (shared := shared - misbound(order).keys())):
         return function
 
@@ -86,9 +86,7 @@ def with_own_parameters(function: Function, order: Sequence[Expr]) -> Function:
         params = [param.rebuilt(()) for param in new.params]
         return new.replace(params=params, body=Copier().body_on(new, params), unused=())
 
-    separated = transform(function, separate)
-    assert isinstance(separated, Function)
-    return separated
+    return transform(function, separate)
 
 
 def with_separate_parameters(module: IRModule) -> IRModule:
@@ -98,5 +96,5 @@ def with_separate_parameters(module: IRModule) -> IRModule:
     """
     separated = module.copy()
     for name, function in module.items():
-        separated[name] = with_own_parameters(function, post_order(function))
+        separated[name] = with_own_parameters(function)
     return separated

@@ -49,13 +49,10 @@ def make_static(
         sizes, types = resolve_sizes(module["main"], dims or {}, shapes or {})
         module["main"] = main = frozen(module["main"], names_to_freeze(module["main"], freeze))
         sweep = _FixingSweep(module, sizes, types)
-        done = sweep.rewrite(main)
-        _check_sizes_fit(module, done, sweep)
-        fixed = done[main]
-        assert isinstance(fixed, Function)
-        static = _with_main(
-            module, with_defaults([done[d] for d in defaults_in(main) if d in done], fixed)
-        )
+        fixed, done = sweep.rewrite(main), sweep.done
+        _check_sizes_fit(module, fixed, sweep)
+        defaults = [done[default] for default in defaults_in(main) if default in done]
+        static = _with_main(module, with_defaults(defaults, fixed))
         if warn and (report := describe_dynamic(static, sweep.inference)):
             reports.append(report)
         return static
@@ -137,14 +134,12 @@ class _FixingSweep(StaticSweep):
         return callee if self._inlined_nodes <= MAX_INLINED_NODES else None
 
 
-def _check_sizes_fit(module: IRModule, done: Mapping[Expr, Expr], sweep: StaticSweep) -> None:
+def _check_sizes_fit(module: IRModule, main: Function, sweep: StaticSweep) -> None:
     """Refuse a result that is ill-typed where it is certain to run, naming the user's own node."""
-    main = done[module["main"]]
-    assert isinstance(main, Function)
     sweep.fact(main.body)
     if not (errors := sweep.inference.errors):
         return
-    originals = {new: old for old, new in reversed(list(done.items()))}
+    originals = {new: old for old, new in reversed(sweep.done.items())}
     for node in post_order(main.body, children=outside_bodies):
         if node in errors:
             original = originals.get(node)
@@ -164,7 +159,5 @@ def _with_main(module: IRModule, main: Function) -> IRModule:
         if name not in needed:
             del static[name]
         elif name != "main":
-            rewritten = StaticSweep(module).rewrite(function)[function]
-            assert isinstance(rewritten, Function)
-            static[name] = rewritten
+            static[name] = StaticSweep(module).rewrite(function)
     return static

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from typing import cast
 
 from irviz.analysis.inference import Inference
 from irviz.ir import (
@@ -52,9 +53,10 @@ class TypedSweep:
         type_ = self.fact(node).type
         return type_ if isinstance(type_, TensorType) and type_.has_rank else None
 
-    def rewrite(self, function: Function) -> dict[Expr, Expr]:
-        """What each node of `function`, itself included, becomes."""
-        return self.sweep(function, {})
+    def rewrite(self, function: Function) -> Function:
+        """What `function` becomes. `done` then has what each of its nodes became."""
+        self.done = self.sweep(function, {})
+        return cast(Function, self.done[function])
 
     def sweep(self, root: Expr, given: Mapping[Expr, Expr]) -> dict[Expr, Expr]:
         """What each node under `root` becomes, when those in `given` have been settled."""

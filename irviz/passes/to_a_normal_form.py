@@ -47,9 +47,7 @@ class _Bindings(TreeNode):
 
 
 def _to_lets(function: Function, module: object) -> Expr:
-    order = post_order(function, children=_in_binding_order)
-    if (separated := with_own_parameters(function, order)) is not function:
-        return _to_lets(separated, module)
+    order = post_order(with_own_parameters(function), children=_in_binding_order)
     scopes, inner = _find_scopes(order)
     own_names: dict[Expr, Var] = {}
     for variable, value in checked_let_values(order[::-1]).items():

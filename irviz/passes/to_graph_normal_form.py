@@ -17,8 +17,5 @@ def ToGraphNormalForm() -> Pass:
 
 
 def _without_lets(function: Function, module: object) -> Expr:
-    order = post_order(function)
-    values = checked_let_values(order)
-    if values and (separated := with_own_parameters(function, order)) is not function:
-        return _without_lets(separated, module)
-    return without_lets(order, values, lambda _, is_recursive: is_recursive)
+    order = post_order(with_own_parameters(function))
+    return without_lets(order, checked_let_values(order), lambda _, is_recursive: is_recursive)

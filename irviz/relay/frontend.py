@@ -67,9 +67,7 @@ def _in_opset(function: Function, opset: int) -> Function:
             return new
         return Call(new.op, new.args, {**new.attrs, OPSET: opset}, span=new.span)
 
-    result = transform(function, restated)
-    assert isinstance(result, Function)
-    return result
+    return transform(function, restated)
 
 
 def _with_input_types(
@@ -101,9 +99,7 @@ def _with_input_types(
             return old.with_type(substitute_dims(type_, sizes))
         return new
 
-    typed = transform(main, retyped)
-    assert isinstance(typed, Function)
-    return typed
+    return transform(main, retyped)
 
 
 def _defaults_that_become_attributes(main: Function) -> list[Constant]:

@@ -11,7 +11,7 @@ from irviz.analysis.inference import Inference, fact_of
 from irviz.analysis.widening import rounding_once
 from irviz.dialects.onnx.flattening import projected
 from irviz.dialects.onnx.ops.building import cast
-from irviz.ir import Call, Expr, Op, Operand, Span, Trait, TupleGetItem, post_order
+from irviz.ir import Call, Expr, Function, Op, Operand, Span, Trait, TupleGetItem, post_order
 from irviz.ir.rewriting import transform
 
 # From a call, and the call in the user's program that it is a part of, to a function that builds
@@ -19,7 +19,7 @@ from irviz.ir.rewriting import transform
 Expand: TypeAlias = Callable[[Call, Call], Callable[..., Expr] | None]
 
 
-def expand_calls(root: Expr, inference: Inference, expand: Expand) -> Expr:
+def expand_calls(root: Function, inference: Inference, expand: Expand) -> Function:
     """`root` with its op calls replaced. Each replacement takes over the source names."""
 
     def replacement(call: Call, build: Callable[..., Expr], args: list[Expr], origin: Call) -> Expr:

@@ -14,6 +14,7 @@ from irviz.dialects.onnx.names import opset_versions
 from irviz.dialects.onnx.opsets import DEFAULT_OPSET, is_onnx_call
 from irviz.dialects.onnx.records import GraphRecord, record_of
 from irviz.ir import BodyRef, Call, Expr, Function, If, IRModule, Op, Operand, get_op, post_order
+from irviz.ir.bodies import body_and_captures
 from irviz.ir.errors import IRVizError, UnsupportedError
 from irviz.ir.rewriting import substitute, transform
 
@@ -25,7 +26,6 @@ def to_relay(module: IRModule) -> Function:
     main = flattened(module, keep_local_functions=False)
     inference = infer(main)
     if (plain := transform(main, partial(_with_relay_if, inference))) is not main:
-        assert isinstance(plain, Function)
         main, inference = plain, infer(plain)
     inference.check(reachable_only=True)
     reasons: dict[str, str] = {}
@@ -43,7 +43,6 @@ def to_relay(module: IRModule) -> Function:
         return Call(_LEFT, operands, {"op": str(origin.op)})
 
     function = expand_calls(main, inference, expand)
-    assert isinstance(function, Function)
     left = [node for node in post_order(function) if isinstance(node, Call) and node.op == _LEFT]
     if left:
         firsts = {call.attrs["op"]: call for call in reversed(left)}
@@ -86,8 +85,7 @@ def _with_relay_if(inference: Inference, old: Expr, call: Expr) -> Expr:
     for ref in map(call.attrs.get, ("then_branch", "else_branch")):
         if not isinstance(ref, BodyRef):
             return call
-        function, *captured = call.args[ref.operand : ref.operand + 1 + ref.captures]
-        assert isinstance(function, Function)
+        function, captured = body_and_captures(call, ref)
         branches.append(
             substitute(function.body, dict(zip(function.params, captured, strict=True)))
         )

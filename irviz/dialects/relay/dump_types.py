@@ -26,12 +26,7 @@ def with_placeholder_types(module: IRModule) -> IRModule:
 
 
 def _substituted(module: IRModule, replacements: dict[Expr, Expr]) -> IRModule:
-    result = IRModule()
-    for variable, function in module.functions.items():
-        replaced = substitute(function, replacements)
-        assert isinstance(replaced, Function)
-        result[variable] = replaced
-    return result
+    return IRModule({name: substitute(f, replacements) for name, f in module.functions.items()})
 
 
 def typed_as_written(module: IRModule) -> IRModule:

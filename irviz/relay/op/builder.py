@@ -7,7 +7,15 @@ from typing import Any
 
 from irviz.ir import Call, Op, get_op
 from irviz.ir.operator import Param
-from irviz.relay.op.arguments import dtype_attr, full_padding, ints, is_dynamic, plain, tuple_of
+from irviz.relay.op.arguments import (
+    dtype_attr,
+    full_padding,
+    ints,
+    is_dynamic,
+    operand,
+    plain,
+    tuple_of,
+)
 
 
 def builder(
@@ -16,7 +24,7 @@ def builder(
     """A function of the op's operands and then its attributes, which takes what TVM's takes.
 
     `order` names the parameters and `defaults` has their defaults, where TVM's differ. `dynamic`
-    names the attribute for which an expression gives the `dyn.` op, with what it is set to there.
+    has the attributes of which an expression gives the `dyn.` op, and what they are set to there.
     """
     operands = {param.name: param for param in op.operands or ()}
     declared = operands | {param.name: param for param in op.attrs or ()}
@@ -36,11 +44,12 @@ def builder(
             given = defaults | signature.bind(*args, **named).arguments
         except TypeError as error:
             raise TypeError(f"{build.__name__}{signature}: {error}") from None
-        later = {name: given.pop(name) for name in dynamic or () if is_dynamic(given[name])}
+        is_late = is_dynamic(*map(given.get, dynamic or ()))
+        later = [operand(plain(given.pop(name)), "float64") for name in dynamic or () if is_late]
         attrs = {name: readers[name](value) for name, value in given.items()}
         inputs = [attrs.pop(name) for name in operands]
         if dynamic and later:
-            return get_op(f"dyn.{op.name}")(*inputs, *later.values(), **attrs, **dynamic)
+            return get_op(f"dyn.{op.name}")(*inputs, *later, **attrs, **dynamic)
         return op(*inputs, **attrs)
 
     build.__name__ = build.__qualname__ = op.name.rpartition(".")[2]
@@ -57,5 +66,5 @@ def _reader(param: Param, count: int) -> Callable[[Any], Any]:
         return lambda pairs: tuple(map(ints, pairs))
     if param.name.endswith("dtype"):
         return dtype_attr
-    by_kind: dict[str, Callable[[Any], Any]] = {"TupleType": tuple_of, "bool": bool, "int": plain}
-    return by_kind.get(param.kind, lambda value: value)
+    readers: dict[str, Callable[[Any], Any]] = {"bool": bool, "int": plain, "float": plain}
+    return tuple_of if param.kind == "TupleType" else readers.get(param.kind, lambda value: value)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from irviz.dialects.relay import ops
-from irviz.ir import Call, Expr, Op, TupleGetItem
+from irviz.ir import Call, Expr, TupleGetItem
 from irviz.ir.operator import REQUIRED
 from irviz.relay.expr import TupleWrapper
 from irviz.relay.op.arguments import dtype_attr, ints, is_dynamic, operand, plain
@@ -20,6 +20,7 @@ __all__ = [
     "upsampling3d",
 ]  # fmt: skip
 
+_SCALES = {"scale_h": 0.0, "scale_w": 0.0}
 _TRANSPOSED = (
     "data weight strides padding dilation groups channels kernel_size data_layout kernel_layout "
     "out_layout output_padding out_dtype"
@@ -58,6 +59,10 @@ lrn = builder(ops.lrn, bias=2, alpha=1e-5)
 l2_normalize = builder(ops.l2_normalize, axis=None)
 
 mirror_pad = builder(ops.mirror_pad, "data pad_width mode")
+upsampling = builder(ops.upsampling, dynamic=_SCALES, scale_h=1, scale_w=1)
+upsampling3d = builder(
+    ops.upsampling3d, dynamic={"scale_d": 0.0} | _SCALES, scale_d=1, scale_h=1, scale_w=1
+)
 depth_to_space = builder(ops.depth_to_space, block_size=REQUIRED)
 space_to_depth = builder(ops.space_to_depth, "data block_size layout", block_size=REQUIRED, mode="")
 
@@ -79,7 +84,7 @@ def matmul(
 
 def dropout(data: Expr, rate: float = 0.5) -> TupleGetItem:
     """`data` itself: nothing is dropped at inference."""
-    return TupleGetItem(dropout_raw(data, rate), 0)
+    return TupleGetItem(ops.dropout(data, rate=rate), 0)
 
 
 def dropout_raw(data: Expr, rate: float = 0.5) -> Call:
@@ -113,46 +118,3 @@ def pad(data: Expr, pad_width: Any, pad_value: Any = 0, pad_mode: str = "constan
         return ops.dyn_pad(data, pad_width, operand(pad_value), pad_width=(), pad_mode=pad_mode)
     pairs = tuple(map(ints, plain(pad_width)))
     return ops.pad(data, operand(pad_value), pad_width=pairs, pad_mode=pad_mode)
-
-
-def _upsampling(static: Op, dynamic: Op, data: Expr, scales: dict[str, Any], **attrs: Any) -> Call:
-    scales = {name: plain(scale) for name, scale in scales.items()}
-    if not is_dynamic(*scales.values()):
-        return static(data, **scales, **attrs)
-    operands = [operand(scale, "float64") for scale in scales.values()]
-    return dynamic(data, *operands, **dict.fromkeys(scales, 0.0), **attrs)
-
-
-def upsampling(
-    data: Expr,
-    scale_h: Any = 1,
-    scale_w: Any = 1,
-    layout: str = "NCHW",
-    method: str = "nearest_neighbor",
-    align_corners: bool = False,
-) -> Call:
-    """`data` with its height and width scaled, by "nearest_neighbor", "bilinear" or "bicubic"."""
-    scales = {"scale_h": scale_h, "scale_w": scale_w}
-    attrs = {"layout": layout, "method": method, "align_corners": align_corners}
-    return _upsampling(ops.upsampling, ops.dyn_upsampling, data, scales, **attrs)
-
-
-def upsampling3d(
-    data: Expr,
-    scale_d: Any = 1,
-    scale_h: Any = 1,
-    scale_w: Any = 1,
-    layout: str = "NCDHW",
-    method: str = "nearest_neighbor",
-    coordinate_transformation_mode: str = "half_pixel",
-) -> Call:
-    """`data` with its depth, height and width scaled, by "nearest_neighbor" or "trilinear"."""
-    return _upsampling(
-        ops.upsampling3d,
-        ops.dyn_upsampling3d,
-        data,
-        {"scale_d": scale_d, "scale_h": scale_h, "scale_w": scale_w},
-        layout=layout,
-        method=method,
-        coordinate_transformation_mode=coordinate_transformation_mode,
-    )

@@ -44,10 +44,8 @@ def lowered(
         return main, []
     inference.check(reachable_only=True)
     function = expand_calls(main, inference, expand)
-    assert isinstance(function, Function)
     # No ONNX op types a parameter backwards, so each must carry the type that Relay's gave it.
     typed = transform(function, lambda old, new: _annotated(old, inference) or new)
-    assert isinstance(typed, Function)
     function = typed.replace(ret_type=None)
     return with_closed_branches(function, opsets[""]), _flat_types(inference.type(main.body))
 

@@ -18,7 +18,6 @@ from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
-from importlib import import_module
 from typing import Any, TypeAlias, TypeVar
 
 from irviz.analysis.inference import fact_of
@@ -43,6 +42,7 @@ from irviz.ir import (
     TupleType,
     Type,
 )
+from irviz.ir.dialect import resolved
 from irviz.ir.errors import RunError, TypeRuleError, UnsupportedError
 from irviz.ir.rewriting import substitute
 from irviz.ir.types import map_tensor_types, merge_types, tensor_types_in
@@ -243,8 +243,7 @@ def function_body(op_type: str, **options: Any) -> None:
 
 def find_kernel(name: str) -> Hook:
     """The function of `irviz_kernels.onnx` that "module:function" names. This may import JAX."""
-    module, function = name.split(":")
-    found: Hook = getattr(import_module(f"irviz_kernels.onnx.{module}"), function)
+    found: Hook = resolved(f"irviz_kernels.onnx.{name}")
     return found
 
 

@@ -163,7 +163,10 @@ def scatter_elements(
     axis: int = 0,
     reduction: str = "update",
 ) -> TensorType:
-    """`data`, with `updates` written where `gather` would read."""
+    """`data`, with `updates` written where `gather` would read.
+
+    `reduction` is "update", "add", "mul", "mean", "min" or "max".
+    """
     require_choice("reduction", reduction, *_REDUCTIONS, "mean")
     common_dtype(data, updates)
     _require_element_indices(data, indices, axis)
@@ -182,7 +185,10 @@ def scatter_elements(
 def scatter_nd(
     data: TensorType, indices: TensorType, updates: TensorType, *, mode: str = "update"
 ) -> TensorType:
-    """`data`, with `updates` written where `gather_nd` would read."""
+    """`data`, with `updates` written where `gather_nd` would read.
+
+    `mode` is "update", "add", "mul", "min" or "max".
+    """
     require_choice("mode", mode, *_REDUCTIONS)
     common_dtype(data, updates)
     if indices.rank == 0 or isinstance(indices.shape[0], int):

@@ -82,7 +82,7 @@ def upsampling(
     method: str = "nearest_neighbor",
     align_corners: bool = False,
 ) -> TensorType:
-    """`data` with its height and width scaled."""
+    """`data` with its height and width scaled, by "nearest_neighbor", "bilinear" or "bicubic"."""
     require_choice("method", method, *_METHODS, "bilinear", "bicubic")
     return _upsampled(data, layout, scale_h, scale_w)
 
@@ -98,7 +98,7 @@ def upsampling3d(
     method: str = "nearest_neighbor",
     coordinate_transformation_mode: str = "half_pixel",
 ) -> TensorType:
-    """`data` with its depth, height and width scaled."""
+    """`data` with its depth, height and width scaled, by "nearest_neighbor" or "trilinear"."""
     require_choice("method", method, *_METHODS, "trilinear", "tricubic")
     mode = coordinate_transformation_mode
     require_choice("coordinate_transformation_mode", mode, *_COORDINATE_MODES)

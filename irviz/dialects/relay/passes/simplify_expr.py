@@ -17,14 +17,13 @@ def SimplifyExpr() -> Pass:
 
 def _simplify(function: Function, module: IRModule) -> Expr:
     # A rewrite can leave a shared node with one user, which frees it for the next round.
-    while (simpler := _Simplifier(module).rewrite(function)[function]) is not function:
-        assert isinstance(simpler, Function)
+    while (simpler := _Simplifier(module).rewrite(function)) is not function:
         function = simpler
     return function
 
 
 class _Simplifier(TypedSweep):
-    def rewrite(self, function: Function) -> dict[Expr, Expr]:
+    def rewrite(self, function: Function) -> Function:
         order = post_order(function)
         self._old_users = Counter(child for node in order for child in set(node.children))
         self._shared: set[Expr] = set()

@@ -22,7 +22,7 @@ def SimplifyInference() -> Pass:
     return for_each_function(
         "SimplifyInference",
         0,
-        lambda function, module: _Expander(module).rewrite(function)[function],
+        lambda function, module: _Expander(module).rewrite(function),
     )
 
 
