@@ -75,6 +75,7 @@ class Blame:
                 operand
                 for operand in read_operands(known, step)
                 if operand in known.differences and operand not in known.agreed
+                if known.differences[operand].cause is not Cause.OVERFLOW
             ]
             if not differing or not isinstance(known.reference, Run):
                 continue

@@ -32,11 +32,14 @@ class Coverage:
     def __init__(self, *, sampled: bool) -> None:
         self._sampled, self._feeds = sampled, 0
         self._entered: set[Expr] = set()
+        self._vacuous: set[str] = set()
         self._sentences: dict[str, None] = {}
         self._notes: dict[str, None] = {}
 
     def add(self, trial: Trial) -> None:
         """Count one more trial."""
+        vacuous = trial.vacuous_outputs()
+        self._vacuous = self._vacuous & vacuous if self._feeds else vacuous
         self._feeds += 1
         self._entered |= trial.walk.entered
         module = trial.known.stepper.module
@@ -56,7 +59,11 @@ class Coverage:
 
     def unchecked(self, trial: Trial) -> list[str]:
         """A sentence for each thing that no trial checked."""
-        return [*self._sentences, *self._bodies(trial), *_unpaired(trial)]
+        vacuous = [
+            f"The output {name!r} is empty or all NaN on both sides."
+            for name in sorted(self._vacuous)
+        ]
+        return [*self._sentences, *vacuous, *self._bodies(trial), *_unpaired(trial)]
 
     def notes(self, trial: Trial) -> list[str]:
         """A sentence for each change that does no harm."""

@@ -35,7 +35,8 @@ def cause_of(
     dtypes = known.dtypes.get(node, frozenset()) | float_dtypes(theirs, ours)
     if ruling := known.tolerance.ruling(theirs, ours, dtypes):
         return None
-    if not is_same_work and (cause := _measured_cause(known, node, link, value, error, dtypes)):
+    is_rounding = is_same_work and error.relative <= usual_error(dtypes)
+    if not is_rounding and (cause := _measured_cause(known, node, link, value, error, dtypes)):
         return cause
     if error.absolute == math.inf:
         return Cause.OVERFLOW

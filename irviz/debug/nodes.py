@@ -1,6 +1,6 @@
 """A module's outputs, and what to call a node in a result."""
 
-from irviz.ir import Expr, IRModule, Tuple, TupleGetItem, Var
+from irviz.ir import Call, Expr, Family, IRModule, Op, Tuple, TupleGetItem, Var
 
 
 def outputs_of(module: IRModule) -> list[Expr]:
@@ -12,6 +12,11 @@ def outputs_of(module: IRModule) -> list[Expr]:
 def call_of(node: Expr) -> Expr:
     """The node that computes `node`: itself, unless it is one of several results."""
     return node.tuple_value if isinstance(node, TupleGetItem) else node
+
+
+def family_of(node: Expr) -> Family | None:
+    """That of the op that `node` calls, if it calls one."""
+    return node.op.family if isinstance(node, Call) and isinstance(node.op, Op) else None
 
 
 def tensor_name(node: Expr) -> str:

@@ -10,6 +10,7 @@ from irviz import text
 from irviz.analysis.diffing import diff
 from irviz.analysis.diffing.content import is_literal, kind, same_content
 from irviz.debug.codes import is_quantised
+from irviz.debug.nodes import family_of
 from irviz.debug.rounding import is_rounding_of
 from irviz.ir import (
     Call,
@@ -17,7 +18,6 @@ from irviz.ir import (
     Expr,
     Family,
     IRModule,
-    Op,
     Trait,
     Tuple,
     TupleGetItem,
@@ -106,7 +106,7 @@ class Counterparts:
     def _quantised_roles(self, node: Expr, other: Expr) -> Iterator[tuple[Expr, Expr]]:
         """A quantised op has scales among its operands, and may take in the activation after it."""
         ours, theirs = _computed(self._ours.operands(node)), _computed(self._theirs.operands(other))
-        if len(theirs) == 1 and _family(other) is Family.ACTIVATION is not _family(node):
+        if len(theirs) == 1 and family_of(other) is Family.ACTIVATION is not family_of(node):
             theirs = _computed(self._theirs.operands(theirs[0]))
         if len(ours) == len(theirs):
             yield from zip(ours, theirs, strict=True)
@@ -114,10 +114,6 @@ class Counterparts:
 
 def _computed(operands: Iterable[Expr]) -> list[Expr]:
     return [operand for operand in operands if not is_literal(operand)]
-
-
-def _family(node: Expr) -> Family | None:
-    return node.op.family if isinstance(node, Call) and isinstance(node.op, Op) else None
 
 
 def _same_constant(old: Expr, new: Constant) -> bool:

@@ -70,9 +70,16 @@ class Region:
     ) -> Value:
         """The value of `target`, as `rerun` computes it from what `leaf` gives for the leaves."""
         leaves, given = self.leaves, leaf or self.leaves.__getitem__
-        return evaluate(
-            self.stepper, [self.target], lambda n: given(n) if n in leaves else ABSENT, rerun
-        )[0]
+        step = rerun or self.stepper.compute
+
+        def compute(node: Expr, operands: Sequence[Value]) -> Value:
+            # A weight is widened only when its turn comes.
+            return given(node) if node in leaves else step(node, operands)
+
+        def known(node: Expr) -> Value:
+            return given(node) if self.is_end(node) else ABSENT
+
+        return evaluate(self.stepper, [self.target], known, compute)[0]
 
 
 class ExactRuns:
@@ -89,7 +96,8 @@ class ExactRuns:
         dtypes: frozenset[str],
     ) -> None:
         self._regions = theirs, ours
-        self._least = _WRITTEN * min(unit(dtypes) or FLOAT32_UNIT, FLOAT32_UNIT)
+        is_double = 0 < unit(dtypes) < FLOAT32_UNIT
+        self._least = LONG_SUM * unit(dtypes) if is_double else _WRITTEN * FLOAT32_UNIT
         self._leaves = dict(theirs.leaves), dict(ours.leaves)
         # The leaves of each side that may carry a rounding which the other side does not make.
         self._rounded = set(theirs.leaves), set(ours.leaves)
@@ -111,11 +119,10 @@ class ExactRuns:
         def leaf(node: Expr) -> Value:
             stored = self._leaves[side][node]
             value = rerun.widened(stored)
-            if noise is None:
-                return value
-            if node in self._rounded[side]:
-                value = stored_noise(noise, value, float_dtypes(stored))
-            return value if isinstance(node, Constant) else noise.added(value, self._least)
+            is_rounded = node in self._rounded[side]
+            return (
+                stored_noise(noise, value, float_dtypes(stored)) if noise and is_rounded else value
+            )
 
         return region.value(rerun, leaf)
 
@@ -188,9 +195,9 @@ def is_within_allowance(
 
         def leaf(node: Expr) -> Value:
             value = rerun.widened(region.leaves[node])
-            if noise is None or isinstance(node, Constant):
-                return value
-            return noise.added(stored_noise(noise, value, dtypes), least)
+            # It may have kept more digits of a narrow operand than it shows.
+            is_narrow = coarsest > FLOAT32_UNIT and not isinstance(node, Constant)
+            return stored_noise(noise, value, dtypes) if noise and is_narrow else value
 
         value = region.value(rerun, leaf)
         return value if noise is None else stored_noise(noise, value, dtypes)

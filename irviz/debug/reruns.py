@@ -9,7 +9,9 @@ from functools import partial
 
 import numpy as np
 
+from irviz.debug.codes import is_quantised
 from irviz.debug.measures import is_inexact, tensors_in
+from irviz.debug.nodes import family_of
 from irviz.debug.rounding import FLOAT32_UNIT, LONG_SUM, Noise, float_dtypes, limits, unit
 from irviz.ir import Call, Expr, Family, Op, Trait
 from irviz.ir.expr import traits_of
@@ -19,6 +21,8 @@ from irviz.runtime.value import Failure, Value, map_arrays
 
 # Runtimes approximate a sigmoid, tanh or erf to about this, however small its value.
 APPROXIMATION = 2 * FLOAT32_UNIT
+_EXACT = Family.LAYOUT, Family.INDEXING, Family.CONTROL
+_ELEMENTWISE = Family.ELEMENTWISE, Family.ACTIVATION
 
 
 @dataclass
@@ -43,11 +47,14 @@ class Rerun(Watcher):
 
     def compute(self, node: Expr, operands: Sequence[Value], op: Callable[..., Value]) -> Value:
         traits = traits_of(node)
-        result = op(self.widened(list(operands)))
+        given = self._disturbed(node, wide := self.widened(list(operands)))
+        result = op(given)
         if isinstance(result, Failure) and self.width == "float64":
-            result = op(_as("float32", list(operands)))  # Some kernels go no wider.
+            result = op(_as("float32", given))  # Some kernels go no wider.
         if isinstance(result, Failure):
             return result
+        if given is not wide and not (float_dtypes(result) or is_quantised(node)):
+            return op(wide)  # It only compares its operands, which rounds nothing.
         if self.width and Trait.CASTS in traits and is_inexact(result):
             return self.widened(operands[0]) if is_inexact(operands[0]) else self.widened(result)
         if self.noise is None or Trait.MOVES_ELEMENTS in traits:
@@ -58,6 +65,16 @@ class Rerun(Watcher):
         """`value` with its floats in `width`."""
         return _as(self.width, value) if self.width else value
 
+    def _disturbed(self, node: Expr, operands: list[Value]) -> list[Value]:
+        """A sum rounds by the size of its terms, not of its result: so one operand is moved too."""
+        floats = [index for index, operand in enumerate(operands) if is_inexact(operand)]
+        family = family_of(node)
+        is_plain = family in _EXACT or (family in _ELEMENTWISE and len(floats) <= 2)
+        if self.noise is None or not self.width or not floats or is_plain:
+            return operands
+        moved = self.noise.added(operands[floats[0]], self.least)
+        return [*operands[: floats[0]], moved, *operands[floats[0] + 1 :]]
+
     def _rounding(
         self, node: Expr, operands: Sequence[Value], result: Value
     ) -> tuple[float, float]:
@@ -66,11 +83,10 @@ class Rerun(Watcher):
         relative = max(self.least, own if is_exact or own > FLOAT32_UNIT else LONG_SUM * own)
         if not self.is_foreign:
             return relative, 0.0
-        assert isinstance(node, Call) and isinstance(node.op, Op)
-        if node.op.family is Family.ACTIVATION:
+        if family_of(node) is Family.ACTIVATION:
             return relative, APPROXIMATION * min(1, relative / FLOAT32_UNIT)
         sizes = [max((t.size for t in tensors_in(v)), default=1) for v in (operands[:1], result)]
-        terms = sizes[0] / max(sizes[1], 1) if node.op.family is Family.REDUCTION else 1
+        terms = sizes[0] / max(sizes[1], 1) if family_of(node) is Family.REDUCTION else 1
         return max(relative, math.sqrt(terms) * min(own, FLOAT32_UNIT)), 0.0
 
 

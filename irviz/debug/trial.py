@@ -129,6 +129,15 @@ class Trial:
             and known.counterparts.original(node) is difference.link.counterpart
         ]
 
+    def vacuous_outputs(self) -> set[str]:
+        """The outputs that agree only in that both sides are empty, or NaN throughout."""
+        return {
+            output.name
+            for output, check in zip(self.setting.interface.outputs, self.outputs, strict=True)
+            if output.ours is not None and check.error is not None and check.error.agrees
+            if is_tensor(value := self._own[output.ours]) and (value != value).all()
+        }
+
     def _changed_inputs(self) -> Iterator[str]:
         for node, counterpart in self.setting.inputs.items():
             theirs = self.known.reference.value(counterpart)

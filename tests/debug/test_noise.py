@@ -50,6 +50,31 @@ def test_reassociated_and_folded_arithmetic_agrees(type_, scale):
     assert irviz.compare(a, b, {"x": scale * normal(8, 8)}).first is None
 
 
+@pytest.mark.parametrize("against_a_dump", [False, True])
+def test_an_ill_conditioned_op_is_not_excused_by_operands_that_are_exact(against_a_dump):
+    x = 3e6 * normal(8, 8) + 0.5
+    right = {"x": x, "y": np.sin(x)} if against_a_dump else square("y = Sin(x)")
+    assert verdict(irviz.compare(right, square("y = Cos(x)"), {"x": x})) == ("logic", "y")
+
+
+def test_a_tie_that_is_broken_the_other_way_is_logic():
+    text = "(float[8,8] x) => (bool[8,8] y) {{ y = {}(x, c) }}"
+    a, b = (model(text.format(op), c=np.float32(0.3)) for op in ("Greater", "GreaterOrEqual"))
+    x = np.maximum(normal(8, 8), np.float32(0.3))
+    assert verdict(irviz.compare(a, b, {"x": x})) == ("logic", "y")
+
+
+def test_float64_may_sum_in_another_order_but_not_be_wrong():
+    def product(body, scale=1.0):
+        w = scale * normal(512, 8, seed=1, dtype="float64")
+        return model(f"(double[8,512] x) => (double[8,8] y) {{ {body} }}", w=w, one=[1], last=[2])
+
+    terms = "u = Unsqueeze(x, last) t = Mul(u, w) y = ReduceSum<keepdims=0>(t, one)"
+    a, feed = product("y = MatMul(x, w)"), {"x": normal(8, 512, dtype="float64")}
+    assert irviz.compare(a, product(terms), feed).first is None
+    assert irviz.compare(a, product(terms, 1 + 1e-9), feed).first.kind == "logic"
+
+
 def attention(mask, sign="Add"):
     body = f"m = Where(keep, zero, c) s = Add(x, m) t = {sign}(s, bias) y = Softmax(t)"
     weights = {"zero": np.float32(0), "c": np.float32(mask), "bias": normal(8, seed=2) / 100}

@@ -140,6 +140,14 @@ def test_a_branch_that_never_ran_is_said_to_be_unchecked():
     assert "No divergence" not in str(comparison)
 
 
+@pytest.mark.parametrize("x", [np.float32([]), np.float32([-1, -2])])
+def test_an_output_without_a_number_is_said_to_be_unchecked(x):
+    text = "(float[n] x) => (float[n] y) {{ s = Sqrt(x) y = {}(s) }}"
+    comparison = irviz.compare(model(text.format("Sin")), model(text.format("Cos")), {"x": x})
+    assert "'y' is empty or all NaN" in comparison.unchecked[0]
+    assert "No divergence" not in str(comparison)
+
+
 def test_samples_take_both_branches():
     assert verdict(irviz.compare(branching("Sin"), branching("Cos"))) == ("logic", "q")
     assert irviz.compare(branching("Sin"), branching("Sin")).unchecked == []
