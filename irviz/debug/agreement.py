@@ -61,7 +61,7 @@ class Cause(Enum):
 
     LOGIC = auto()
     QUANTISATION = auto()
-    # One side has a NaN or Inf that it would not have in a wider type.
+    # One side has a NaN, an Inf or a wrapped integer that it would not have in a wider type.
     OVERFLOW = auto()
     # More rounding than the user's tolerance, or than the outputs' budget.
     ROUNDING = auto()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -11,14 +11,14 @@ import numpy as np
 from irviz.analysis.diffing.content import kind
 from irviz.debug.agreement import Agreement, Cause, Difference
 from irviz.debug.engine import Run, among, evaluate
-from irviz.debug.measures import is_inexact, measure, same_shapes
+from irviz.debug.measures import is_inexact, measure, same_shapes, tensors_in
 from irviz.debug.nodes import call_of
 from irviz.debug.rounding import float_dtypes, usual_error
 from irviz.debug.strays import stray_before
 from irviz.debug.walk import Walk, read_operands
 from irviz.ir import Call, Expr, Trait, TupleGetItem, post_order
 from irviz.ir.expr import traits_of
-from irviz.runtime.value import Failure, is_tensor
+from irviz.runtime.value import Failure, Value, is_tensor
 
 _MOST_EXPERIMENTS = 4
 
@@ -49,7 +49,10 @@ class Blame:
         self._outputs = [
             n for n in walk.outputs if n in known.differences and n not in known.agreed
         ]
-        self._reaching = set(self._open_nodes(self._outputs))
+        # A body whose result has no counterpart is searched only once it is under suspicion.
+        self._reaching = set(
+            self._open_nodes(self._outputs if walk.outputs else [known.stepper.result])
+        )
         self.real = self._reaching | set(self._open_nodes(list(self._hidden)))
 
     def first(self) -> Fault | None:
@@ -77,15 +80,21 @@ class Blame:
                 if operand in known.differences and operand not in known.agreed
                 if known.differences[operand].cause is not Cause.OVERFLOW
             ]
-            if not differing or not isinstance(known.reference, Run):
-                continue
-            if known.counterparts.does_the_same(step, other):
-                pairs = dict(known.counterparts.operand_pairs(step, other))
-                for operand in differing:
-                    theirs = known.reference.value(pairs[operand])
-                    is_held = known.differences[operand].link.counterpart is pairs[operand]
-                    if is_held and is_inexact(theirs) and self._is_discrete(node, theirs):
-                        yield operand, node
+            for operand in differing if known.counterparts.does_the_same(step, other) else ():
+                read = dict(known.counterparts.operand_pairs(step, other))[operand]
+                theirs = known.reference.value(read)
+                is_held = known.differences[operand].link.counterpart is read and is_inexact(theirs)
+                if is_held and self._is_discrete(node, theirs) and self._was_read(node, operand):
+                    yield operand, node
+
+    def _was_read(self, node: Expr, operand: Expr) -> bool:
+        """A dumped tensor that its own user does not follow from only shares a name."""
+        known = self._known
+        if isinstance(known.reference, Run):
+            return True
+        link = known.differences[operand].link
+        taken = replace(known, agreed={**known.agreed, operand: link})
+        return measure(known.passed_on(node), taken.our_region(node).value()).agrees
 
     def _is_discrete(self, node: Expr, operand: np.ndarray) -> bool:
         """Whether `node` gives whole numbers, whatever floats it is given."""
@@ -127,7 +136,7 @@ class Blame:
         """Whether the reference's outputs stay put when it is given our value for `node`."""
         known, link = self._known, self._known.differences[node].link
         reference, ours = known.reference, known.our_region(node).value()
-        if isinstance(ours, Failure):
+        if isinstance(ours, Failure) or not self._outputs:
             return False
         theirs = reference.value(link.counterpart)
         is_plain = link.layout is None and link.coding is None and is_tensor(ours)
@@ -154,7 +163,8 @@ class Blame:
         if node in self.real and node not in self._reaching:
             hidden_by = next(s for o, s in self._hidden.items() if node in self._open_nodes([o]))
         if difference.cause is not Cause.LOGIC:
-            return Fault(known, node, difference, node, (), hidden_by)
+            culprit = self._first_to_overflow(node) if difference.cause is Cause.OVERFLOW else node
+            return Fault(known, node, difference, culprit, (), hidden_by)
         if isinstance(known.reference, Run) and (stray := stray_before(known, node)) is not None:
             return Fault(known, node, difference, stray, (), hidden_by)
         suspects = self._suspects(node)
@@ -162,6 +172,22 @@ class Blame:
         if difference.link.counterpart not in known.claimed:
             suspects = [each for each in suspects if each is not call_of(node)]
         return Fault(known, node, difference, culprit, suspects, hidden_by)
+
+    def _first_to_overflow(self, node: Expr) -> Expr:
+        """The node since the last tensors that agreed that makes an Inf of finite operands."""
+        region, found = self._known.our_region(node), []
+
+        def compute(each: Expr, operands: Sequence[Value]) -> Value:
+            value = region.stepper.compute(each, operands)
+            if _is_finite(operands) and not _is_finite(value):
+                found.append(each)
+            return value
+
+        return (
+            node
+            if _is_finite(region.value(compute)) or not found or found[0] is call_of(node)
+            else found[0]
+        )
 
     def _suspects(self, node: Expr) -> list[Expr]:
         """The new calls between the tensors that agreed and `node`, and `node` if it is new too."""
@@ -206,3 +232,7 @@ class Blame:
     def _is_constant(self, node: Expr) -> bool:
         region = self._known.our_region(node)
         return not any(map(region.is_end, region.nodes))
+
+
+def _is_finite(value: Value) -> bool:
+    return all(np.isfinite(tensor).all() for tensor in tensors_in(value) if is_inexact(tensor))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import chain
 
 from irviz.debug.agreement import Agreement
@@ -19,7 +19,7 @@ from irviz.ir import Call, Expr, Function, GlobalVar, If, Op, Trait, Tuple, post
 from irviz.ir.expr import traits_of
 from irviz.runtime.places import Visit, Watcher
 from irviz.runtime.stepper import Stepper
-from irviz.runtime.value import Value
+from irviz.runtime.value import Value, is_tensor
 
 _MOST_DEPTH = 64
 
@@ -60,10 +60,10 @@ def _runs_bodies(node: Expr) -> bool:
 def _inside(fault: Fault) -> Fault | None:
     known, reference = fault.known, fault.known.reference
     ours, theirs = call_of(fault.shown_at), call_of(fault.difference.link.counterpart)
-    if not isinstance(reference, Run) or fault.culprit not in (fault.shown_at, ours):
+    if not (isinstance(reference, Run) and _runs_bodies(culprit := call_of(fault.culprit))):
         return None
-    if not (_runs_bodies(ours) and _runs_bodies(theirs)):
-        return None
+    if culprit is not ours or not _runs_bodies(theirs):
+        return _against_inlined(fault, culprit) if culprit in known.dtypes else None
     region = known.our_region(ours)
     new, old = _visits(region), _visits(known.their_region(region, theirs))
     trips = list(zip(new, old, strict=False))
@@ -76,6 +76,35 @@ def _inside(fault: Fault) -> Fault | None:
         handed_down = (_input_error(*trip, inputs) for trip in trips[1:])
         telling = chain(_jumps(enumerate(handed_down)), _jumps(reversed([*enumerate(errors)])))
     return next(filter(None, (_fault_in(known, *trips[n], inputs) for n in telling)), None)
+
+
+def _against_inlined(fault: Fault, call: Expr) -> Fault | None:
+    """The fault in a body that runs once, where the reference has its nodes among the others."""
+    outer = fault.known
+    counterpart = fault.difference.link.counterpart if call is fault.shown_at else None
+    visits = _visits(outer.our_region(call))
+    if len(visits) != 1:
+        return None
+    (visit,), reference = visits, outer.reference
+    agreeing = [other for _, other in outer.shared_ends(outer.our_region(call))]
+    inputs = {
+        node: other
+        for node, value in visit.given.items()
+        for other in agreeing
+        if is_tensor(value) and measure(reference.value(other), value).agrees
+    }
+    stepper = outer.stepper.inside(visit)
+    outputs = (
+        []
+        if counterpart is None or isinstance(stepper.result, Tuple)
+        else [(stepper.result, counterpart)]
+    )
+    counterparts = Counterparts(reference.stepper, stepper, outer.counterparts.originals, outputs)
+    known = Agreement(reference, stepper, visit.given, counterparts, outer.tolerance)
+    if inner := Blame(Walk(known, inputs)).first():
+        return inner
+    unpaired = [] if stepper.result in known.agreed else known.our_region(stepper.result).calls
+    return replace(fault, culprit=unpaired[0], suspects=unpaired) if unpaired else None
 
 
 def _visits(region: Region) -> dict[Visit, Value]:

@@ -138,7 +138,12 @@ def _reason(fault: Fault, value: Value) -> str:
         shown = difference.link.side_by_side(theirs, value)
         reason = _how(subject, *shown, difference.error, difference.cause)
     if fault.culprit is not fault.shown_at:
-        what = "is new" if fault.culprit in fault.suspects else "gives another tensor than it did"
+        what = (
+            "has no counterpart"
+            if fault.culprit in fault.suspects
+            else "gives another tensor than it did"
+        )
+        what = "overflows" if difference.cause is Cause.OVERFLOW else what
         reason = f"it {what}, and after it {reason}"
     elif fault.culprit in fault.suspects and difference.link.counterpart in known.claimed:
         reason = f"it is new, and {reason}"
@@ -163,6 +168,8 @@ def _how(subject: str, theirs: Value, ours: Value, error: TensorError, cause: Ca
         if cause is Cause.OVERFLOW and (spoilt := sides[0] or sides[1]):
             return f"{holder} has a NaN or Inf in {spoilt[0].dtype.name}, which is too narrow"
         return f"{holder} has a NaN or Inf that the other side lacks"
+    if cause is Cause.OVERFLOW:
+        return f"{subject} overflows in {min(theirs, ours, key=lambda t: t.itemsize).dtype.name}"
     if cause is Cause.QUANTISATION:
         return f"quantisation puts {subject} off by {error}"
     beyond = ": that is rounding, but beyond the tolerance given" if cause is Cause.ROUNDING else ""

@@ -38,7 +38,7 @@ def cause_of(
     is_rounding = is_same_work and error.relative <= usual_error(dtypes)
     if not is_rounding and (cause := _measured_cause(known, node, link, value, error, dtypes)):
         return cause
-    if error.absolute == math.inf:
+    if error.absolute == math.inf or not dtypes:  # Without floats, nothing rounds.
         return Cause.OVERFLOW
     return None if ruling is None else Cause.ROUNDING
 
@@ -61,7 +61,8 @@ def _measured_cause(
             known.agreed[end].coding for end, _ in known.shared_ends(ours)
         )
         if bool(is_coded or _quantises(ours)) != _quantises(theirs):
-            return Cause.QUANTISATION
+            # Rounding to codes cannot do worse than to make all of a tensor zero.
+            return Cause.LOGIC if 1 < error.relative < math.inf else Cause.QUANTISATION
         runs = ExactRuns(theirs, ours, known.shared_ends(ours), dtypes)
         is_same = is_same_function(runs, link.side_by_side, slack)
     else:

@@ -18,9 +18,11 @@ from irviz.ir import (
     Expr,
     Family,
     IRModule,
+    Let,
     Trait,
     Tuple,
     TupleGetItem,
+    Var,
     post_order,
 )
 from irviz.ir.expr import traits_of
@@ -54,15 +56,15 @@ class Counterparts:
         self._positions = {node: position for position, node in enumerate(theirs.order)}
         self.originals = originals
         self.outputs = list(outputs)
-        self.role = dict(reversed(self.outputs))
+        self.role = {new: self._source(old) for new, old in reversed(self.outputs)}
         for node in reversed(ours.order):
             for new, old in self._operand_roles(node):
-                self.role.setdefault(new, old)
+                self.role.setdefault(new, self._source(old))
 
     def original(self, node: Expr) -> Expr | None:
         """The node that `node` was, if the reference's result needs that one."""
         found = self.originals.get(node)
-        return found if found in self._positions else None
+        return self._source(found) if found is not None and found in self._positions else None
 
     def candidates(self, node: Expr) -> list[Expr]:
         """The nodes in the same place in the reference's graph."""
@@ -76,6 +78,8 @@ class Counterparts:
     def does_the_same(self, node: Expr, counterpart: Expr) -> bool:
         """Whether both have the same op and attributes, and the same constants up to rounding."""
         theirs, ours = self._theirs.operands(counterpart), self._ours.operands(node)
+        if is_alias(self._ours, node):
+            return True
         if len(theirs) != len(ours) or not ours or not same_content(counterpart, node):
             return False
         return all(
@@ -87,10 +91,17 @@ class Counterparts:
     def operand_pairs(self, node: Expr, counterpart: Expr) -> list[tuple[Expr, Expr]]:
         """Each operand of `node` that is no constant, with the counterpart's in its position."""
         pairs = zip(self._ours.operands(node), self._theirs.operands(counterpart), strict=False)
-        return [(new, old) for new, old in pairs if not isinstance(new, Constant)]
+        return [(new, self._source(old)) for new, old in pairs if not isinstance(new, Constant)]
+
+    def _source(self, counterpart: Expr) -> Expr:
+        while is_alias(self._theirs, counterpart):
+            (counterpart,) = self._theirs.operands(counterpart)
+        return counterpart
 
     def _operand_roles(self, node: Expr) -> Iterator[tuple[Expr, Expr]]:
         ours, candidates = self._ours.operands(node), self.candidates(node)
+        if is_alias(self._ours, node):
+            yield from zip(ours, candidates, strict=False)
         for other in candidates[::-1]:
             theirs = self._theirs.operands(other)
             is_alike = kind(other) == kind(node) and len(theirs) == len(ours)
@@ -110,6 +121,11 @@ class Counterparts:
             theirs = _computed(self._theirs.operands(theirs[0]))
         if len(ours) == len(theirs):
             yield from zip(ours, theirs, strict=True)
+
+
+def is_alias(stepper: Stepper, node: Expr) -> bool:
+    """Whether `node` is a `let` or its variable, and so only another name for its operand."""
+    return isinstance(node, Let | Var) and len(stepper.operands(node)) == 1
 
 
 def _computed(operands: Iterable[Expr]) -> list[Expr]:

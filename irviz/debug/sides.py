@@ -92,8 +92,7 @@ class TwoModels:
         counterparts = Counterparts(reference.stepper, stepper, self._originals, interface.pairs)
         self._share_seeds(reference.stepper, stepper, counterparts)
         named = dict(zip(old, theirs, strict=True))
-        if len(old) == len(new) and old.keys().isdisjoint(new):
-            named = dict(zip(new, theirs, strict=True))
+        named |= {name: named[was] for name, was in _renamed(self.module, self.reference).items()}
         inputs = {node: named[name] for name, node in zip(new, ours, strict=True) if name in named}
         return Setting(reference, stepper, ours, inputs, counterparts, interface)
 
@@ -162,15 +161,21 @@ def feed_for(module: IRModule, feed: Feed, *others: IRModule) -> dict[str, Value
     Floats are rounded to the width that it takes, since the other side may take another.
     """
     own = input_names(module["main"].params)
-    theirs = [input_names(other["main"].params) for other in others]
-    for names in theirs if isinstance(feed, Mapping) else ():
-        if len(names) == len(own) and not set(own) & set(feed) and set(names) <= set(feed):
-            feed = {name: feed[old] for name, old in zip(own, names, strict=True)}
+    for other in others if isinstance(feed, Mapping) else ():
+        names, renamed = input_names(other["main"].params), _renamed(module, other)
+        feed = {name: feed[was] for name, was in renamed.items() if was in feed} | dict(feed)
         feed = {name: value for name, value in feed.items() if name in own or name not in names}
     if isinstance(feed, Mapping):
         types = dict(zip(own, parameter_types(module, "main").values(), strict=True))
         feed = {name: _rounded(value, types.get(name)) for name, value in feed.items()}
     return runtime.check_inputs(module, feed)
+
+
+def _renamed(module: IRModule, other: IRModule) -> dict[str, str]:
+    """The inputs that only `module` has by name, each with the one that is left of `other`."""
+    own, theirs = (input_names(each["main"].params) for each in (module, other))
+    new, old = [name for name in own if name not in theirs], [n for n in theirs if n not in own]
+    return dict(zip(new, old, strict=True)) if len(new) == len(old) else {}
 
 
 def _rounded(value: Any, type_: object) -> Any:

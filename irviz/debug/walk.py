@@ -289,7 +289,7 @@ class Walk:
         theirs = self._reference.value(link.counterpart)
         is_near = error.relative <= usual_error(self.known.dtypes[node] | float_dtypes(theirs))
         if drift.error is None:
-            return is_near or is_nearest
+            return is_near or is_nearest or drift.is_quantised
         if error.relative < drift.error / 4:
             return True
         return is_near and drift.depth >= 2 * drift.judged and not self._is_unchanged(node)

@@ -74,6 +74,57 @@ def test_a_fault_in_a_function_that_calls_itself_has_its_trip():
     assert ("minimum" in str(first), first.function, first.trips) == (True, "grow", (3,))
 
 
+@pytest.mark.parametrize("rework", [relay.transform.FuseOps(2), relay.transform.ToANormalForm()])
+def test_a_fault_is_found_in_a_function_or_a_let_that_only_one_side_has(rework):
+    def program(op):
+        text = f"%0 = exp(%x); %1 = {op}(%0, %x); %2 = nn.softmax(%1); tanh(%2)"
+        return relay.parse(
+            f'#[version = "0.0.5"]\ndef @main(%x: Tensor[(8), float32]) {{ {text} }}'
+        )
+
+    feed = {"x": normal(8)}
+    assert irviz.compare(program("add"), rework(program("add")), feed).first is None
+    assert "= subtract(" in str(
+        irviz.compare(program("add"), rework(program("subtract")), feed).first
+    )
+
+
+def test_the_node_that_overflows_is_named_though_it_has_no_counterpart():
+    naive = "e = Exp(x) s = ReduceSum(e) y = Div(e, s)"
+    a, b = (
+        model(f"(float[8] x) => (float[8] y) {{ {body} }}") for body in ("y = Softmax(x)", naive)
+    )
+    assert verdict(irviz.compare(a, b, {"x": np.arange(8) * 20.0})) == ("precision", "e")
+
+
+def test_a_narrower_integer_that_wraps_is_precision():
+    narrow = "c = Cast<to=6>(x) m = Mul(c, c) y = Cast<to=7>(m)"
+    a, b = (
+        model(f"(int64[2] x) => (int64[2] y) {{ {body} }}") for body in ("y = Mul(x, x)", narrow)
+    )
+    assert irviz.compare(a, b, {"x": [2, 100]}).first is None
+    assert verdict(irviz.compare(a, b, {"x": [2, 10**5]})) == ("precision", "m")
+
+
+def test_a_bug_in_a_quantised_model_comes_before_the_quantisation():
+    head = "(float[8] x) => (float[8] y)"
+    body = "a = Tanh(x) q = QuantizeLinear(a, s, z) d = DequantizeLinear(q, s, z) y = {}(d)"
+    exact, coding = (
+        model(head + "{ a = Tanh(x) y = Sin(a) }"),
+        {"s": np.float32(0.01), "z": np.int8(0)},
+    )
+    for op, expected in ("Sin", ("precision", "d")), ("Atan", ("logic", "y")):
+        quantised = model(f"{head} {{ {body.format(op)} }}", **coding)
+        assert verdict(irviz.compare(exact, quantised, {"x": normal(8)})) == expected
+
+
+def test_an_argmax_hides_nothing_in_a_dump():
+    x = normal(8)
+    ours = model("(float[8] x) => (int64[1] y) { a = Add(x, x) y = ArgMax(a) }")
+    dump = {"x": x, "a": 3 * x, "y": np.array([x.argmax()])}
+    assert verdict(irviz.compare(dump, ours)) == ("logic", "a")
+
+
 def image(body):
     return model(f"(float[1,4,4,4] x) => (float[1,4,4,4] y) {{ {body} }}")
 

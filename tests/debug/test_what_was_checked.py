@@ -94,6 +94,13 @@ def test_outputs_that_would_break_a_caller_are_an_interface_divergence(outputs, 
     assert (comparison.first.kind, comparison.exit_code) == ("interface", 1)
 
 
+def test_an_input_that_was_renamed_takes_the_one_that_is_left():
+    a, b = (
+        model(f"(float[4] x, float[4] {n}) => (float[4] y) {{ y = Sub(x, {n}) }}") for n in "uv"
+    )
+    assert irviz.compare(a, b, {"x": X[0], "u": X[1]}).first is None
+
+
 def test_a_narrower_or_renamed_interface_is_compared_and_noted():
     half = model("(float16[3,4] x) => (float16[3,4] out) { out = Tanh(x) }")
     comparison = irviz.compare(unary("y = Tanh(x)"), half, FEED)
