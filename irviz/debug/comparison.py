@@ -12,6 +12,7 @@ from irviz.debug import report
 from irviz.debug.coverage import Coverage
 from irviz.debug.divergence import Divergence, at_output, divergence_of
 from irviz.debug.end_to_end import OutputCheck
+from irviz.debug.engine import Run
 from irviz.debug.nodes import name_of, tensor_name
 from irviz.debug.pairs import TensorPair
 from irviz.debug.progress import Progress, progress_or_bar, share_of
@@ -26,7 +27,7 @@ from irviz.debug.sides import (
 )
 from irviz.debug.tolerance import Bound, Tolerance
 from irviz.debug.trial import Trial
-from irviz.ir import Array, Constant, Expr, Var, upward
+from irviz.ir import Array, Constant, Expr, IRModule, Var, upward
 from irviz.ir.errors import InputError, NotFoundError
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import input_names
@@ -53,7 +54,8 @@ class Comparison:
     ) -> None:
         self._trial = trial
         self.module, self.reference = trial.known.stepper.module, trial.known.reference.module
-        self.feed_index, self.first, self.outputs = feed_index, first, list(outputs)
+        self.feed_index, self.outputs = feed_index, list(outputs)
+        self.first = first and replace(first, module=self.module, inputs=self.inputs)
         self.checked = coverage.checked(trial)
         self.unchecked, self.notes = coverage.unchecked(trial), coverage.notes(trial)
 
@@ -65,10 +67,13 @@ class Comparison:
     @property
     def inputs(self) -> dict[str, Value]:
         """What `module` was run on, by name."""
-        fed, params = self._trial.known.given, self.module["main"].params
-        names: dict[Expr, str] = dict(zip(params, input_names(params), strict=True))
-        inputs = (node for node in fed if isinstance(node, Var | Constant))
-        return {names.get(node) or tensor_name(node): fed[node] for node in inputs}
+        return _by_name(self._trial.known.given, self.module)
+
+    @property
+    def reference_inputs(self) -> dict[str, Value]:
+        """What `reference` was run on, if irviz ran it."""
+        reference = self._trial.known.reference
+        return _by_name(reference.given, self.reference) if isinstance(reference, Run) else {}
 
     @cached_property
     def pairs(self) -> dict[int, TensorPair]:
@@ -177,6 +182,13 @@ def attribute_to_step(
         first = at_output(trial, trial.setting.interface.outputs[0], "unchecked", reason)
         comparison.outputs = [replace(c, error=None, problem=reason) for c in comparison.outputs]
     comparison.first = first and replace(first, step=name, step_index=index)
+
+
+def _by_name(fed: Mapping[Expr, Value], module: IRModule) -> dict[str, Value]:
+    params = module["main"].params
+    names: dict[Expr, str] = dict(zip(params, input_names(params), strict=True))
+    inputs = (node for node in fed if isinstance(node, Var | Constant))
+    return {names.get(node) or tensor_name(node): fed[node] for node in inputs}
 
 
 def _worse(*checks: OutputCheck) -> OutputCheck:

@@ -27,6 +27,7 @@ from irviz.debug.trial import Overrun, Trial
 from irviz.ir import Call, Expr, IRModule, Op, TupleGetItem
 from irviz.ir.errors import SaveError
 from irviz.ir.wording import listed
+from irviz.runtime.places import Place
 from irviz.runtime.value import Failure, Value, type_of
 
 Kind = Literal["logic", "precision", "interface", "unchecked"]
@@ -48,6 +49,7 @@ class Divergence(Finding):
     step_index: int | None = None
     inserted: tuple[int, ...] = ()
     kind: Kind = "logic"
+    reference_place: Place | None = None
 
     def __repr__(self) -> str:
         return super().__repr__() + (f", after the pass {self.step}" if self.step else "")
@@ -125,6 +127,10 @@ def _of_fault(trial: Trial, outer: Fault) -> Divergence:
         kind="logic" if fault.difference.cause is Cause.LOGIC else "precision",
         trips=known.stepper.place(culprit).trips,
         function=function,
+        calls=known.stepper.place(culprit).calls,
+        reference_place=known.reference.stepper.place(counterpart)
+        if is_in_graph and culprit is fault.shown_at
+        else None,
     )
 
 

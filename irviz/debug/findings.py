@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from irviz.debug.reproducer import Reproducer
-from irviz.ir import IRModule
+from irviz.ir import Expr, IRModule
 from irviz.runtime.value import Value
 
 
@@ -14,8 +14,9 @@ from irviz.runtime.value import Value
 class Finding:
     """The node at fault: its `id`, its tensor's `name` (or its own, or "%id"), and the `reason`.
 
-    `trips` has the trip of each loop around it, from 0 and outermost first. The ID counts within
-    the `function` of `module`, which was run on `inputs`. `irviz.show` opens on it.
+    `trips` has the trip of each loop around it, from 0, and `calls` the nodes whose bodies hold it,
+    both outermost first. The ID counts within the `function` of `module`, which was run on
+    `inputs`. `irviz.show` opens on it.
     """
 
     id: int
@@ -25,6 +26,7 @@ class Finding:
     _reproduce: Callable[[], Reproducer] = field(compare=False)
     trips: tuple[int, ...] = field(default=(), kw_only=True)
     function: str = field(default="main", kw_only=True)
+    calls: tuple[Expr, ...] = field(default=(), kw_only=True, compare=False)
     module: IRModule | None = field(default=None, kw_only=True, compare=False)
     inputs: Mapping[str, Value] | None = field(default=None, kw_only=True, compare=False)
 

@@ -12,13 +12,15 @@ from irviz.runtime.value import Value, to_host
 
 
 class Stepper:
-    """The nodes that `result`, that of `main`, depends on, in `order`, operands first.
+    """The nodes that `result`, that of `function`, depends on, in `order`, operands first.
 
     An If, or a call of a function, is one node. The operands of an If or a function are the outer
     values that it uses. Bodies see the defaults that `given` replaces with their new values.
     """
 
-    def __init__(self, module: IRModule, given: Mapping[Expr, Value] | None = None) -> None:
+    def __init__(
+        self, module: IRModule, given: Mapping[Expr, Value] | None = None, *, function: str = "main"
+    ) -> None:
         import_machine()
         from irviz.runtime.machine import block_of
         from irviz.runtime.watched_machine import WatchedMachine
@@ -26,7 +28,7 @@ class Stepper:
         self.module = module
         self._machine = WatchedMachine(module)
         self._machine.feed_defaults(given or {})
-        self._open(Visit(Place(module["main"].body), block_of(module["main"]), {}))
+        self._open(Visit(Place(module[function].body), block_of(module[function]), {}))
 
     def inside(self, visit: Visit) -> Stepper:
         """The stepper for a body that a watcher was told of."""

@@ -30,7 +30,7 @@ from irviz.ir.facts import can_know_elements
 from irviz.ir.traversal import post_order
 from irviz.ir.types import tensor_types_in
 from irviz.view import labels
-from irviz.view.groups import TOP, Groups, bodies
+from irviz.view.groups import TOP, bodies
 from irviz.view.subject import Subject
 
 _COLUMNS = ("kind", "op", "family", "name", "tensor", "detail", "attributes")
@@ -43,7 +43,7 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
     let_values = scopes.let_values(exprs)
     described = [_describe(subject, expr, expr in weights, expr in let_values) for expr in exprs]
     types = [inference.type(expr) for expr in exprs]
-    arithmetic, groups = _shape_arithmetic(subject), Groups(subject)
+    arithmetic, groups = _shape_arithmetic(subject), subject.groups
     columns: dict[str, Sequence[Any]] = dict(
         zip(_COLUMNS, zip(*described, strict=True), strict=True)
     )

@@ -86,9 +86,9 @@ def make_diagram(item: Any, *, function: str) -> Diagram:
     diagram.edges = _merged(old.edges(), new.edges()) if old else new.edges()
     new.add_outputs(diagram)
     if scene.comparison is not None and (first := scene.comparison.first):
-        if first.id not in new.boxes:
-            new.add_box(first.id, diagram)
-        diagram.boxes[new.boxes[first.id]].lines.append(("first divergence", "error"))
+        if (row := scene.subjects[0].row_of(first.function, first.id)) not in new.boxes:
+            new.add_box(row, diagram)
+        diagram.boxes[new.boxes[row]].lines.append(("first divergence", "error"))
     return diagram
 
 

@@ -11,9 +11,10 @@ import numpy as np
 
 from irviz import runtime
 from irviz.analysis.sizes import dimension_names, with_named_dims
-from irviz.ir import SymbolicDim, TensorType
+from irviz.ir import Expr, SymbolicDim, TensorType
 from irviz.runtime.value import Value, type_of
 from irviz.view.messages import RefusedError
+from irviz.view.runs import Runs
 from irviz.view.subject import Subject
 
 
@@ -60,6 +61,14 @@ class Evaluation:
                 values = runtime.values(subject.module, feed, function=subject.function)
                 self._values[subject] = values
             return self._values[subject]
+
+    def runs(self, subject: Subject, node: Expr) -> Runs:
+        """The values of a node in a loop or function. Only the latest node's are kept."""
+        latest: tuple[Subject, Expr, Runs] | None = self.memo.get("runs")
+        if latest is None or latest[0] is not subject or latest[1] is not node:
+            runs = Runs(self.values(subject), subject.function, node)
+            latest = self.memo["runs"] = subject, node, runs
+        return latest[2]
 
     def dims(self, subject: Subject) -> dict[str, int]:
         """Those of `sizes` that the subject's types name."""

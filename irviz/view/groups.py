@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from irviz.analysis.name_scopes import name_scope
-from irviz.ir import BodyRef, Call, Expr, Function, If, post_order
-from irviz.view.subject import Subject
+from irviz.ir import BodyRef, Call, Expr, Function, If, IRModule, Trait, post_order
+from irviz.ir.expr import traits_of
 
 TOP = -1
 _DEEPEST_SCOPE = 32
@@ -17,21 +17,28 @@ class Groups:
     """`listed` has each group after its parent. `of` gives an expression's innermost one.
 
     `frame` gives its innermost function, branch or body, which is TOP if it always runs.
+    `repeating` has the frames that may run more than once: loops, functions and those in them.
     """
 
-    def __init__(self, subject: Subject) -> None:
+    def __init__(self, module: IRModule, functions: Sequence[str]) -> None:
+        """The first of `functions` is the one that is shown."""
         self.listed: list[dict[str, Any]] = []
         self.frame: dict[Expr, int] = {}
         self.of: dict[Expr, int] = {}
+        self.repeating: set[int] = set()
         self._depths = {TOP: 0}
         self._frame_around: dict[int, int] = {}
         self._scopes: dict[tuple[int, tuple[str, ...]], int] = {}
         self._scope_of_frame: dict[int, tuple[str, ...]] = {TOP: ()}
         self._body_names: dict[Expr, tuple[str, Expr]] = {}
-        for name in subject.functions:
-            is_shown = name == subject.function
+        for name in functions:
+            is_shown = name == functions[0]
             frame = TOP if is_shown else self._open(f"@{name}", "function", TOP, ())
-            self._place(subject.module[name], frame)
+            self._place(module[name], frame)
+
+    def may_repeat(self, node: Expr) -> bool:
+        """Whether `node` may have several values in one run of the whole."""
+        return self.frame.get(node) in self.repeating
 
     def _place(self, root: Function, frame: int) -> None:
         """Put each expression in the innermost frame that holds all of its users."""
@@ -43,6 +50,8 @@ class Groups:
                 kind = "function" if owner is node else "body"
                 frame = self.frame[node] = self._open(label, kind, frame, name_scope(owner))
                 scope = ()
+                if Trait.LOOPS in traits_of(owner):
+                    self.repeating.add(frame)
             self.of[node] = self._scope(frame, scope)
             if isinstance(node, Call):
                 self._body_names.update((body, (name, node)) for name, body, _ in bodies(node))
@@ -55,6 +64,8 @@ class Groups:
     def _open(self, label: str, kind: str, around: int, scope: tuple[str, ...]) -> int:
         frame = self._add(label, kind, self._scope(around, scope))
         self._frame_around[frame] = around
+        if kind == "function" or around in self.repeating:
+            self.repeating.add(frame)
         self._depths[frame] = self._depths[around] + 1
         self._scope_of_frame[frame] = scope or self._scope_of_frame[around]
         return frame

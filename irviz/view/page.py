@@ -8,6 +8,7 @@ import html
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -20,8 +21,11 @@ from irviz.view.payload import encode_scene
 from irviz.view.requests.comparisons import TENSORS, comparison_for
 from irviz.view.requests.request import Request
 from irviz.view.scene import Scene, make_scene
+from irviz.view.verdict import sighted
 
 _SCRIPT = Path(__file__).parent / "static" / "page.js"
+#: A node in a loop is saved on this many trips, around that of the fault or up to the last.
+_MOST_RUNS = 16
 # The policy lets the browser run this one script, and fetch nothing.
 _PAGE = """\
 <!doctype html>
@@ -68,8 +72,11 @@ def write(
             handler.use(handler.evaluation.with_samples(None, seed=0))
         recording = {
             "scene": _base64(encode_scene(scene, handler.evaluation)),
-            "replies": [_record(handler, request) for request in _preview_requests(scene, ids)]
-            + list(_debug_replies(handler, ids)),
+            "replies": [
+                reply
+                for request in chain(_debug_requests(handler, ids), _preview_requests(scene, ids))
+                for reply in _with_nearby_runs(handler, request)
+            ],
         }
     script = _SCRIPT.read_text(encoding="utf-8")
     page = _PAGE.format(
@@ -102,33 +109,62 @@ def _preview_requests(scene: Scene, ids: list[int]) -> Iterator[Message]:
             yield {"type": "preview", "graph": latest - 1, "row": old_rows[id_]}
 
 
-def _debug_replies(handler: RequestHandler, ids: list[int]) -> Iterator[dict[str, Any]]:
-    """The check of a trace, and the pairs of tensors at the first divergence and at `ids`."""
-    scene = handler.scene
+def _debug_requests(handler: RequestHandler, ids: list[int]) -> Iterator[Message]:
+    """The check of a trace, the values at a fault, and the pairs of tensors at `ids`."""
+    scene, graph = handler.scene, 0
+    if scene.finding is not None:
+        found = sighted(scene.finding, scene.subjects[0])
+        yield {"type": "preview", "graph": graph, "row": found["row"], "at": found["at"]}
     if scene.comparison is None:
         can_run = handler.evaluation.inputs or not scene.subjects[0].root.params
         if scene.timeline is None or not scene.timeline.ends or not can_run:
             return
-        yield (check := _record(handler, {"type": "check"}))
-        if "error" in check:
+        yield {"type": "check"}
+        if "error" in (check := _record(handler, {"type": "check"})):
             return
         # The IDs are those of the last version, and a check may stop at an earlier one.
-        ids = ids if check["content"]["graph"] == len(scene.subjects) - 1 else []
+        graph = check["content"]["graph"]
+        ids = ids if graph == len(scene.subjects) - 1 else []
     comparison = comparison_for(Request({}, handler, handler.evaluation))
-    for id_ in dict.fromkeys([comparison.first.id, *ids] if comparison.first else ids):
-        for tensor in TENSORS if id_ in comparison.pairs else ():
-            yield _record(handler, {"type": "pair", "row": id_, "tensor": tensor})
+    wanted: list[Message] = [{"row": id_} for id_ in ids if id_ in comparison.pairs]
+    if first := comparison.first:
+        found = sighted(first, scene.subjects[graph])
+        if first.calls and first.reference_place:
+            wanted.append({"row": found["row"], "at": found["at"]})
+        elif found["row"] not in comparison.pairs:
+            yield {"type": "preview", "graph": graph, "row": found["row"], "at": found["at"]}
+        elif found["row"] not in ids:
+            wanted.append({"row": found["row"]})
+    for place in wanted:
+        yield from ({"type": "pair", "graph": graph, "tensor": each} | place for each in TENSORS)
+
+
+def _with_nearby_runs(handler: RequestHandler, request: Message) -> Iterator[dict[str, Any]]:
+    """The reply to `request`, and those for the runs around the one that it shows."""
+    reply = _record(handler, request)
+    asked = {field: value for field, value in request.items() if field != "at"}
+    if not (run := reply.get("content", {}).get("run")):
+        yield reply | {"request": asked}
+        return
+    yield reply | {"request": asked | {"run": None}}
+    start = max(0, min(run["index"] - _MOST_RUNS // 2, run["count"] - _MOST_RUNS))
+    for index in range(start, min(start + _MOST_RUNS, run["count"])):
+        yield _record(handler, asked | {"run": index})
 
 
 def _record(handler: RequestHandler, request: Message) -> dict[str, Any]:
     try:
         reply = handler.answer(request)
     except IRVizError as error:
-        if handler.scene.timeline is None and handler.scene.comparison is None:
+        if not (handler.scene.timeline or handler.scene.comparison or handler.scene.finding):
             raise
         # A node that cannot be computed may be the very fault that the page is to show.
         return {"request": request, "error": handler.scene.subjects[-1].without_folders(str(error))}
-    return {"request": request, "content": reply.content, "buffers": [*map(_base64, reply.buffers)]}
+    recorded: Message = {"content": reply.content, "buffers": [*map(_base64, reply.buffers)]}
+    if "row" in request:
+        subject, row = handler.scene.subjects[request["graph"]], request["row"]
+        recorded["label"] = f"%{subject.ids[row]}" + " of a callee" * (row >= subject.own_rows)
+    return {"request": request} | recorded
 
 
 def _base64(content: bytes) -> str:

@@ -7,7 +7,7 @@ from irviz.ir.collector import collector_paused
 from irviz.view.columns import graph_columns
 from irviz.view.evaluation import Evaluation
 from irviz.view.scene import Scene
-from irviz.view.verdict import verdict
+from irviz.view.verdict import sighted, verdict
 
 #: Raise it with any change that an older page would misread. `model/scene.ts` has the same number.
 SCENE_VERSION = 1
@@ -22,8 +22,8 @@ def encode_scene(scene: Scene, evaluation: Evaluation | None = None) -> bytes:
         "title": scene.title,
         "graphs": [graph_columns(each, evaluation.dims(each)) for each in scene.subjects],
         "pairs": scene.pairs,
-        "notes": [] if scene.diff is None else scene.diff.notes,
-        "finding": scene.found,
+        "finding": scene.finding and sighted(scene.finding, scene.subjects[0]),
+        "notes": scene.changes.notes if scene.changes else [],
         "highlight": scene.highlight,
         "overlays": scene.overlays,
         "trace": scene.timeline and {"steps": scene.timeline.content(), "open": scene.opening_step},

@@ -5,12 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from IPython.core.getipython import get_ipython
 
-from irviz import formats, text
+from irviz import formats
 from irviz.analysis.diffing import Diff
 from irviz.debug import Comparison, Finding, Trace
 from irviz.ir import Expr, IRModule
@@ -18,8 +19,9 @@ from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
 from irviz.view import marks
+from irviz.view.changes import Changes, RowPair
 from irviz.view.subject import Subject
-from irviz.view.timeline import Timeline, stated_pairs
+from irviz.view.timeline import Timeline
 
 _MOST_LINES, _LONGEST_LINE = 40, 200
 
@@ -37,29 +39,21 @@ class Scene:
     comparison: Comparison | None = None
     finding: Finding | None = None
 
+    @cached_property
+    def changes(self) -> Changes | None:
+        """What a diff changed, by row."""
+        return None if self.diff is None else Changes(self.diff, *self.subjects)
+
     @property
-    def pairs(self) -> list[tuple[int, int, str]] | None:
+    def pairs(self) -> list[RowPair] | None:
         """The rows that both versions of a diff have, each with its state."""
-        return None if self.diff is None else stated_pairs(self.diff)
+        return self.changes.pairs if self.changes else None
 
     @property
     def opening_step(self) -> int | None:
         """The step of a trace that is shown first."""
         has_marks = bool(self.highlight or self.overlays)
         return self.timeline.opening_step(has_marks=has_marks) if self.timeline else None
-
-    @property
-    def found(self) -> dict[str, Any] | None:
-        """The row of the finding that is shown, and what is wrong there."""
-        if (finding := self.finding) is None:
-            return None
-        (subject,) = self.subjects
-        row = subject.rows[text.number(subject.module, finding.function).exprs[finding.id]]
-        return {
-            "row": row,
-            "trips": finding.trips,
-            "reason": subject.without_folders(finding.reason),
-        }
 
     def plain_text(self) -> str:
         """The start of the text, which a saved notebook shows where no widget can run."""
@@ -119,11 +113,10 @@ def _diff_scene(diff: Diff, function: str) -> Scene:
         )
     name = _variable_name(diff) or "d"
     subjects = [
-        Subject(module, diff.function, code=f"{name}.{side}", callees=False)
+        Subject(module, diff.function, code=f"{name}.{side}")
         for side, module in (("before", diff.before), ("after", diff.after))
     ]
-    others = "".join(f"; @{other} differs too" for other in diff.other_functions)
-    return Scene(f"Diff{others}", subjects, diff)
+    return Scene("Diff", subjects, diff)
 
 
 def _debug_scene(source: Trace | Comparison, function: str) -> Scene:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from irviz import text
@@ -9,17 +10,18 @@ from irviz.analysis.inference import infer
 from irviz.formats.private_paths import without_folders
 from irviz.ir import Expr, GlobalVar, IRModule, Type
 from irviz.runtime.inputs import input_names
+from irviz.view.groups import Groups
 
 
 class Subject:
     """A snapshot of a module, with the types and the rows of the function that is shown.
 
     A row is a position in `exprs`. The function's own expressions come first, so that their rows
-    are their IDs. With `callees`, those of the global functions that it calls follow.
+    are their IDs. Those of the global functions that it calls follow.
     `code` is Python for the module, as the user would write it.
     """
 
-    def __init__(self, module: IRModule, function: str, *, code: str, callees: bool = True) -> None:
+    def __init__(self, module: IRModule, function: str, *, code: str) -> None:
         self.module = module.copy()
         self.function = function
         self.code = code
@@ -30,8 +32,7 @@ class Subject:
         self.exprs: list[Expr] = list(self.numbering.exprs)
         self.ids = list(range(len(self.exprs)))
         self.rows = dict(self.numbering.ids)
-        if callees:
-            self._add_callees()
+        self._add_callees()
 
     @property
     def own_rows(self) -> int:
@@ -42,6 +43,11 @@ class Subject:
     def lines(self) -> list[text.Line]:
         """The function's text, with its types."""
         return text.lines(self.module, function=self.function, types=self.inference.type)
+
+    @cached_property
+    def groups(self) -> Groups:
+        """The frames around the expressions."""
+        return Groups(self.module, self.functions)
 
     @cached_property
     def input_types(self) -> dict[str, Type]:
@@ -61,6 +67,14 @@ class Subject:
     def id_of(self, key: int | str) -> int:
         """The ID for an ID, `"%12"`, or the name of a tensor, parameter or node."""
         return self.numbering.ids[self.numbering.resolve(key)]
+
+    def row_of(self, function: str, id_: int) -> int:
+        """The row of an ID in the function that is shown, or in one that it calls."""
+        return self.rows[text.number(self.module, function).exprs[id_]]
+
+    def located(self, calls: Sequence[Expr], trips: Sequence[int]) -> dict[str, list[int]]:
+        """The calls and trips around one run of a node, as the page reads them."""
+        return {"calls": [self.rows[c] for c in calls if c in self.rows], "trips": list(trips)}
 
     def _add_callees(self) -> None:
         seen = set(self.functions)

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from irviz.analysis.diffing import Diff
 from irviz.debug import Trace
 from irviz.ir import IRModule
 from irviz.ir.errors import IRVizError
+from irviz.view.changes import Changes
 from irviz.view.messages import error_text
 from irviz.view.subject import Subject
 
@@ -47,22 +47,28 @@ class Timeline:
 
     def content(self) -> list[dict[str, Any]]:
         """The steps, as the page reads them."""
+        changes = [
+            Changes(step.diff, self.subjects[before], self.subjects[after])
+            for step, (before, after) in zip(self.trace.steps, self.ends, strict=True)
+        ]
         return [
             {
                 "name": step.name,
                 "seconds": step.seconds,
                 "before": before,
                 "after": after,
-                "pairs": stated_pairs(step.diff),
+                "pairs": changed.pairs,
                 "counts": {
                     state: len(getattr(step.diff, state))
                     for state in ("added", "removed", "changed", "retyped")
                 },
-                "notes": step.diff.notes,
+                "notes": changed.notes,
                 "otherFunctions": step.diff.other_functions,
                 "error": self._error(step.error, before) if step.error else "",
             }
-            for step, (before, after) in zip(self.trace.steps, self.ends, strict=True)
+            for step, (before, after), changed in zip(
+                self.trace.steps, self.ends, changes, strict=True
+            )
         ]
 
     def _error(self, error: BaseException, version: int) -> str:
@@ -70,11 +76,5 @@ class Timeline:
 
     def _version(self, module: IRModule, code: str) -> int:
         if not self.subjects or self.subjects[-1].module.items() != module.items():
-            self.subjects.append(Subject(module, "main", code=code, callees=False))
+            self.subjects.append(Subject(module, "main", code=code))
         return len(self.subjects) - 1
-
-
-def stated_pairs(diff: Diff) -> list[tuple[int, int, str]]:
-    """The rows that both versions of a diff have, each with its state."""
-    states = {"same": diff.same, "retyped": diff.retyped, "changed": diff.changed}
-    return [(old, new, state) for state, pairs in states.items() for old, new in pairs]

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from irviz import text
-from irviz.debug import Comparison, Divergence, TensorError
+from irviz.debug import Comparison, Finding, TensorError
 from irviz.debug.report import figures
 from irviz.view.subject import Subject
 
@@ -26,13 +25,8 @@ def verdict(comparison: Comparison, shown: Subject, *, graph: int) -> dict[str, 
             for pair in comparison.pairs.values()
         ],
         "first": first
-        and {
-            "id": _row(first, shown),
-            "kind": first.kind,
-            "trips": list(first.trips),
-            "reason": clean(first.reason),
-            "pass": first.step,
-        },
+        and sighted(first, shown)
+        | {"kind": first.kind, "pass": first.step, "hasReference": bool(first.reference_place)},
         "outputs": [each | {"problem": clean(each["problem"] or "")} for each in data["outputs"]],
         "checked": data["checked"],
         "unchecked": list(map(clean, comparison.unchecked)),
@@ -40,9 +34,13 @@ def verdict(comparison: Comparison, shown: Subject, *, graph: int) -> dict[str, 
     }
 
 
-def _row(first: Divergence, shown: Subject) -> int:
-    """A node of a called function has a row of its own, unless only `main` is shown."""
-    return shown.rows.get(text.number(shown.module, first.function).exprs[first.id], 0)
+def sighted(finding: Finding, shown: Subject) -> dict[str, Any]:
+    """The row of a finding, which of that node's runs it is about, and what is wrong there."""
+    return {
+        "row": shown.row_of(finding.function, finding.id),
+        "at": shown.located(finding.calls, finding.trips),
+        "reason": shown.without_folders(finding.reason),
+    }
 
 
 def _error(error: TensorError) -> dict[str, Any]:

@@ -12,7 +12,8 @@ import irviz
 from irviz import relay
 from irviz.ir.rewriting import transform
 from tests.browser.jupyter import Explorer
-from tests.view.debugged import add_identity, buggy_trace, cnn, with_sigmoid
+from tests.support.onnx_models import parse_model
+from tests.view.debugged import add_identity, buggy_trace, cnn, doubling_loop, give_up, with_sigmoid
 from tests.view.models import image, reference
 
 pytestmark = pytest.mark.browser
@@ -189,7 +190,7 @@ def test_a_saved_comparison_jumps_to_the_first_divergence(saved):
     expect(view.selected).to_contain_text("Sigmoid")
     made = view.section("Error").locator('[data-part="made"] [data-metric="absolute"]')
     assert float(made.text_content()) == pytest.approx(np.abs(new - old).max(), rel=1e-2)
-    for choice, tensor in {"Difference": new - old, "Reference": old, "This": new}.items():
+    for choice, tensor in {"Total difference": new - old, "Reference": old, "This": new}.items():
         view.button(choice).click()
         expect(view.statistic("min")).to_contain_text(f"{tensor.min():.6f}"[:4])
 
@@ -224,3 +225,30 @@ def test_a_diff_tells_of_outputs_that_traded_names(saved):
     view = saved(irviz.diff(*models))
     expect(view.root.get_by_role("note")).to_contain_text("the output 'a' is now what 'b' was")
     expect(view.root).not_to_contain_text("No differences")
+
+
+def test_a_fault_in_a_loop_opens_on_its_node_and_trip(saved):
+    feed = {"x": np.array([1, 3], "float32")}
+    view = saved(irviz.compare(doubling_loop(1000), doubling_loop(20), feed))
+    expect(view.verdict).to_contain_text(re.compile("logic.*onnx.Min.*on trip 2.*y off by"))
+    expect(view.selected).to_contain_text("Min")
+    numbers, trip = view.value.get_by_role("listitem"), view.value.get_by_role("slider")
+    expect(numbers).to_have_text(["0.0", "-4.0"])
+    trip.press("ArrowRight")
+    expect(numbers).to_have_text(["0.0", "-28.0"])
+    trip.press("j")
+    expect(trip).to_have_value("2")
+
+
+def test_what_was_not_checked_is_never_green(saved):
+    view = saved(irviz.trace(cnn(), [add_identity, give_up]), inputs=FEED)
+    view.current.press("j")
+    expect(view.verdict).to_contain_text(re.compile("No verdict.*ValueError.*scores not checked"))
+    expect(view.verdict).to_have_attribute("data-outcome", "unchecked")
+
+    model = parse_model("""g (float x, bool c) => (float y) {
+        y = If(c) <then_branch = t () => (a) { a = Neg(x) },
+                   else_branch = e () => (b) { b = Exp(x) }> }""")
+    view = saved(irviz.compare(model, model, {"x": 1.0, "c": True}))
+    expect(view.verdict).to_contain_text(re.compile("Partly checked.*y equal.*never ran"))
+    expect(view.verdict).to_have_attribute("data-outcome", "unchecked")

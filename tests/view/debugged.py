@@ -3,6 +3,7 @@
 from onnx import helper
 
 import irviz
+from tests.support.onnx_models import parse_model
 from tests.view.models import small_cnn
 
 
@@ -42,3 +43,19 @@ def with_sigmoid():
 
 def buggy_trace():
     return irviz.trace(cnn(), [add_identity, wrong_activation, give_up])
+
+
+def doubling_loop(limit):
+    """Six trips that each double a vector, then clip it at `limit` in a local function."""
+    return parse_model(
+        f"""g (float[2] x) => (float[2] y) <int64 n = {{6}}> {{
+          y = Loop(n, "", x) <body = step (int64 i, bool go, float[2] v) => (on, w) {{
+            on = Identity(go)
+            twice = Add(v, v)
+            w = local.Cap(twice) }}> }}
+        <domain: "local", opset_import: ["" : 18]>
+        Cap (a) => (capped) {{
+          top = Constant <value_float = {limit:.1f}> ()
+          capped = Min(a, top) }}""",
+        imports=', "local" : 1',
+    )

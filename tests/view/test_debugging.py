@@ -56,7 +56,7 @@ def test_an_ill_typed_step_is_shown_checked_and_saved(tmp_path):
     trace = irviz.trace(relay.exp(relay.sum(x, axis=1)), [lambda mod: broken])
     assert "axis 5" in payload(trace)["trace"]["steps"][0]["error"]
     first = Page(trace, inputs=feed).ask("check")["first"]
-    assert first["id"] == 0
+    assert first["row"] == 0
     assert "axis 5" in first["reason"]
     irviz.save(trace, tmp_path / "page.html", inputs=feed)
 
@@ -77,7 +77,7 @@ def test_a_check_names_the_pass_and_follows_the_inputs():
         page.handler.use(page.handler.evaluation.with_inputs(feed))
         found = page.ask("check")
         assert (found["step"], found["graph"]) == (1, 2)
-        assert (found["first"]["pass"], found["first"]["id"]) == ("wrong_activation", 4)
+        assert (found["first"]["pass"], found["first"]["row"]) == ("wrong_activation", 4)
         gap = reference(with_sigmoid(), feed, "squashed") - reference(cnn(), feed, "squashed")
         (pair,) = (pair for pair in found["pairs"] if pair["id"] == 4)
         assert pair["made"]["absolute"] == pytest.approx(np.abs(gap).max(), rel=1e-5)
@@ -95,7 +95,7 @@ def test_a_check_of_sound_passes_finds_nothing_and_can_be_cancelled():
 def test_a_comparison_tells_made_from_inherited(comparison):
     verdict = payload(comparison)["verdict"]
     pairs = {pair["reference"]: pair for pair in verdict["pairs"]}
-    assert verdict["first"]["id"] == pairs["squashed"]["id"] == 3
+    assert verdict["first"]["row"] == pairs["squashed"]["id"] == 3
     assert [name for name, pair in pairs.items() if not pair["made"]["agrees"]] == ["squashed"]
     old, new = (reference(model, FEED, "logits") for model in (cnn(), with_sigmoid()))
     relative = np.linalg.norm(new - old) / np.linalg.norm(old)
@@ -160,4 +160,4 @@ def test_the_command_line_writes_a_comparisons_page(tmp_path):
     save_onnx(with_sigmoid(), new)
     result = CliRunner().invoke(app, ["compare", old, new, "--html", page])
     assert result.exit_code == 1
-    assert '"type":"pair","row":3,"tensor":"difference"' in (tmp_path / "page.html").read_text()
+    assert '"tensor":"difference","row":3' in (tmp_path / "page.html").read_text()

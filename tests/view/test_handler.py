@@ -212,18 +212,6 @@ def test_a_dimension_without_a_name_can_be_sized():
     assert page.ask("inputs")["dims"] == {"x[0]": 5, "x[2]": 7}
 
 
-def test_a_node_in_a_called_function_shows_its_last_call():
-    mod = relay.parse("""#[version = "0.0.5"]
-        def @f(%a: float32) { %0 = multiply(%a, %a); add(%0, 1f) }
-        def @main(%x: float32) { %0 = @f(%x); @f(%0) }""")
-    page = Page(mod, inputs={"x": 2.0})
-    square = page.scene.subjects[0].rows[mod["f"].body.args[0]]
-    for x in 2, 3:
-        page.handler.use(page.handler.evaluation.with_inputs({"x": x}))
-        content = page.ask("preview", row=square)
-        assert (float(content["exact"][0]), content["lastCall"]) == ((x * x + 1) ** 2, True)
-
-
 def test_the_sizes_that_were_not_edited_follow_the_one_that_was():
     a, b, c = (relay.var(name, shape=(2, irviz.te.var(name))) for name in "nkm")
     page = Page(relay.concatenate([a, b], axis=1) + c)

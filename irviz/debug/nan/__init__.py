@@ -97,6 +97,7 @@ def _finding(values: runtime.Values, fault: Outbreak, remark: str) -> Finding:
         text.locate(node, module),
         partial(_reproducer, values, fault),
         trips=fault.place.trips,
+        calls=fault.place.calls,
         function=function,
         module=module,
         inputs=values.inputs,

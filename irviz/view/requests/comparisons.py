@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from irviz import runtime
 from irviz.debug import Comparison
 from irviz.debug.reproducer_folder import holds_reproducer
 from irviz.ir import Array
+from irviz.ir.errors import RunError
 from irviz.runtime.limits import claim_memory
-from irviz.runtime.value import type_of
+from irviz.runtime.value import Failure, Value, type_of
 from irviz.view.labels import type_label
 from irviz.view.messages import BadRequestError, RefusedError, Reply, integer, string
-from irviz.view.preview import preview
-from irviz.view.preview.statistics import statistics
 from irviz.view.requests.request import Request
+from irviz.view.requests.runs import about_run, chosen_run
+from irviz.view.requests.values import described
+from irviz.view.runs import Runs
 from irviz.view.verdict import verdict
 
 #: What the preview of a pair can show.
@@ -38,20 +42,43 @@ def check_trace(request: Request) -> Reply:
 
 def preview_pair(request: Request) -> Reply:
     """The preview of one `tensor` of the pair at `row`: either side's, or their difference."""
-    message, memo = request.message, request.evaluation.memo
-    row, which = integer(message, "row"), string(message, "tensor")
+    row, which = integer(request.message, "row"), string(request.message, "tensor")
     if which not in TENSORS:
         raise BadRequestError(f"'tensor' must be one of {', '.join(TENSORS)}, got {which!r:.60}")
-    theirs, ours = comparison_for(request).tensors(row)
-    if not isinstance(ours, np.ndarray):
-        raise RefusedError("This node gives no tensor to compare.", code="no-value")
-    value = theirs if which == "reference" else ours if which == "own" else _gap(theirs, ours)
-    key = "pair statistics", row, which
-    if key not in memo:
-        memo[key] = statistics(value)
-    picture = preview(value, slicing=message.get("slicing"), known=memo[key])
-    about = {"items": [], "sampled": bool(request.evaluation.sampled), "engine": ""}
-    return Reply(picture.content | about, picture.buffers)
+    comparison, run = comparison_for(request), None
+    if row in comparison.pairs:
+        theirs, ours = comparison.tensors(row)
+    else:
+        theirs, ours, run = _pair_inside(request, comparison, row)
+    value: Value = theirs if which == "reference" else ours
+    if which == "difference":
+        sides = [side for side in (ours, theirs) if not isinstance(side, np.ndarray)]
+        if sides and run is None:
+            raise RefusedError("This node gives no tensor to compare.", code="no-value")
+        value = sides[0] if sides else _gap(theirs, ours)
+    return described(request, value, ("pair", row, which, run and run["index"]), run=run)
+
+
+def _pair_inside(request: Request, comparison: Comparison, row: int) -> tuple[Any, Any, Any]:
+    """Both sides of a first divergence that lies in a body, in one run, and which run that is."""
+    subject, first, memo = request.subject, comparison.first, request.evaluation.memo
+    if not (first and first.reference_place and row == subject.row_of(first.function, first.id)):
+        raise RefusedError("This node has no counterpart.", code="no-value")
+    if "reference runs" not in memo:
+        values = runtime.values(comparison.reference, comparison.reference_inputs)
+        memo["reference runs"] = Runs(values, "main", first.reference_place.node)
+    own, reference = request.evaluation.runs(subject, subject.exprs[row]), memo["reference runs"]
+    places, others = (runs.places(request.cancelled) for runs in (own, reference))
+    run = chosen_run(request, places)
+    # Two calls of one function have the same trips, so those pair in order.
+    alike, partners = (
+        [at for at, place in enumerate(side) if place.trips == places[run].trips]
+        for side in (places, others)
+    )
+    theirs: Value = Failure(places[run].node, RunError("the reference has no such run"))
+    if len(alike) == len(partners):
+        theirs = reference.value(partners[alike.index(run)], request.cancelled)
+    return theirs, own.value(run, request.cancelled), about_run(request, places, run)
 
 
 def save_reproducer(request: Request) -> Reply:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -9,45 +10,53 @@ import numpy as np
 from irviz.ir import Constant, Function, GlobalVar
 from irviz.ir.errors import RunError
 from irviz.runtime import CancelledError
-from irviz.runtime.value import Value
-from irviz.view.groups import TOP, Groups
-from irviz.view.messages import RefusedError, Reply, integer, integers
+from irviz.runtime.value import Failure, Value
+from irviz.view.groups import TOP
+from irviz.view.messages import RefusedError, Reply, error_text, integer, integers
 from irviz.view.preview import FINEST_RESOLUTION, preview
 from irviz.view.preview.statistics import extremes, statistics
 from irviz.view.requests.request import Request
+from irviz.view.requests.runs import about_run, chosen_run
 
 
 def preview_value(request: Request) -> Reply:
     """The preview of the value at `row`. `path` picks an item of a tuple or sequence."""
-    message, subject, evaluation = request.message, request.subject, request.evaluation
-    row = integer(message, "row", below=len(subject.exprs))
-    expr, engine = subject.exprs[row], "jax"
+    subject, evaluation = request.subject, request.evaluation
+    row = integer(request.message, "row", below=len(subject.exprs))
+    expr, key = subject.exprs[row], (request.graph, row)
     if isinstance(expr, Constant):
         name = expr.input_name
-        whole = evaluation.inputs.get(name, expr.array) if name else expr.array
-    elif isinstance(expr, Function | GlobalVar):
+        given = evaluation.inputs.get(name, expr.array) if name else expr.array
+        return described(request, given, key, sampled=False)
+    if isinstance(expr, Function | GlobalVar):
         raise RefusedError("A function has no value to show: select a call of it.", code="no-value")
-    else:
-        whole = request.compute(row)
-        engine = evaluation.values(subject).engine(expr)
+    if subject.groups.may_repeat(expr):
+        runs = evaluation.runs(subject, expr)
+        run = chosen_run(request, places := runs.places(request.cancelled))
+        value = runs.value(run, request.cancelled)
+        return described(request, value, (*key, run), run=about_run(request, places, run))
+    value, engine = request.compute(row), evaluation.values(subject).engine(expr)
+    return described(request, value, key, engine="" if engine == "jax" else engine)
 
+
+def described(request: Request, whole: Value, key: tuple[Hashable, ...], **facts: Any) -> Reply:
+    """The preview of a value, with `facts` about it. `key` tells it from all other values."""
+    message, memo = request.message, request.evaluation.memo
     value, items = _item(whole, integers(message, "path"))
-    about = {
-        "items": items,
-        "sampled": bool(evaluation.sampled) and not isinstance(expr, Constant),
-        "engine": "" if engine == "jax" else engine,
-        "lastCall": row >= subject.own_rows and not isinstance(expr, Constant),
-    }
+    about = {"items": items, "sampled": bool(request.evaluation.sampled), "engine": ""} | facts
+    if isinstance(value, Failure):
+        error = request.subject.without_folders(error_text(value.error))
+        return Reply({"kind": "failure", "error": error} | about)
     if not isinstance(value, np.ndarray):
         return Reply({"kind": "none"} | about)
-    key = "statistics", request.graph, row, tuple(items)
-    if key not in evaluation.memo:
-        evaluation.memo[key] = statistics(value)
+    key = "statistics", *key, *items
+    if key not in memo:
+        memo[key] = statistics(value)
     picture = preview(
         value,
         slicing=message.get("slicing"),
         resolution=integer(message, "resolution", default=FINEST_RESOLUTION),
-        known=evaluation.memo[key],
+        known=memo[key],
     )
     return Reply(picture.content | about, picture.buffers)
 
@@ -73,7 +82,7 @@ def ranges(request: Request) -> Reply:
 
 def _ranges(request: Request) -> dict[str, Any]:
     subject = request.subject
-    values, frames = request.evaluation.values(subject), Groups(subject).frame
+    values, frames = request.evaluation.values(subject), subject.groups.frame
     names = ("low", "high", "nans", "infinities")
     columns: dict[str, list[float | None]] = {name: [None] * subject.own_rows for name in names}
     failures = 0

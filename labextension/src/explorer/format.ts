@@ -44,3 +44,7 @@ export const formatDims = (dims: Record<string, number>): string =>
     .join(", ");
 
 export const px = (length: number): string => `${length}px`;
+
+/** A clause as a sentence. */
+export const sentence = (clause: string): string =>
+  clause.replace(/^./, (first) => first.toUpperCase()).replace(/\.?$/, ".");

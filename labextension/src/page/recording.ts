@@ -3,7 +3,11 @@ import type { Connection, Listener, Message } from "../explorer/connection";
 /** A scene, and Python's replies to some requests about it. Bytes are in base64. */
 export interface Recording {
   scene: string;
-  replies: ({ request: Message } & ({ content: unknown; buffers: string[] } | { error: string }))[];
+  /** `label` names the node whose value a reply holds. */
+  replies: ({ request: Message; label?: string } & (
+    | { content: unknown; buffers: string[] }
+    | { error: string }
+  ))[];
 }
 
 const MOST_LISTED = 12;
@@ -16,7 +20,7 @@ export function recordedConnection({ scene, replies }: Recording): Connection {
     const reply = replies.find(({ request }) =>
       Object.entries(request).every(([field, value]) => message[field] === value),
     );
-    const error = notSaved(replies, message.graph);
+    const error = notSaved(replies, message);
     for (const listener of listeners) {
       if (!reply) listener({ type: "error", id, error, code: "no-value" }, []);
       else if ("error" in reply)
@@ -36,12 +40,15 @@ export function recordedConnection({ scene, replies }: Recording): Connection {
 }
 
 /** Tells the reader where the values are. */
-function notSaved(replies: Recording["replies"], graph: unknown): string {
-  const ids = replies.flatMap(({ request }) =>
-    request.type === "preview" && request.graph === graph ? `%${request.row}` : [],
-  );
-  if (ids.length === 0)
-    return "No value was saved for this. irviz.save takes inputs= and previews=.";
+function notSaved(replies: Recording["replies"], { type, graph, row }: Message): string {
+  const saved = replies.map(({ request }) => request).filter((each) => each.graph === graph);
+  if (saved.some((each) => each.type === type && each.row === row)) {
+    return "This file does not hold the value on this run.";
+  }
+  const ids = [
+    ...new Set(replies.flatMap(({ request, label }) => (request.graph === graph && label) || [])),
+  ];
+  if (ids.length === 0) return "This file was saved without values.";
   if (ids.length > MOST_LISTED)
     ids.splice(MOST_LISTED, Infinity, `${ids.length - MOST_LISTED} more`);
   return `This file holds values only for ${new Intl.ListFormat("en").format(ids)}.`;

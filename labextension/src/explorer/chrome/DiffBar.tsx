@@ -12,8 +12,6 @@ export const DIFF_MARKS: Record<Exclude<DiffState, "same">, string> = {
   retyped: ":",
 };
 
-const MOST_NOTES = 4;
-
 /** Counts the changes, steps through them, and switches between the versions. */
 export function DiffBar({ state, notes }: { state: ExplorerState; notes: string[] }) {
   const [shown, side] = [state.shown.value, state.side.value];
@@ -83,9 +81,10 @@ export function DiffBar({ state, notes }: { state: ExplorerState; notes: string[
     <>
       {bar}
       {notes.length > 0 && (
-        <div class="iv-bar iv-warning" role="note">
-          {notes.slice(0, MOST_NOTES).join("; ")}
-          {notes.length > MOST_NOTES && `; and ${formatCount(notes.length - MOST_NOTES)} more`}
+        <div class="iv-bar iv-warning iv-notes" role="note">
+          {notes.map((note) => (
+            <span key={note}>{note}</span>
+          ))}
         </div>
       )}
     </>

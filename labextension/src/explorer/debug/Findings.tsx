@@ -22,7 +22,6 @@ export function Failure({ state: { debug } }: { state: ExplorerState }) {
 /** For the overview: why the step on screen failed, and the nodes with the largest errors. */
 export function Findings({ state }: { state: ExplorerState }) {
   const { debug } = state;
-  const { otherFunctions } = debug.stops.list[debug.stop.value];
   const [shown, verdict, measure] = [
     state.shown.value,
     debug.shownVerdict.value,
@@ -36,11 +35,6 @@ export function Findings({ state }: { state: ExplorerState }) {
   return (
     <>
       <Failure state={state} />
-      {otherFunctions.length > 0 && (
-        <Section title="Also changed">
-          <code>{otherFunctions.map((other) => `@${other}`).join(" ")}</code>
-        </Section>
-      )}
       {worst.length > 0 && (
         <Section
           title="Largest errors"

@@ -1,4 +1,5 @@
 import { Section, Segmented } from "../controls";
+import { sentence } from "../format";
 import type { Place } from "../model/shown";
 import { Preview } from "../preview/Preview";
 import type { ExplorerState } from "../state";
@@ -14,16 +15,16 @@ interface Props {
 function verdictOn({ state, place }: Props) {
   const shown = state.debug.shownVerdict.value;
   const verdict = shown?.graph === place.graph ? shown : null;
-  return { verdict, pair: verdict?.pairs.find(({ id }) => id === place.row) };
+  const first = verdict?.first?.row === place.row ? verdict.first : null;
+  return { verdict, first, pair: verdict?.pairs.find(({ id }) => id === place.row) };
 }
 
 /** How far an expression is from its counterpart in a comparison. */
 export function PairErrors({ state, place }: Props) {
-  const { verdict, pair } = verdictOn({ state, place });
-  const first = verdict?.first?.id === place.row ? verdict.first : null;
+  const { verdict, first, pair } = verdictOn({ state, place });
   const { kind, name, tensor } = state.shown.value.scene.graphs[place.graph].columns;
   if (!verdict || !(kind[place.row] === "op" || pair || first)) return null;
-  const tag = first && (
+  const tag = first && first.kind !== "unchecked" && (
     <span class="iv-chip" data-change="removed">
       first divergence
     </span>
@@ -31,26 +32,29 @@ export function PairErrors({ state, place }: Props) {
   return (
     <Section title="Error" aside={tag}>
       {first && (pair?.made.absolute ?? null) === null && (
-        <span class="iv-error">It diverges because {first.reason}.</span>
+        <span class="iv-error">{sentence(first.reason)}</span>
       )}
       {pair && <Errors pair={pair} />}
       {pair && ![name[place.row], tensor[place.row]].includes(pair.reference) && (
         <span class="iv-footnote iv-against">Against {pair.reference} in the reference</span>
       )}
-      {!pair && !first && <span class="iv-muted">It has no counterpart in the reference.</span>}
+      {!pair && !first && (
+        <span class="iv-muted">It was not held against the reference on its own.</span>
+      )}
     </Section>
   );
 }
 
 /** An expression's value, with its counterpart's and their difference if it has one. */
 export function PairPreview({ state, place }: Props) {
-  const { pair } = verdictOn({ state, place });
-  const { tensor } = state.debug;
-  if (!pair) return <Preview state={state} place={place} />;
+  const { first, pair } = verdictOn({ state, place });
+  const { tensor, jumps } = state.debug;
+  const isPairedInside = first?.hasReference && first.at.calls.length > 0;
+  if (!pair && !isPairedInside) return <Preview key={jumps.value} state={state} place={place} />;
   return (
     <Preview
       // The slice is kept from tensor to tensor, unless their shapes may differ.
-      key={pair.total.absolute === null ? tensor.value : "pair"}
+      key={pair?.total.absolute === null ? tensor.value : jumps.value}
       state={state}
       place={place}
       source={{ type: "pair", tensor: tensor.value }}
@@ -61,7 +65,7 @@ export function PairPreview({ state, place }: Props) {
         choices={[
           ["reference", "Reference"],
           ["own", "This"],
-          ["difference", "Difference"],
+          ["difference", "Total difference"],
         ]}
         onChange={(chosen) => {
           tensor.value = chosen;

@@ -3,7 +3,7 @@ import { DIFF_MARKS } from "../chrome/DiffBar";
 import { IconButton } from "../controls";
 import { formatCount, formatNumber } from "../format";
 import type { ExplorerState } from "../state";
-import type { Step } from "./model";
+import { outcomeOf, type Step } from "./model";
 import { stopOf } from "./stops";
 
 const formatTime = (seconds: number): string =>
@@ -36,7 +36,7 @@ export function Timeline({ state }: { state: ExplorerState }) {
   };
 
   const nodes = state.debug.scene.graphs[0].columns.kind.filter((kind) => kind === "op").length;
-  const diverging = verdict?.first ? stopOf(verdict.step) : -1;
+  const diverging = verdict && outcomeOf(verdict) === "diverges" ? stopOf(verdict.step) : -1;
   return (
     <nav class="iv-bar iv-one-line" aria-label="Passes">
       <ol class="iv-timeline" ref={list} onKeyDown={onKeyDown}>

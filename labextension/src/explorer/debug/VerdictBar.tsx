@@ -1,11 +1,19 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { needsInputs } from "../chrome/InputsPanel";
 import { Popover, Progress } from "../controls";
-import { plural } from "../format";
 import { SaveForm } from "../inspector/Extraction";
 import type { ExplorerState } from "../state";
 import { useAction } from "../useRequest";
-import type { Verdict } from "./model";
+import { GoToIt, Whereabouts } from "./FindingBar";
+import { outcomeOf, type Verdict } from "./model";
+import { Report } from "./Report";
+
+const KINDS = {
+  logic: "The two compute different functions",
+  precision: "The same function, spoilt by a narrower type",
+  interface: "The outputs would break a caller",
+  unchecked: "An output could not be checked",
+};
 
 interface Props {
   state: ExplorerState;
@@ -20,10 +28,22 @@ export function VerdictBar({ state }: Props) {
     verdict.value = null;
     if (state.overlayKey.value === "error") state.overlayKey.value = "";
   }, [revision]);
-  const outcome = verdict.value && (verdict.value.first ? "diverges" : "agrees");
+  useLayoutEffect(() => {
+    // No overview would lead to a node in a body.
+    const isInside = !!scene.verdict?.first?.at.calls.length;
+    if (isInside && state.selection.value.length === 0) state.debug.goToDivergence();
+  }, []);
+  const outcome = verdict.value && outcomeOf(verdict.value);
   return (
-    <section class="iv-bar iv-one-line iv-verdict" aria-label="Numbers" data-outcome={outcome}>
-      {verdict.value ? <Outcome state={state} verdict={verdict.value} /> : <Check state={state} />}
+    <section class="iv-verdict" aria-label="Numbers" data-outcome={outcome}>
+      <div class="iv-bar iv-one-line">
+        {verdict.value ? (
+          <Outcome state={state} verdict={verdict.value} />
+        ) : (
+          <Check state={state} />
+        )}
+      </div>
+      {verdict.value && <Report state={state} verdict={verdict.value} />}
     </section>
   );
 }
@@ -80,54 +100,36 @@ function Check({ state }: Props) {
 }
 
 function Outcome({ state, verdict }: Props & { verdict: Verdict }) {
-  const { first, pairs, graph, step } = verdict;
-  const samples = verdict.sampled && (
+  const { first, graph, step } = verdict;
+  const samples = (verdict.sampled || verdict.checked.sampled) && (
     <span class="iv-tag" data-tone="sample">
       sample inputs
     </span>
   );
   if (!first) {
-    const agreed =
-      step === undefined ? plural(pairs.length, "paired tensor") : "Each step's results";
-    const verb = step === undefined && pairs.length === 1 ? "agrees" : "agree";
+    const isWhole = outcomeOf(verdict) === "agrees";
     return (
       <>
-        <strong>✓ No divergence</strong>
+        <strong>{isWhole ? "✓ No divergence" : "? Partly checked"}</strong>
         <span class="iv-clip iv-muted">
-          {agreed} {verb} with {step === undefined ? "the reference" : "the step before"}, up to
-          rounding.
+          {isWhole ? "All" : "What was checked"} agrees with{" "}
+          {step === undefined ? "the reference" : "the step before"}, up to rounding.
         </span>
         {samples}
       </>
     );
   }
-  const { op, name } = state.debug.scene.graphs[graph].columns;
+  const diverges = first.kind !== "unchecked";
   return (
     <>
-      <strong>≠ First divergence</strong>
-      <span class="iv-clip" title={`${name[first.id]}\n${first.reason}`.trim()}>
-        {first.pass && (
-          <>
-            in <b>{first.pass}</b>,{" "}
-          </>
-        )}
-        at{" "}
-        <b>
-          %{first.id} {op[first.id]}
-        </b>
-        <span class="iv-muted">: {first.reason}</span>
+      <strong>{diverges ? "≠ First divergence" : "? No verdict"}</strong>
+      <span class="iv-chip" title={KINDS[first.kind]}>
+        {first.kind}
       </span>
+      <Whereabouts finding={first} pass={first.pass} graph={state.debug.scene.graphs[graph]} />
       {samples}
-      {state.connection.live && <Reproducer state={state} />}
-      <button
-        type="button"
-        class="iv-button iv-primary"
-        title="Go to the first divergence (j)"
-        data-key="j"
-        onClick={() => state.debug.goToDivergence()}
-      >
-        Go to it
-      </button>
+      {state.connection.live && diverges && <Reproducer state={state} />}
+      <GoToIt onClick={() => state.debug.goToDivergence()} />
     </>
   );
 }

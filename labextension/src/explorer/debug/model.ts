@@ -42,12 +42,51 @@ export interface Measure {
   metric: Metric;
 }
 
-/** The outcome of a comparison, by ID in the scene's graph `graph`. */
+/** One run of a node: the rows of the calls around it, and the trip of each loop around it. */
+export interface Occasion {
+  calls: number[];
+  trips: number[];
+}
+
+/** A node at fault. */
+export interface Finding {
+  row: number;
+  at: Occasion;
+  reason: string;
+}
+
+export interface Divergence extends Finding {
+  kind: "logic" | "precision" | "interface" | "unchecked";
+  pass: string | null;
+  /** Whether the reference has a node that stands for this one. */
+  hasReference: boolean;
+}
+
+export interface OutputCheck {
+  name: string;
+  id: number | null;
+  /** Null if the output was not checked, for the reason in `problem`. */
+  error: TensorError | null;
+  problem: string;
+}
+
+/** The outcome of a comparison, by row in the scene's graph `graph`. */
 export interface Verdict {
   graph: number;
   pairs: TensorPair[];
-  first: { id: number; reason: string; pass: string | null } | null;
+  first: Divergence | null;
+  outputs: OutputCheck[];
+  checked: { feeds: number; sampled: boolean; nodes: number; paired: number };
+  unchecked: string[];
+  notes: string[];
   /** In a trace, the step that it is the comparison across. */
   step?: number;
   sampled?: boolean;
+}
+
+/** Only a verdict that left nothing out agrees. */
+export function outcomeOf({ first, outputs, unchecked }: Verdict) {
+  if (first) return first.kind === "unchecked" ? "unchecked" : "diverges";
+  const isWhole = unchecked.length === 0 && outputs.every(({ error }) => error?.agrees);
+  return isWhole ? "agrees" : "unchecked";
 }

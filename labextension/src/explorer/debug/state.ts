@@ -3,7 +3,7 @@ import type { Row } from "../../graph/types";
 import type { Connection } from "../connection";
 import type { Scene } from "../model/scene";
 import type { Shown, Side } from "../model/shown";
-import type { Measure, Verdict } from "./model";
+import type { Finding, Measure, Occasion, Verdict } from "./model";
 import { type Sighting, Stops, stopOf } from "./stops";
 
 /** The part of an explorer that stepping through a trace reads and moves. */
@@ -27,6 +27,10 @@ export class DebugState {
   readonly measure = signal<Measure>({ part: "made", metric: "relative" });
   /** Which tensor of a pair is previewed. */
   readonly tensor = signal<"reference" | "own" | "difference">("difference");
+  /** The run that a node in a loop or function is first shown on: the last one looked at. */
+  occasion: Occasion | null = null;
+  /** Grows with each jump to a fault, which takes its node back to the fault's run. */
+  readonly jumps = signal(0);
   /** The verdict, while the graph that it is about is shown. */
   readonly shownVerdict = computed(() => {
     const verdict = this.verdict.value;
@@ -42,6 +46,7 @@ export class DebugState {
     const shared = explorer.connection.step;
     this.stop = signal(stopOf(shared ? shared.get() : scene.trace?.open));
     this.verdict = signal(scene.verdict ?? null);
+    this.occasion = (scene.finding ?? scene.verdict?.first)?.at ?? null;
     this.scene = scene.trace ? this.stops.sceneAt(this.stop.value) : scene;
   }
 
@@ -76,11 +81,21 @@ export class DebugState {
 
   /** Goes to the pass and the node where the numbers first go wrong, if they do. */
   goToDivergence(): void {
-    const [explorer, verdict] = [this.#explorer, this.verdict.value];
-    if (!verdict?.first) return;
-    if (verdict.step !== undefined) this.goToStop(stopOf(verdict.step));
+    const verdict = this.verdict.value;
+    if (verdict?.first) this.goToFinding(verdict.first, verdict);
+  }
+
+  /** Goes to one run of a node, and in a trace to its step. */
+  goToFinding(
+    { row, at }: Omit<Finding, "reason">,
+    { graph, step }: Pick<Verdict, "graph" | "step">,
+  ): void {
+    const explorer = this.#explorer;
+    if (step !== undefined) this.goToStop(stopOf(step));
+    this.occasion = at;
+    this.jumps.value++;
     explorer.side.value = "merged";
-    explorer.goTo(explorer.shown.value.rowAt({ graph: verdict.graph, row: verdict.first.id }));
+    explorer.goTo(explorer.shown.value.rowAt({ graph, row }));
   }
 
   #sightingIn(shown: Shown, stop: number, row: Row): Sighting {

@@ -1,6 +1,6 @@
 /** What Python sends to be shown. `irviz/view/payload.py` writes it. */
 import type { Family, GraphData, Group, Kind } from "../../graph/types";
-import type { RowPair, Trace, Verdict } from "../debug/model";
+import type { Finding, RowPair, Trace, Verdict } from "../debug/model";
 
 const SCENE_VERSION = 1;
 
@@ -68,8 +68,8 @@ export interface Scene {
   pairs: RowPair[] | null;
   /** What a diff found that no node shows, and what it could not compare. */
   notes?: string[];
-  /** The node that the explorer opens on, with the trip of each loop around it. */
-  finding?: { row: number; trips: number[]; reason: string } | null;
+  /** The node that the explorer opens on. */
+  finding?: Finding | null;
   highlight: { label: string; matches: Match[] } | null;
   /** The user's numbers, by ID in the last graph. Text carries NaN and infinities. */
   overlays: { label: string; ids: number[]; values: string[] }[];

@@ -1,8 +1,9 @@
 import type { ComponentChildren } from "preact";
-import { useMemo, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { needsInputs, SampleOffer } from "../chrome/InputsPanel";
 import type { Message } from "../connection";
 import { Progress, Section } from "../controls";
+import { sentence } from "../format";
 import type { Place } from "../model/shown";
 import type { ExplorerState } from "../state";
 import { useRequest } from "../useRequest";
@@ -10,6 +11,7 @@ import { AxisControls, Slider } from "./AxisControls";
 import { Cells } from "./cells";
 import { Distribution } from "./Distribution";
 import { Plot } from "./Plot";
+import { RunSlider } from "./RunSlider";
 import { closeUp } from "./slicing";
 import type { Slicing, Tensor, Value } from "./types";
 
@@ -30,14 +32,19 @@ interface Props {
 export function Preview({ state, place, source = { type: "preview" }, children }: Props) {
   const [slicing, setSlicing] = useState<Slicing | null>(null);
   const [path, setPath] = useState<number[]>([]);
-  const request = useRequest<Value>(state.client, { ...source, ...place, path, slicing });
+  const [run, setRun] = useState<number | null>(null);
+  const [at] = useState(state.debug.occasion);
+  const request = useRequest<Value>(state.client, { ...source, ...place, path, slicing, run, at });
   const value = request.reply?.content;
+  // The slider outlasts a run that has no value to show.
+  const latestRun = useRef(value?.run);
+  if (value) latestRun.current = value.run;
+  if (value?.run && run !== null) state.debug.occasion = value.run.at;
   const { live } = state.connection;
 
   const tags = value && (
     <span class="iv-actions">
       {value.engine && <span class="iv-tag">{value.engine}</span>}
-      {value.lastCall && <span class="iv-tag">last call</span>}
       {value.sampled && (
         <span class="iv-tag" data-tone="sample">
           sample inputs
@@ -53,6 +60,14 @@ export function Preview({ state, place, source = { type: "preview" }, children }
   return (
     <Section title="Value" aside={tags}>
       {children}
+      {latestRun.current && (
+        <RunSlider
+          run={latestRun.current}
+          asked={request.status?.phase === "done" ? null : run}
+          columns={state.shown.value.scene.graphs[place.graph].columns}
+          onSlide={setRun}
+        />
+      )}
       {needsInputs(request) ? <SampleOffer state={state} /> : <Progress request={request} />}
       <div class="iv-value" data-phase={request.status?.phase}>
         {value?.items.map(
@@ -71,6 +86,7 @@ export function Preview({ state, place, source = { type: "preview" }, children }
               />
             ),
         )}
+        {value?.kind === "failure" && <span class="iv-error">{sentence(value.error)}</span>}
         {value?.kind === "none" && <span class="iv-muted">Empty: it holds no tensor.</span>}
         {value?.kind === "tensor" && request.reply && (
           <TensorView

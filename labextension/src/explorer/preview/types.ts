@@ -1,4 +1,5 @@
 /** Python's reply to `preview`. `irviz/view/preview/` writes it. */
+import type { Occasion } from "../debug/model";
 
 export type Mode = "line" | "heatmap" | "tiles" | "rgb";
 
@@ -53,12 +54,19 @@ export interface Tensor {
   exact: string[] | null;
 }
 
-export type Value = (Tensor | { kind: "none" }) & {
+/** For a node in a loop or function: which of its runs a value is from. */
+export interface Run {
+  index: number;
+  count: number;
+  at: Occasion;
+  severalCalls: boolean;
+}
+
+export type Value = (Tensor | { kind: "none" } | { kind: "failure"; error: string }) & {
   /** For a tuple or sequence, and each one nested in it: the item shown and how many there are. */
   items: [chosen: number, count: number][];
   sampled: boolean;
   /** What computed the value, where that is not irviz's own kernel. */
   engine: string;
-  /** The node lies in a called function, and this is its value in the last call. */
-  lastCall?: boolean;
+  run?: Run | null;
 };
