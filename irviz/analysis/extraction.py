@@ -220,11 +220,8 @@ def _with_needed_globals(main: Function, module: IRModule) -> IRModule:
     def reached(node: Expr) -> Sequence[Expr]:
         return (module[node],) if isinstance(node, GlobalVar) and node in module else node.children
 
-    references = [
-        node
-        for node in post_order(main, children=reached)
-        if isinstance(node, GlobalVar) and node in module
-    ]
+    nodes = post_order(main, children=reached)
+    references = [node for node in nodes if isinstance(node, GlobalVar) and node in module]
     names = {node.name_hint for node in references}
     # The piece takes the name `main`, so a call of the whole must go by another.
     whole = GlobalVar(NameScope(names).claim("main_whole"))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import IntEnum
 from typing import TYPE_CHECKING, Any
 
@@ -49,7 +49,7 @@ class Param:
         return kind(value) if kind is float or value in (0, 1) or value % 1 == 0 else value
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, repr=False, eq=False)
 class Op:
     """An operator: all that irviz knows about it. Compares by name. Calling it builds a Call.
 
@@ -89,34 +89,40 @@ class Op:
     """
 
     name: str
-    operands: tuple[Param, ...] | None = field(default=None, compare=False)
-    attrs: tuple[Param, ...] | None = field(default=None, compare=False)
-    doc: str = field(default="", compare=False)
-    fusion: Fusion = field(default=Fusion.OPAQUE, compare=False)
-    rule: Callable[..., Any] | None = field(default=None, compare=False)
-    reads_facts: bool = field(default=False, compare=False)
-    decompose: Callable[..., Expr] | None = field(default=None, compare=False)
-    backward: Callable[..., Any] | None = field(default=None, compare=False)
-    elements: Callable[..., Any] | None = field(default=None, compare=False)
-    kernel: str | Callable[..., Any] | None = field(default=None, compare=False)
-    static_operands: tuple[int, ...] = field(default=(), compare=False)
-    shape_operands: tuple[int, ...] = field(default=(), compare=False)
-    eager: bool = field(default=False, compare=False)
-    check: Callable[..., None] | None = field(default=None, compare=False)
-    operand_names: tuple[str, ...] = field(default=(), compare=False)
-    index_bound: Callable[..., Mapping[int, Any]] | None = field(default=None, compare=False)
-    is_random: bool = field(default=False, compare=False)
-    random_switch: int | None = field(default=None, compare=False)
-    checks_floats: bool = field(default=True, compare=False)
-    family: Family = field(default=Family.OTHER, compare=False)
-    traits: Trait = field(default=Trait.NONE, compare=False)
-    flops: Callable[..., int | None] | None = field(default=None, compare=False)
-    widens: bool | None = field(default=None, compare=False)
+    operands: tuple[Param, ...] | None = None
+    attrs: tuple[Param, ...] | None = None
+    doc: str = ""
+    fusion: Fusion = Fusion.OPAQUE
+    rule: Callable[..., Any] | None = None
+    reads_facts: bool = False
+    decompose: Callable[..., Expr] | None = None
+    backward: Callable[..., Any] | None = None
+    elements: Callable[..., Any] | None = None
+    kernel: str | Callable[..., Any] | None = None
+    static_operands: tuple[int, ...] = ()
+    shape_operands: tuple[int, ...] = ()
+    eager: bool = False
+    check: Callable[..., None] | None = None
+    operand_names: tuple[str, ...] = ()
+    index_bound: Callable[..., Mapping[int, Any]] | None = None
+    is_random: bool = False
+    random_switch: int | None = None
+    checks_floats: bool = True
+    family: Family = Family.OTHER
+    traits: Trait = Trait.NONE
+    flops: Callable[..., int | None] | None = None
+    widens: bool | None = None
 
     def __call__(self, *args: Expr, **attrs: Any) -> Call:
         from irviz.ir.expr import Call
 
         return Call(self, args, attrs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Op) and self.name == other.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
     def __str__(self) -> str:
         return self.name
@@ -186,9 +192,10 @@ def op(name: str, **options: Any) -> Callable[[Callable[..., Any]], Op]:
     """Declare an op by its type rule. `options` are the other fields of `Op`.
 
     The rule's positional parameters are the operands. Its keyword-only ones are the attributes, in
-    printing order; one that has a default is not printed while it equals it.
+    printing order; one that has a default is not printed while it equals it. Ops that share a
+    `rule` give it as an option, and the function then gives only their signature.
     """
-    return lambda rule: _declare(name, rule, rule=rule, **options)
+    return lambda rule: _declare(name, rule, **({"rule": rule} | options))
 
 
 def composite_op(name: str, **options: Any) -> Callable[[Callable[..., Expr]], Op]:

@@ -22,8 +22,8 @@ def transform(root: Root, visit: Callable[[Expr, Expr], Expr]) -> Root:
         new = old.with_children([changed.get(c, c) for c in old.children]) if changed else old
         if (result := Rewrite(old).run(visit, old, new)) is not old:
             changed[old] = result
-    result: Root = changed.get(root, root)
-    return result
+    new_root: Root = changed.get(root, root)
+    return new_root
 
 
 def substitute(root: Root, replacements: Mapping[Expr, Expr]) -> Root:

@@ -1,4 +1,4 @@
-"""The only places where a lower layer reaches a higher one, each resolved on first use."""
+"""What lets an object print and show itself. Each is imported on first use."""
 
 from importlib import import_module
 from typing import Any

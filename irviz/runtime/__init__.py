@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from irviz.ir import Expr, Function, IRModule, Op
+from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
 from irviz.ir.tensor import NDArray
 from irviz.runtime.errors import CancelledError, check_types, reported
@@ -14,7 +15,6 @@ from irviz.runtime.inputs import bind_inputs, check_inputs
 from irviz.runtime.lazy_values import Values
 from irviz.runtime.limits import DEFAULT_CACHE_BYTES, claim_memory
 from irviz.runtime.samples import sample_inputs, sample_sizes
-from irviz.runtime.startup import import_machine
 from irviz.runtime.value import Failure, Value, map_arrays, size_in_bytes, to_host
 
 __all__ = [
@@ -79,8 +79,8 @@ def call_function(
 def _result(
     module: IRModule, function: Function, given: dict[Expr, Value], fallback: bool
 ) -> Value:
-    import_machine()
-    from irviz.runtime.machine import Machine, block_of
+    with uninterrupted():
+        from irviz.runtime.machine import Machine, block_of
 
     result = Machine(module, fallback).evaluate(block_of(function), function.body, given)
     if isinstance(result, Failure):
@@ -91,9 +91,9 @@ def _result(
 
 def evaluate_op(op: Op, operands: Sequence[Value], attrs: Mapping[str, Any] | None = None) -> Value:
     """The result of one op on NumPy arrays."""
-    import_machine()
-    from irviz.runtime.machine import Machine
-    from irviz_kernels.device import on_cpu
+    with uninterrupted():
+        from irviz.runtime.machine import Machine
+        from irviz_kernels.device import on_cpu
 
     machine = Machine(IRModule(), fallback=False)
     with on_cpu():

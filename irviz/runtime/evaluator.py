@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
+from typing import Generic, TypeVar, cast
 
 from irviz.analysis.inference import fact_of
 from irviz.analysis.op_facts import result_fact
@@ -55,8 +55,5 @@ class Evaluator(ABC, Generic[Held]):
 
 def kernel_of(op: Op) -> Callable[..., Value]:
     """The function that computes `op`."""
-    assert op.kernel is not None
-    kernel: Callable[..., Value] = resolved(
-        op.kernel if callable(op.kernel) else f"irviz_kernels.{op.kernel}"
-    )
-    return kernel
+    name = op.kernel if callable(op.kernel) else f"irviz_kernels.{op.kernel}"
+    return cast(Callable[..., Value], resolved(name))

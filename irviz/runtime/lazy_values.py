@@ -13,10 +13,10 @@ import numpy as np
 from irviz import text
 from irviz.ir import Constant, Expr, Function, IRModule, Var, post_order
 from irviz.ir.errors import NotFoundError, RunError
+from irviz.ir.interrupts import uninterrupted
 from irviz.runtime.cache import ABSENT, ValueCache
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs, check_inputs
-from irviz.runtime.startup import import_machine
 from irviz.runtime.value import Failure, Value, map_arrays, read_only
 
 # With each numbering, the nodes that have been asked for by name.
@@ -133,8 +133,8 @@ class Values(Mapping[int | str, Value]):
     ) -> Value:
         if (value := self._cache.get(node)) is not ABSENT:
             return value  # Another thread has just computed it.
-        import_machine()
-        from irviz.runtime.machine import Machine, block_of
+        with uninterrupted():
+            from irviz.runtime.machine import Machine, block_of
 
         function = self.module[self._function]
         block = block_of(function)

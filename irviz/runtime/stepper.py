@@ -6,8 +6,8 @@ import copy
 from collections.abc import Mapping, Sequence
 
 from irviz.ir import Expr, IRModule, post_order
+from irviz.ir.interrupts import uninterrupted
 from irviz.runtime.places import Place, Visit, Watcher
-from irviz.runtime.startup import import_machine
 from irviz.runtime.value import Value, to_host
 
 
@@ -21,9 +21,9 @@ class Stepper:
     def __init__(
         self, module: IRModule, given: Mapping[Expr, Value] | None = None, *, function: str = "main"
     ) -> None:
-        import_machine()
-        from irviz.runtime.machine import block_of
-        from irviz.runtime.watched_machine import WatchedMachine
+        with uninterrupted():
+            from irviz.runtime.machine import block_of
+            from irviz.runtime.watched_machine import WatchedMachine
 
         self.module = module
         self._machine = WatchedMachine(module)

@@ -1,27 +1,13 @@
 """Turns the arguments that TVM's builders accept into operands and attributes."""
 
-from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
-from irviz.ir import Constant, Expr, Op, Tuple
+from irviz.ir import Constant, Expr, Tuple
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError
 from irviz.relay.expr import const
-
-_Builder = TypeVar("_Builder", bound=Callable[..., Any])
-
-
-def named_after(op: Op) -> Callable[[_Builder], _Builder]:
-    """Give one of a family of builders its op's name and documentation."""
-
-    def rename(builder: _Builder) -> _Builder:
-        builder.__name__ = builder.__qualname__ = op.name.rpartition(".")[2]
-        builder.__doc__ = op.doc
-        return builder
-
-    return rename
 
 
 def is_dynamic(*values: Any) -> bool:

@@ -5,8 +5,9 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from irviz.ir import Call, Op, get_op
+from irviz.ir import Op, get_op
 from irviz.ir.operator import Param
+from irviz.relay.expr import TupleWrapper
 from irviz.relay.op.arguments import (
     dtype_attr,
     full_padding,
@@ -19,17 +20,24 @@ from irviz.relay.op.arguments import (
 
 
 def builder(
-    op: Op, order: str = "", *, dynamic: Mapping[str, Any] | None = None, **defaults: Any
-) -> Callable[..., Call]:
+    op: Op,
+    order: str = "",
+    fields: int = 0,
+    *,
+    dynamic: Mapping[str, Any] | None = None,
+    **defaults: Any,
+) -> Callable[..., Any]:
     """A function of the op's operands and then its attributes, which takes what TVM's takes.
 
     `order` names the parameters and `defaults` has their defaults, where TVM's differ. `dynamic`
     has the attributes of which an expression gives the `dyn.` op, and what they are set to there.
+    A result of several `fields` can be unpacked.
     """
     operands = {param.name: param for param in op.operands or ()}
     declared = operands | {param.name: param for param in op.attrs or ()}
-    # A lone number stands for one on each axis of a window.
-    count = len(declared["strides"].default) if "strides" in declared else 1
+    # A lone number stands for one on each spatial axis.
+    spatial = declared.get("data_layout") or declared.get("layout")
+    count = len(spatial.default) - 2 if spatial and "output_size" not in declared else 1
     readers = {name: _reader(param, count) for name, param in declared.items()}
     if "output_padding" in declared and count == 1:
         readers["padding"] = ints  # TVM spells out both sides for every op but conv1d_transpose.
@@ -39,18 +47,19 @@ def builder(
         [parameter(n, default=defaults[n]) for n in order.split() or declared]
     )
 
-    def build(*args: Any, **named: Any) -> Call:
+    def build(*args: Any, **named: Any) -> Any:
         try:
             given = defaults | signature.bind(*args, **named).arguments
         except TypeError as error:
             raise TypeError(f"{build.__name__}{signature}: {error}") from None
-        is_late = is_dynamic(*map(given.get, dynamic or ()))
-        later = [operand(plain(given.pop(name)), "float64") for name in dynamic or () if is_late]
-        attrs = {name: readers[name](value) for name, value in given.items()}
-        inputs = [attrs.pop(name) for name in operands]
-        if dynamic and later:
-            return get_op(f"dyn.{op.name}")(*inputs, *later, **attrs, **dynamic)
-        return op(*inputs, **attrs)
+        late = dynamic if dynamic and is_dynamic(*map(given.get, dynamic)) else {}
+        read = {n: v if n in late and is_dynamic(v) else readers[n](v) for n, v in given.items()}
+        inputs = [read.pop(name) for name in operands]
+        if not late:
+            call = op(*inputs, **read)
+            return TupleWrapper(call, fields) if fields else call
+        inputs += [operand(read[name], "float64" if "scale" in name else None) for name in late]
+        return get_op(f"dyn.{op.name}")(*inputs, **{**read, **late})
 
     build.__name__ = build.__qualname__ = op.name.rpartition(".")[2]
     build.__doc__, vars(build)["__signature__"] = op.doc, signature
@@ -60,6 +69,8 @@ def builder(
 def _reader(param: Param, count: int) -> Callable[[Any], Any]:
     if param.name == "padding":
         return partial(full_padding, count=count)
+    if param.name == "roi":
+        return lambda roi: (0.0,) * 2 * count if roi is None else tuple(map(float, plain(roi)))
     if param.kind.startswith("tuple[int"):
         return partial(ints, count=count)
     if param.kind.startswith("tuple[tuple"):

@@ -5,7 +5,6 @@ from typing import Any
 from irviz.dialects.relay import ops
 from irviz.ir import Call, Expr, TupleGetItem
 from irviz.ir.operator import REQUIRED
-from irviz.relay.expr import TupleWrapper
 from irviz.relay.op.arguments import dtype_attr, ints, is_dynamic, operand, plain
 from irviz.relay.op.builder import builder
 
@@ -54,6 +53,7 @@ leaky_relu = builder(ops.leaky_relu, alpha=0.01)
 softmax, log_softmax = builder(ops.softmax), builder(ops.log_softmax)
 
 layer_norm, instance_norm = builder(ops.layer_norm), builder(ops.instance_norm)
+batch_norm = builder(ops.batch_norm, fields=3)
 group_norm = builder(ops.group_norm, num_groups=REQUIRED)
 lrn = builder(ops.lrn, bias=2, alpha=1e-5)
 l2_normalize = builder(ops.l2_normalize, axis=None)
@@ -90,23 +90,6 @@ def dropout(data: Expr, rate: float = 0.5) -> TupleGetItem:
 def dropout_raw(data: Expr, rate: float = 0.5) -> Call:
     """The tuple of `data` and its mask."""
     return ops.dropout(data, rate=rate)
-
-
-def batch_norm(
-    data: Expr,
-    gamma: Expr,
-    beta: Expr,
-    moving_mean: Expr,
-    moving_var: Expr,
-    axis: int = 1,
-    epsilon: float = 1e-5,
-    center: bool = True,
-    scale: bool = True,
-) -> TupleWrapper:
-    """`data` normalised by the moving mean and variance, then those two unchanged."""
-    operands = data, gamma, beta, moving_mean, moving_var
-    call = ops.batch_norm(*operands, axis=axis, epsilon=epsilon, center=center, scale=scale)
-    return TupleWrapper(call, 3)
 
 
 def pad(data: Expr, pad_width: Any, pad_value: Any = 0, pad_mode: str = "constant") -> Call:

@@ -14,7 +14,7 @@ the op can have. A node that sets an attribute which its implementation does not
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -113,13 +113,13 @@ class Declaration:
             eager=self.eager and has_kernel,
             is_random=self.is_random and has_kernel,
             random_switch=self.random_switch,
-            check=self._checked if self.check else None,
+            check=self._adapted(self.check),
             operand_names=tuple(each.name for each in schema_of(self.op_type, None).inputs),
-            index_bound=self._bounded if self.index_bound else None,
+            index_bound=self._adapted(self.index_bound),
             family=self.family,
             traits=self.traits,
             widens=self.widens,
-            flops=self._counted if self.flops else None,
+            flops=self._adapted(self.flops),
         )
 
     @cached_property
@@ -196,20 +196,16 @@ class Declaration:
             raise RunError(str(error)) from error
         return results if node.is_tuple else results[0]
 
-    def _checked(self, /, *values: Any, **attrs: Any) -> None:
-        assert self.check is not None
-        Node(self.op_type, values, attrs).call(self.check, lambda array: array)
+    def _adapted(self, hook: Hook | None) -> Hook | None:
+        """A hook that takes what it names of a node, as one that takes all that a call has."""
 
-    def _counted(self, /, *types: Type, result: Type, **attrs: Any) -> int | None:
-        assert self.flops is not None
-        node = Node(self.op_type, types, attrs)
-        node.given["result"] = result
-        count: int | None = node.call(self.flops, lambda array: array)
-        return count
+        def adapted(*operands: Any, result: Type | None = None, **attrs: Any) -> Any:
+            assert hook is not None
+            node = Node(self.op_type, operands, attrs)
+            node.given |= {"result": result} if result else {}
+            return node.call(hook, lambda array: array)
 
-    def _bounded(self, /, *types: Type, **attrs: Any) -> Mapping[int, Any]:
-        assert self.index_bound is not None
-        return dict(Node(self.op_type, types, attrs).call(self.index_bound, lambda array: array))
+        return hook and adapted
 
 
 def decomposition(op_type: str, **options: Any) -> Callable[[_Decompose], _Decompose]:

@@ -4,7 +4,6 @@ from functools import partial
 from typing import Any
 
 from irviz.analysis import flops
-from irviz.dialects.relay.ops.declaring import op_with_rule
 from irviz.dialects.relay.ops.layouts import converted, plain_layout
 from irviz.dialects.relay.ops.rules import (
     Ints,
@@ -14,7 +13,7 @@ from irviz.dialects.relay.ops.rules import (
     show,
     window_count,
 )
-from irviz.ir import Dim, Family, Fusion, Shape, TensorType, Trait, Type, dims
+from irviz.ir import Dim, Family, Fusion, Shape, TensorType, Trait, Type, dims, op
 from irviz.ir.errors import TypeRuleError
 from irviz_kernels.geometry import pad_pairs, spatial_letters
 
@@ -136,7 +135,7 @@ def _options(count: int, transposed: bool) -> dict[str, Any]:
 
 
 def _convolution(count: int) -> None:
-    @op_with_rule(f"nn.conv{count}d", **_options(count, False))
+    @op(f"nn.conv{count}d", **_options(count, False))
     def signature(
         data: TensorType,
         weight: TensorType,
@@ -156,7 +155,7 @@ def _convolution(count: int) -> None:
 
 
 def _transposed_convolution(count: int) -> None:
-    @op_with_rule(f"nn.conv{count}d_transpose", **_options(count, True))
+    @op(f"nn.conv{count}d_transpose", **_options(count, True))
     def signature(
         data: TensorType,
         weight: TensorType,

@@ -6,6 +6,7 @@ until the pass has run.
 """
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -36,6 +37,7 @@ from irviz.ir import (
     op,
 )
 from irviz.ir.errors import TypeRuleError
+from irviz.ir.operator import register_op
 
 _Reader = Callable[[Array], Any]
 
@@ -54,16 +56,26 @@ def _dyn(
         kept = [operand for index, operand in enumerate(operands) if index not in deciding]
         return get_op(static)(*kept, **attrs)
 
-    return op(
-        f"dyn.{static}",
-        fusion=fusion,
-        family=get_op(static).family,
-        traits=get_op(static).traits | Trait.HAS_STATIC_FORM,
-        decompose=decompose,
-        static_operands=deciding,
-        elements=lambda *operands, **attrs: None,
-        doc=f"`{static}`, with {' and '.join(readers)} given at run time.",
-    )
+    def declare(rule: Callable[..., Type]) -> Op:
+        model = get_op(static)
+        declared = op(
+            f"dyn.{static}",
+            fusion=fusion,
+            family=model.family,
+            traits=model.traits | Trait.HAS_STATIC_FORM,
+            decompose=decompose,
+            static_operands=deciding,
+            elements=lambda *operands, **attrs: None,
+            doc=f"`{static}`, with {' and '.join(readers)} given at run time.",
+        )(rule)
+        # A rule that takes `**_` has the attributes of the static op.
+        return (
+            register_op(replace(declared, attrs=model.attrs))
+            if declared.attrs is None
+            else declared
+        )
+
+    return declare
 
 
 def _whole(value: Array) -> Any:
@@ -153,9 +165,9 @@ def one_hot(
     off_value: TensorType,
     count: TensorType,
     *,
-    depth: int = 1,
-    axis: int = -1,
-    dtype: str = "",
+    axis: int,
+    dtype: str,
+    **_: Any,
 ) -> Type:
     require_one_element("depth", count)
     return one_hot_type(indices, on_value, off_value, ANY, axis, dtype)
@@ -209,14 +221,7 @@ def sparse_to_dense(
 
 
 @_dyn("nn.pad", pad_width=(1, _whole))
-def pad(
-    data: TensorType,
-    widths: TensorType,
-    pad_value: TensorType,
-    *,
-    pad_width: tuple[Ints, ...],
-    pad_mode: str = "constant",
-) -> Type:
+def pad(data: TensorType, widths: TensorType, pad_value: TensorType, **_: Any) -> Type:
     if not shapes_may_equal(widths.shape, (data.rank, 2)):
         raise TypeRuleError(f"pad_width must hold a pair for each axis of {data}, got {widths}")
     require_one_element("pad_value", pad_value)
@@ -231,15 +236,7 @@ def _upsampled(data: TensorType, layout: str, *scales: TensorType) -> Type:
 
 @_dyn("nn.upsampling", scale_h=(1, _real), scale_w=(2, _real))
 def upsampling(
-    data: TensorType,
-    height_scale: TensorType,
-    width_scale: TensorType,
-    *,
-    scale_h: float,
-    scale_w: float,
-    layout: str = "NCHW",
-    method: str = "nearest_neighbor",
-    align_corners: bool = False,
+    data: TensorType, height_scale: TensorType, width_scale: TensorType, *, layout: str, **_: Any
 ) -> Type:
     return _upsampled(data, layout, height_scale, width_scale)
 
@@ -251,12 +248,8 @@ def upsampling3d(
     height_scale: TensorType,
     width_scale: TensorType,
     *,
-    scale_d: float,
-    scale_h: float,
-    scale_w: float,
-    layout: str = "NCDHW",
-    method: str = "nearest_neighbor",
-    coordinate_transformation_mode: str = "half_pixel",
+    layout: str,
+    **_: Any,
 ) -> Type:
     return _upsampled(data, layout, depth_scale, height_scale, width_scale)
 
@@ -267,16 +260,9 @@ def resize2d(
     sizes: TensorType,
     region: TensorType,
     *,
-    size: Ints | None = None,
-    roi: tuple[float, ...] | None = None,
-    layout: str = "NCHW",
-    method: str = "linear",
-    coordinate_transformation_mode: str = "half_pixel",
-    rounding_method: str = "round",
-    cubic_alpha: float = -0.5,
-    cubic_exclude: int = 0,
-    extrapolation_value: float = 0.0,
-    out_dtype: str = "",
+    layout: str,
+    out_dtype: str,
+    **_: Any,
 ) -> Type:
     if not shapes_may_equal(sizes.shape, (2,)):
         raise TypeRuleError(f"size must hold a height and a width, got {sizes}")

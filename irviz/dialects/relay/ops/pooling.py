@@ -6,13 +6,12 @@ from typing import Any
 
 from irviz.analysis import flops
 from irviz.dialects.relay.ops.convolution import require_window
-from irviz.dialects.relay.ops.declaring import op_with_rule
 from irviz.dialects.relay.ops.layouts import plain_layout, spatial_shape, with_spatial_shape
 from irviz.dialects.relay.ops.rules import Ints, require_at_least, require_length, window_count
-from irviz.ir import Family, Fusion, TensorType, Trait, Type
+from irviz.ir import Family, Fusion, TensorType, Trait, Type, op
 from irviz_kernels.geometry import dilated, pad_pairs
 
-_pool = partial(op_with_rule, fusion=Fusion.OUT_ELEMWISE_FUSABLE, family=Family.REDUCTION)
+_pool = partial(op, fusion=Fusion.OUT_ELEMWISE_FUSABLE, family=Family.REDUCTION)
 _WORDS = {"max": "largest element", "avg": "mean"}
 _TRAITS = {"max": Trait.IGNORES_MINUS_INF, "avg": Trait.NONE}
 
