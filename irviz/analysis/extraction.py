@@ -22,7 +22,7 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.errors import IRVizError
-from irviz.ir.module import as_module
+from irviz.ir.module import as_module, with_callees
 from irviz.ir.names import NameScope
 from irviz.ir.provenance import Origin
 from irviz.ir.rewriting import substitute
@@ -217,10 +217,7 @@ class _Cutter:
 
 
 def _with_needed_globals(main: Function, module: IRModule) -> IRModule:
-    def reached(node: Expr) -> Sequence[Expr]:
-        return (module[node],) if isinstance(node, GlobalVar) and node in module else node.children
-
-    nodes = post_order(main, children=reached)
+    nodes = with_callees(module, main)
     references = [node for node in nodes if isinstance(node, GlobalVar) and node in module]
     names = {node.name_hint for node in references}
     # The piece takes the name `main`, so a call of the whole must go by another.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from irviz.ir import upward
@@ -11,6 +11,7 @@ from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.ir.expr import Expr, Function, GlobalVar, as_expression
 from irviz.ir.out_of_scope import why_left_out
 from irviz.ir.scopes import free_vars
+from irviz.ir.traversal import post_order
 
 
 class IRModule:
@@ -129,6 +130,15 @@ class IRModule:
 
     def _repr_mimebundle_(self, **options: Any) -> Any:
         return upward.mimebundle(self, **options)
+
+
+def with_callees(module: IRModule, roots: Expr | Iterable[Expr]) -> list[Expr]:
+    """The post-order of `roots`, and of the functions of `module` that they need at any remove."""
+
+    def parts(node: Expr) -> Sequence[Expr]:
+        return (module[node],) if type(node) is GlobalVar and node in module else node.children
+
+    return post_order(roots, children=parts)
 
 
 def as_module(program: IRModule | Expr) -> IRModule:

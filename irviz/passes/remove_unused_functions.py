@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable
 
-from irviz.ir import GlobalVar, IRModule, post_order
+from irviz.ir import GlobalVar, IRModule
 from irviz.ir.errors import IRVizError
+from irviz.ir.module import with_callees
 from irviz.passes.context import PassContext, PassInfo
 from irviz.passes.manager import ModulePass, Pass, built_in
 
@@ -26,14 +27,7 @@ def RemoveUnusedFunctions(entry_functions: Iterable[str] | None = None) -> Pass:
 
 def reachable_functions(module: IRModule, entries: Iterable[str]) -> set[str]:
     """The names of `entries` and of all the functions that they need."""
-    reached: set[str] = set()
-    pending, count = list(entries), len(module.items())
-    while pending:
-        name = pending.pop()
-        if name in module and name not in reached:
-            reached.add(name)
-            if len(reached) == count:
-                break
-            nodes = post_order(module[name])
-            pending.extend(node.name_hint for node in nodes if isinstance(node, GlobalVar))
-    return reached
+    if len(module.items()) == 1:  # As with most models, which are then not walked.
+        return {name for name in entries if name in module}
+    nodes = with_callees(module, [GlobalVar(name) for name in entries])
+    return {node.name_hint for node in nodes if isinstance(node, GlobalVar) and node in module}

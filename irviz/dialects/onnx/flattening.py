@@ -26,6 +26,7 @@ from irviz.ir import (
     post_order,
 )
 from irviz.ir.errors import SaveError
+from irviz.ir.module import with_callees
 from irviz.ir.scopes import let_values
 from irviz.passes.inlining import with_separate_parameters
 
@@ -77,14 +78,10 @@ def projected(node: Expr) -> Expr:
 
 def _least_growth(module: IRModule) -> int:
     """The nodes that inlining Relay's global functions adds, counted without making them."""
-
-    def with_callees(node: Expr) -> Sequence[Expr]:
-        return (module[node],) if isinstance(node, GlobalVar) and node in module else node.children
-
     names = {function: name for name, function in module.items()}
     sizes: dict[str, int] = {}
     growth = 0
-    for function in post_order(module["main"], children=with_callees):
+    for function in with_callees(module, module["main"]):
         if isinstance(function, Function) and function in names:
             calls = [node for node in post_order(function) if isinstance(node, Call)]
             # A file's own functions may stay, and their copies are limited when it is read.

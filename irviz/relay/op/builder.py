@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
-from irviz.ir import Op, get_op
+from irviz.ir import Call, Op, get_op
 from irviz.ir.operator import Param
-from irviz.relay.expr import TupleWrapper
 from irviz.relay.op.arguments import (
     dtype_attr,
     full_padding,
@@ -20,18 +19,12 @@ from irviz.relay.op.arguments import (
 
 
 def builder(
-    op: Op,
-    order: str = "",
-    fields: int = 0,
-    *,
-    dynamic: Mapping[str, Any] | None = None,
-    **defaults: Any,
-) -> Callable[..., Any]:
+    op: Op, order: str = "", *, dynamic: Mapping[str, Any] | None = None, **defaults: Any
+) -> Callable[..., Call]:
     """A function of the op's operands and then its attributes, which takes what TVM's takes.
 
     `order` names the parameters and `defaults` has their defaults, where TVM's differ. `dynamic`
     has the attributes of which an expression gives the `dyn.` op, and what they are set to there.
-    A result of several `fields` can be unpacked.
     """
     operands = {param.name: param for param in op.operands or ()}
     declared = operands | {param.name: param for param in op.attrs or ()}
@@ -47,7 +40,7 @@ def builder(
         [parameter(n, default=defaults[n]) for n in order.split() or declared]
     )
 
-    def build(*args: Any, **named: Any) -> Any:
+    def build(*args: Any, **named: Any) -> Call:
         try:
             given = defaults | signature.bind(*args, **named).arguments
         except TypeError as error:
@@ -56,8 +49,7 @@ def builder(
         read = {n: v if n in late and is_dynamic(v) else readers[n](v) for n, v in given.items()}
         inputs = [read.pop(name) for name in operands]
         if not late:
-            call = op(*inputs, **read)
-            return TupleWrapper(call, fields) if fields else call
+            return op(*inputs, **read)
         inputs += [operand(read[name], "float64" if "scale" in name else None) for name in late]
         return get_op(f"dyn.{op.name}")(*inputs, **{**read, **late})
 

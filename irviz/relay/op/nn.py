@@ -1,10 +1,12 @@
 """Builders for the `nn.` ops."""
 
+from functools import wraps
 from typing import Any
 
 from irviz.dialects.relay import ops
 from irviz.ir import Call, Expr, TupleGetItem
 from irviz.ir.operator import REQUIRED
+from irviz.relay.expr import TupleWrapper
 from irviz.relay.op.arguments import dtype_attr, ints, is_dynamic, operand, plain
 from irviz.relay.op.builder import builder
 
@@ -53,7 +55,8 @@ leaky_relu = builder(ops.leaky_relu, alpha=0.01)
 softmax, log_softmax = builder(ops.softmax), builder(ops.log_softmax)
 
 layer_norm, instance_norm = builder(ops.layer_norm), builder(ops.instance_norm)
-batch_norm = builder(ops.batch_norm, fields=3)
+_batch_norm = builder(ops.batch_norm)
+batch_norm = wraps(_batch_norm)(lambda *args, **named: TupleWrapper(_batch_norm(*args, **named), 3))
 group_norm = builder(ops.group_norm, num_groups=REQUIRED)
 lrn = builder(ops.lrn, bias=2, alpha=1e-5)
 l2_normalize = builder(ops.l2_normalize, axis=None)

@@ -1,6 +1,7 @@
 """Pooling with a sliding window, to a given size, or over the whole image."""
 
 import math
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from irviz.dialects.relay.ops.convolution import require_window
 from irviz.dialects.relay.ops.layouts import plain_layout, spatial_shape, with_spatial_shape
 from irviz.dialects.relay.ops.rules import Ints, require_at_least, require_length, window_count
 from irviz.ir import Family, Fusion, TensorType, Trait, Type, op
+from irviz.ir.operator import Param, register_op
 from irviz_kernels.geometry import dilated, pad_pairs
 
 _pool = partial(op, fusion=Fusion.OUT_ELEMWISE_FUSABLE, family=Family.REDUCTION)
@@ -73,20 +75,11 @@ def _sliding(count: int) -> None:
     ) -> None:
         """The largest element in each window."""
 
-    @declare(f"nn.avg_pool{count}d", kernel="pooling:avg_pool")
-    def avg_pool(
-        data: TensorType,
-        *,
-        pool_size: Ints,
-        strides: Ints = ones,
-        dilation: Ints = ones,
-        padding: Ints = zeros,
-        layout: str = plain_layout(count),
-        out_layout: str = "",
-        ceil_mode: bool = False,
-        count_include_pad: bool = False,
-    ) -> None:
-        """The mean of each window."""
+    attrs = (*(max_pool.attrs or ()), Param("count_include_pad", "bool", False))
+    own: dict[str, Any] = {"kernel": "pooling:avg_pool", "doc": "The mean of each window."}
+    register_op(
+        replace(max_pool, name=f"nn.avg_pool{count}d", attrs=attrs, traits=Trait.NONE, **own)
+    )
 
 
 def _adaptive(kind: str, count: int) -> None:
