@@ -10,7 +10,8 @@ from typing import Any
 from irviz import text
 from irviz.debug import report
 from irviz.debug.coverage import Coverage
-from irviz.debug.divergence import Divergence, at_output, divergence_of
+from irviz.debug.deployment import verdict_of
+from irviz.debug.divergence import Divergence, at_output
 from irviz.debug.end_to_end import OutputCheck
 from irviz.debug.engine import Run
 from irviz.debug.nodes import name_of, tensor_name
@@ -156,8 +157,8 @@ def compared(
     outputs: list[OutputCheck] = []
     shown: tuple[Trial, int, Divergence | None] | None = None
     for index, feed in enumerate(feeds):
-        trial = Trial(sides.setting(feed), tolerance, share_of(progress, index, len(feeds)))
-        first = divergence_of(trial)
+        share = share_of(progress, index, len(feeds))
+        trial, first = verdict_of(Trial(sides.setting(feed), tolerance, share), share)
         if sampled and shown and not shown[2] and first and first.kind == "unchecked":
             coverage.leave_out(f"Sample {index} does not suit the models: {first.reason}.")
             continue

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Literal
@@ -22,10 +22,9 @@ from irviz.debug.findings import Finding
 from irviz.debug.interface import Output
 from irviz.debug.measures import INCOMPARABLE, TensorError, is_text, same_shapes, tensors_in
 from irviz.debug.nodes import call_of, name_of, tensor_name
-from irviz.debug.reproducer import Reproducer
+from irviz.debug.proof import Cuts
 from irviz.debug.trial import Overrun, Trial
 from irviz.ir import Call, Expr, IRModule, Op, TupleGetItem
-from irviz.ir.errors import SaveError
 from irviz.ir.wording import listed
 from irviz.runtime.places import Place
 from irviz.runtime.value import Failure, Value, type_of
@@ -59,8 +58,8 @@ def divergence_of(trial: Trial) -> Divergence | None:
     """What comes first: a broken interface, then a fault, then an output that was not checked."""
     if trial.breaks:
         output, reason = trial.breaks[0]
-        reproduce = partial(fault_cuts.whole_models, trial.known)
-        return at_output(trial, output, "interface", reason, reproduce)
+        cuts = [partial(fault_cuts.whole_models, trial.known)]
+        return at_output(trial, output, "interface", reason, cuts)
     if trial.fault is not None:
         return _of_fault(trial, trial.fault)
     for output, check in zip(trial.setting.interface.outputs, trial.outputs, strict=True):
@@ -74,13 +73,9 @@ def at_output(
     output: Output,
     kind: Kind,
     reason: str,
-    reproduce: Callable[[], Reproducer] | None = None,
+    cuts: Cuts = (),
 ) -> Divergence:
     """A divergence that is about an output, not about the node that computes it."""
-
-    def refuse() -> Reproducer:
-        raise SaveError(f"there is no fault to reproduce, only what was not checked: {reason}")
-
     module = trial.known.stepper.module
     node = output.ours or module["main"].body
     return Divergence(
@@ -88,7 +83,7 @@ def at_output(
         output.name,
         reason,
         f"the output {output.name!r}",
-        reproduce or refuse,
+        cuts,
         _number(output.theirs, trial.known.reference.module)[1],
         INCOMPARABLE,
         kind=kind,
@@ -111,16 +106,16 @@ def _of_fault(trial: Trial, outer: Fault) -> Divergence:
         reason = _overrun_reason(trial.overrun, outer)
     if outer.hidden_by is not None:
         reason += f"; on these inputs {_mention(outer.hidden_by, module)} hides that"
-    reproduce = partial(fault_cuts.smallest_cut, outer)
+    cuts = fault_cuts.widening(fault, outer)
     if trial.overrun is not None:
-        reproduce = partial(fault_cuts.whole_output, trial.known, trial.overrun.output)
+        cuts = fault_cuts.whole_output(trial.known, trial.overrun.output)
     is_in_graph = isinstance(known.reference, Run)
     return Divergence(
         number,
         name_of(culprit, number),
         reason,
         _place(culprit, module),
-        reproduce,
+        cuts,
         _number(counterpart, known.reference.module)[1] if is_in_graph else number,
         fault.difference.error,
         inserted=tuple(id_ for _, id_ in _numbers(fault.suspects, module) if is_in_graph),

@@ -4,40 +4,60 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
 from irviz.debug.agreement import Agreement, Link
 from irviz.debug.blame import Fault
-from irviz.debug.engine import Dump, Run
+from irviz.debug.engine import Dump, Engine, Run
 from irviz.debug.interface import Output
-from irviz.debug.measures import gaps, is_inexact, same_shapes, tensors_in, widened
+from irviz.debug.measures import gaps, is_inexact, is_text, same_shapes, tensors_in, widened
 from irviz.debug.nodes import tensor_name
-from irviz.debug.reproducer import CapturedInputs, Reproducer, cut, runner_for
+from irviz.debug.proof import Cuts
+from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
 from irviz.debug.rounding import float_dtypes, usual_error
-from irviz.debug.tolerance import mean_magnitude
-from irviz.ir import Expr, Var
-from irviz.runtime.value import Value, is_tensor
+from irviz.debug.runtimes import RuntimeDump
+from irviz.debug.tolerance import Tolerance, mean_magnitude
+from irviz.ir import Array, Expr, Tuple, Var
+from irviz.ir.errors import SaveError
+from irviz.runtime.value import Failure, Value, is_tensor
 
 
-def smallest_cut(fault: Fault) -> Reproducer:
-    """The nodes between the last tensors that agreed and the one that shows the fault."""
-    known, node = fault.known, fault.shown_at
-    if fault.culprit in known.agreed and fault.culprit is not node:
-        known = _without(known, fault.culprit)
-    return _cut_at(known, node, fault.difference.link)
+def widening(inner: Fault, outer: Fault) -> Cuts:
+    """Ever wider cuts. `inner` is the fault inside the bodies of `outer`, or the same."""
+    known, node, link = outer.known, outer.shown_at, outer.difference.link
+    return [
+        *([] if inner is outer else [partial(_smallest, inner, known)]),
+        partial(_smallest, outer, known),
+        lambda: _cut_at(_from_the_inputs(known), node, link, known),
+        partial(whole_models, known),
+    ]
 
 
-def whole_output(known: Agreement, output: Output) -> Reproducer:
-    """All that one output needs."""
-    assert output.ours is not None
-    return _cut_at(_from_the_inputs(known), output.ours, Link(output.theirs))
+def whole_output(known: Agreement, output: Output) -> Cuts:
+    """All that one output needs, and then all that there is."""
+    node = output.ours
+    assert node is not None
+    return [
+        lambda: _cut_at(_from_the_inputs(known), node, Link(output.theirs), known),
+        partial(whole_models, known),
+    ]
 
 
 def whole_models(known: Agreement) -> Reproducer:
     """Both models, with all their outputs."""
     result = known.reference.stepper.result
-    return _cut_at(_from_the_inputs(known), known.stepper.result, Link(result))
+    whole = _cut_at(_from_the_inputs(known), known.stepper.result, Link(result), known)
+    return replace(whole, check={**whole.check, "check": "interface"})
+
+
+def _smallest(fault: Fault, whole: Agreement) -> Reproducer:
+    """The nodes between the last tensors that agreed and the one that shows the fault."""
+    known, node = fault.known, fault.shown_at
+    if fault.culprit in known.agreed and fault.culprit is not node:
+        known = _without(known, fault.culprit)
+    return _cut_at(known, node, fault.difference.link, whole)
 
 
 def _from_the_inputs(known: Agreement) -> Agreement:
@@ -55,8 +75,11 @@ def _without(known: Agreement, culprit: Expr) -> Agreement:
     return replace(known, agreed=agreed, claimed={link.counterpart for link in agreed.values()})
 
 
-def _cut_at(known: Agreement, node: Expr, link: Link) -> Reproducer:
-    reference, inputs, ours = known.reference, CapturedInputs(), known.our_region(node)
+def _cut_at(known: Agreement, node: Expr, link: Link, whole: Agreement) -> Reproducer:
+    """`whole` is of the two models, where `known` may be of two bodies in them."""
+    reference, ours = known.reference, known.our_region(node)
+    fed = whole.reference.given if isinstance(whole.reference, Run) else {}
+    inputs = CapturedInputs({**fed, **whole.given})
 
     def their_input(expr: Expr) -> Var | None:
         return inputs.capture(expr, tensor_name(expr), reference.value(expr))
@@ -71,43 +94,65 @@ def _cut_at(known: Agreement, node: Expr, link: Link) -> Reproducer:
             return their_input(end.counterpart)
         return inputs.capture((expr, "own"), tensor_name(expr), value)
 
-    after = cut(known.stepper.module, node, our_input)
-    expected, value = link.as_ours(reference.value(link.counterpart), rounded=False), ours.value()
+    after, value = cut(known.stepper, node, our_input), ours.value()
+    expected = link.as_ours(_value_in(reference, link.counterpart), rounded=False)
     check = _check(known, node, expected, value)
+    if isinstance(reference, RuntimeDump):
+        # A runtime would only agree with its own tensor.
+        _require_value(value)
+        check |= {"optimise": reference.is_optimised, "fails": isinstance(expected, Failure)}
+        return Reproducer({"model": after}, inputs.values, check, value, reference.runtime.runner)
+    _require_value(expected)
+    check["fails"] = isinstance(value, Failure)
     if isinstance(reference, Run) and link.layout is None and link.coding is None:
         theirs = known.their_region(ours, link.counterpart)
-        before = cut(
-            reference.module,
-            link.counterpart,
-            lambda e: their_input(e) if theirs.is_end(e) else None,
-        )
-        if theirs.is_end(link.counterpart) and link.counterpart not in reference.given:
-            return Reproducer({"model": after}, inputs.arrays, check, expected)
-        return Reproducer({"before": before, "after": after}, inputs.arrays, check)
-    # A runtime would only agree with its own tensor.
-    runner = runner_for(after)
-    if (
-        isinstance(reference, Dump)
-        and runner
-        and runner.name == reference.name
-        and is_tensor(value)
-    ):
-        expected = value
-    return Reproducer({"model": after}, inputs.arrays, check, expected)
+        if not theirs.is_end(link.counterpart) or link.counterpart in reference.given:
+            before = cut(
+                reference.stepper,
+                link.counterpart,
+                lambda e: their_input(e) if theirs.is_end(e) else None,
+            )
+            return Reproducer({"before": before, "after": after}, inputs.values, check)
+    return Reproducer({"model": after}, inputs.values, check, expected)
+
+
+def _value_in(reference: Engine, node: Expr) -> Value:
+    """A dump has the outputs, but not their tuple."""
+    if not (isinstance(node, Tuple) and isinstance(reference, Dump)):
+        return reference.value(node)
+    values = tuple(map(reference.value, node.fields))
+    return next((value for value in values if isinstance(value, Failure)), values)
+
+
+def _require_value(value: Value) -> None:
+    if isinstance(value, Failure):
+        raise SaveError(f"there is no value to hold it to: {value.error}")
 
 
 def _check(known: Agreement, node: Expr, expected: Value, value: Value) -> dict[str, object]:
-    """A tolerance that the fault is well outside of, and that a mended model is inside."""
+    """The script's tolerance, with a number for each tensor if there are several."""
     dtypes = known.dtypes.get(node, frozenset()) | float_dtypes(expected, value)
-    floats = [tensor for tensor in tensors_in(expected) if is_inexact(tensor)]
-    rtol = usual_error(dtypes) if floats else 0.0
-    atol = rtol * max(map(mean_magnitude, floats), default=0.0)
-    if floats and is_tensor(expected) and is_tensor(value) and same_shapes(expected, value):
-        given, whole = known.tolerance.bounds(expected, value, dtypes)
-        rtol, atol = (rtol, max(atol, whole)) if given is None else (given, whole)
-        with np.errstate(all="ignore"):
-            excess = gaps(expected, value) / (atol + rtol * np.abs(widened(expected)))
-        worst = float(np.nan_to_num(excess, posinf=math.inf).max(initial=0))
-        if given is None and 0 < worst < 4:
-            rtol, atol = rtol * worst / 4, atol * worst / 4
-    return {"check": "agree", "rtol": float(rtol), "atol": float(atol)}
+    theirs = tensors_in(expected) or tensors_in(value)
+    ours = tensors_in(value) if same_shapes(expected, value) else theirs
+    # Of several tensors, most differ by rounding alone, and a mended model would too.
+    ours = ours if len(ours) == 1 else theirs
+    bounds = [_bounds(known.tolerance, a, b, dtypes) for a, b in zip(theirs, ours, strict=True)]
+    rtol, atol = bounds[0] if len(bounds) == 1 else ([b[n] for b in bounds] for n in (0, 1))
+    return {"check": "agree", "rtol": rtol, "atol": atol}
+
+
+def _bounds(
+    tolerance: Tolerance, expected: Array, value: Array, dtypes: frozenset[str]
+) -> tuple[float, float]:
+    """An rtol and an atol that the fault is well outside of, and that a mended model is inside."""
+    if not is_inexact(expected) or is_text(value):
+        return 0.0, 0.0
+    given, whole = tolerance.bounds(expected, value, dtypes)
+    if given is not None:
+        return float(given), float(whole)
+    rtol = usual_error(dtypes)
+    atol = max(rtol * mean_magnitude(expected), float(whole))
+    with np.errstate(all="ignore"):
+        excess = gaps(expected, value) / (atol + rtol * np.abs(widened(expected)))
+    worst = float(np.nan_to_num(excess, posinf=math.inf).max(initial=0))
+    return (rtol * worst / 4, atol * worst / 4) if 0 < worst < 4 else (rtol, atol)

@@ -1,12 +1,13 @@
 """A place where the numbers go wrong."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from irviz.debug.reproducer import Reproducer
+from irviz.debug.proof import Cuts, proven
 from irviz.ir import Expr, IRModule
+from irviz.ir.errors import SaveError
 from irviz.runtime.value import Value
 
 
@@ -23,7 +24,7 @@ class Finding:
     name: str
     reason: str
     _place: str
-    _reproduce: Callable[[], Reproducer] = field(compare=False)
+    _cuts: Cuts = field(compare=False)
     trips: tuple[int, ...] = field(default=(), kw_only=True)
     function: str = field(default="main", kw_only=True)
     calls: tuple[Expr, ...] = field(default=(), kw_only=True, compare=False)
@@ -33,9 +34,14 @@ class Finding:
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the smallest cut that shows the fault, its inputs, and `repro.py`.
 
-        The script exits with 1 while the fault is there. Returns its path.
+        The script exits with 1 while the fault is there, and is run first to prove that. If no cut
+        makes it, this raises SaveError. Returns the script's path.
         """
-        return self._reproduce().write(Path(folder))
+        if not self._cuts:
+            raise SaveError(
+                f"there is no fault to reproduce, only what was not checked: {self.reason}"
+            )
+        return proven(self._cuts).write(Path(folder))
 
     def __repr__(self) -> str:
         trips = f", on trip {', '.join(map(str, self.trips))}" if self.trips else ""

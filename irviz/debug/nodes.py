@@ -1,5 +1,6 @@
 """A module's outputs, and what to call a node in a result."""
 
+from irviz import text
 from irviz.ir import Call, Expr, Family, IRModule, Op, Tuple, TupleGetItem, Var
 
 
@@ -27,3 +28,9 @@ def tensor_name(node: Expr) -> str:
 def name_of(node: Expr, number: int) -> str:
     """What to call a node in a result: its tensor's name, its own, or its ID."""
     return tensor_name(node) or (node.span and node.span.name) or f"%{number}"
+
+
+def function_holding(node: Expr, module: IRModule) -> str:
+    """The name of the function in which `node` has an ID."""
+    names = sorted(dict(module.items()), key=lambda name: name != "main")
+    return next(name for name in names if node in text.number(module, name).ids)

@@ -125,23 +125,28 @@ class ModelAndDump:
     def setting(self, feed: Feed) -> Setting:
         """Both sides, ready to run on `feed`."""
         module, inputs = self.module, feed_for(self.module, feed)
-        given = bind_inputs(module["main"], inputs)
         if isinstance(self._dump, str):
-            dump: Dump = resolved(_engine_named(self._dump) or "")(module, inputs)
-        else:
-            self._require_same_inputs(inputs)
-            dump = _dump_of(module, self._dump, given)
-        stepper, interface = Stepper(module, given), interface_between(module, module)
-        same = {node: node for node in stepper.order}
-        counterparts = Counterparts(stepper, stepper, same, interface.pairs)
-        given |= {node: _drawn(node, dump) for node in stepper.order if _is_draw(node)}
-        return Setting(dump, stepper, given, {n: n for n in given}, counterparts, interface)
+            return against_dump(resolved(_engine_named(self._dump) or "")(module, inputs), inputs)
+        self._require_same_inputs(inputs)
+        dump = _dump_of(module, self._dump, bind_inputs(module["main"], inputs))
+        return against_dump(dump, inputs)
 
     def _require_same_inputs(self, inputs: Mapping[str, Value]) -> None:
         for name, dumped in self.dumped_inputs().items():
             pair = _dumped(name, dumped), inputs[name]
             if is_tensor(pair[1]) and measure(*pair).relative > 2 * unit(float_dtypes(pair)):
                 raise InputError(f"the tensors were dumped for another value of the input {name!r}")
+
+
+def against_dump(dump: Dump, inputs: Mapping[str, Value]) -> Setting:
+    """A module, ready to be held against what another runtime made of its checked `inputs`."""
+    module = dump.module
+    given = bind_inputs(module["main"], inputs)
+    stepper, interface = Stepper(module, given), interface_between(module, module)
+    same = {node: node for node in stepper.order}
+    counterparts = Counterparts(stepper, stepper, same, interface.pairs)
+    given |= {node: _drawn(node, dump) for node in stepper.order if _is_draw(node)}
+    return Setting(dump, stepper, given, {n: n for n in given}, counterparts, interface)
 
 
 def two_sides(a: Any, b: Any) -> TwoModels | ModelAndDump:

@@ -63,8 +63,8 @@ class Dialect:
     shown_attribute: from an attribute's name and value to the value that the explorer shows.
     engines: the runtimes that `irviz.compare` takes by name, each with its hook from a module and
         its checked inputs to an `irviz.debug.engine.Dump`.
-    runner: from a module of these ops to the `irviz.debug.reproducer.Runner` with which a
-        reproducer runs it, or None for irviz. The reproducer's file has the first of `formats`.
+    runner: the "module:name" of the `irviz.debug.reproducer.Runner` that a reproducer of these ops
+        tries first. If that does not show the fault, irviz runs a file in the first of `formats`.
     mirrors_files: its calls and constants are a file's nodes and weights. They are not fused, and
         making shapes static reads no weight.
     version_attribute: the attribute that says by which version of the dialect a call is read.

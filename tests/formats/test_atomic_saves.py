@@ -63,9 +63,15 @@ def disk_full_after(size):
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
 
 
-def before_each_rename(monkeypatch, act):
+def before_each_rename(monkeypatch, folder, act):
     rename, count = os.replace, itertools.count()
-    monkeypatch.setattr(os, "replace", lambda *paths: (act(next(count)), rename(*paths)))
+
+    def replace(source, target):
+        if os.path.dirname(target) == str(folder):
+            act(next(count))
+        rename(source, target)
+
+    monkeypatch.setattr(os, "replace", replace)
 
 
 @pytest.mark.parametrize("save", ONE_FILE + SEVERAL_FILES)
@@ -86,7 +92,7 @@ def test_a_failed_rename_leaves_the_old_files(save, failing, tmp_path, monkeypat
 
     save(1, tmp_path)
     old = contents(tmp_path)
-    before_each_rename(monkeypatch, fail)
+    before_each_rename(monkeypatch, tmp_path, fail)
     with pytest.raises(SaveError, match="Input/output error"):
         save(2, tmp_path)
     assert contents(tmp_path) == old
@@ -99,7 +105,7 @@ def test_a_model_never_stands_beside_the_weights_of_another(tmp_path, monkeypatc
 
     results = []
     irviz.save(module(1), tmp_path / "m.onnx", external_data=True)
-    before_each_rename(monkeypatch, look)
+    before_each_rename(monkeypatch, tmp_path, look)
     irviz.save(-module(2)["main"].body, tmp_path / "m.onnx", external_data=True)
     look(None)
     assert set(results) == {1, -2}
@@ -107,7 +113,7 @@ def test_a_model_never_stands_beside_the_weights_of_another(tmp_path, monkeypatc
 
 def test_an_interrupt_waits_for_the_last_rename(tmp_path, monkeypatch):
     irviz.save(module(1), tmp_path / "m.onnx", external_data=True)
-    before_each_rename(monkeypatch, lambda count: signal.raise_signal(signal.SIGINT))
+    before_each_rename(monkeypatch, tmp_path, lambda count: signal.raise_signal(signal.SIGINT))
     with pytest.raises(KeyboardInterrupt):
         irviz.save(module(2), tmp_path / "m.onnx", external_data=True)
     assert contents(tmp_path).keys() == {"m.onnx", "m.onnx.data"}

@@ -1,5 +1,6 @@
 """Finds the node that makes the NaN or Inf that spoils a model's outputs."""
 
+import re
 import warnings
 from collections import Counter
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from irviz import runtime, text
 from irviz.debug.findings import Finding
 from irviz.debug.nan.taints import minus_inf, tensors_in
 from irviz.debug.nan.tracker import Outbreak, Tracker
-from irviz.debug.nodes import name_of, outputs_of, tensor_name
+from irviz.debug.nodes import function_holding, name_of, outputs_of, tensor_name
 from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
 from irviz.debug.sides import open_module
 from irviz.ir import Call, Constant, Expr, Function, If, IRModule, Op, Tuple, Var, free_vars
@@ -87,15 +88,14 @@ def _track(module: IRModule, values: runtime.Values) -> tuple[Tracker, Value]:
 
 def _finding(values: runtime.Values, fault: Outbreak, remark: str) -> Finding:
     module, node = values.module, fault.place.node
-    names = sorted(dict(module.items()), key=lambda name: name != "main")
-    function = next(name for name in names if node in text.number(module, name).ids)
+    function = function_holding(node, module)
     ids = text.number(module, function).ids
     return Finding(
         ids[node],
         name_of(node, ids[node]),
         _reason(fault, ids) + remark,
         text.locate(node, module),
-        partial(_reproducer, values, fault),
+        [partial(_reproducer, values, fault, is_alone) for is_alone in (True, False)],
         trips=fault.place.trips,
         calls=fault.place.calls,
         function=function,
@@ -115,10 +115,14 @@ def _reason(fault: Outbreak, ids: Mapping[Expr, int]) -> str:
     return f"it makes {what}, from finite inputs"
 
 
-def _reproducer(values: runtime.Values, fault: Outbreak) -> Reproducer:
-    inputs, node = CapturedInputs(), fault.place.node
+def _reproducer(values: runtime.Values, fault: Outbreak, is_alone: bool) -> Reproducer:
+    """The node on its operands, or else all that leads up to it."""
+    given = bind_inputs(values.module["main"], values.inputs)
+    inputs, node = CapturedInputs(given), fault.place.node
 
     def feed(expr: Expr) -> Var | None:
+        if not (is_alone or expr in given):
+            return None
         return inputs.capture(expr, tensor_name(expr), values.compute(expr))
 
     def stand_in(arg: Expr, value: Value) -> Expr:
@@ -127,9 +131,11 @@ def _reproducer(values: runtime.Values, fault: Outbreak) -> Reproducer:
         is_fixed = isinstance(arg, Constant) and arg.is_fixed
         return arg if is_fixed else inputs.capture(arg, tensor_name(arg), value) or arg
 
-    if fault.place.calls:
+    if is_alone and fault.place.calls:
         alone = node.rebuilt(list(map(stand_in, node.children, fault.operands)))
         model = IRModule.from_expr(Function(free_vars(alone), alone))
     else:
-        model = cut(values.module, node, feed)
-    return Reproducer({"model": model}, inputs.arrays, {"check": "finite"})
+        model = cut(Stepper(values.module), (*fault.place.calls, node)[0], feed)
+    # A mask's -Inf may be there beside the fault, and stay once that is mended.
+    check = {"check": "finite", "unwanted": re.findall("NaN|-?Inf", fault.what)}
+    return Reproducer({"model": model}, inputs.values, check)

@@ -1,6 +1,7 @@
 """The script behind `onnxruntime_process`. It imports nothing of irviz, and so starts quickly.
 
-It answers each pickled (model, feed, spare bytes) with ("results", list), or a fault and its text.
+It answers each pickled (model or path, feed, spare bytes, options of the session) with
+("results", list), or with a fault and its text.
 """
 
 import ctypes
@@ -27,13 +28,19 @@ _NARROW = {
 _NARROW_TENSORS = {f"tensor({TensorProto.DataType.Name(code).lower()})" for code in _NARROW}
 
 
-def _session(model: bytes) -> Any:
+def _session(model: bytes | str, optimise: bool = False, save_as: str = "") -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level = _FATAL_ONLY
-    # The nodes run as they are written.
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    # Each session has a thread pool, and idle ones would spin while JAX computes.
-    options.intra_op_num_threads = 1
+    if not optimise:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if save_as:
+        options.optimized_model_filepath = save_as
+        options.add_session_config_entry(
+            "session.optimized_model_external_initializers_file_name",
+            f"{os.path.basename(save_as)}.data",
+        )
+    # Each session that is kept has a thread pool, and idle ones would spin while JAX computes.
+    options.intra_op_num_threads = 1 if isinstance(model, bytes) else 0
     # And each would keep the most memory that it ever used.
     options.enable_cpu_mem_arena = False
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
@@ -43,7 +50,8 @@ _kept_session = lru_cache(maxsize=64)(_session)
 
 
 def _run(session: Any, feed: dict[str, Any]) -> list[Any]:
-    outputs = session.get_outputs()
+    takes = {arg.name for arg in session.get_inputs() + session.get_overridable_initializers()}
+    feed, outputs = {name: feed[name] for name in feed if name in takes}, session.get_outputs()
     narrow = [output.name for output in outputs if output.type in _NARROW_TENSORS]
     plain = [output.name for output in outputs if output.type not in _NARROW_TENSORS]
     for output in outputs:
@@ -95,10 +103,15 @@ def _allow(size: int | None) -> None:
         own.rlimit(psutil.RLIMIT_AS, (min(limit, ceiling) if is_capped else limit, ceiling))
 
 
-def _answer(model: bytes, feed: dict[str, Any], spare: int) -> tuple[str, Any]:
+def _answer(
+    model: bytes | str, feed: dict[str, Any] | None, spare: int, options: dict[str, Any]
+) -> tuple[str, Any]:
     fault = "refused"
     try:
-        session = (_kept_session if len(model) <= _LARGEST_KEPT_MODEL else _session)(model)
+        is_kept = isinstance(model, bytes) and len(model) <= _LARGEST_KEPT_MODEL
+        session = (_kept_session if is_kept else _session)(model, **options)
+        if feed is None:
+            return "results", []
         fault = "failed"
         _allow(spare)
         return "results", _run(session, feed)

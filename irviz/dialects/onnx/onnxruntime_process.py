@@ -6,6 +6,7 @@ For an op that irviz cannot type, nothing says beforehand how much memory it wil
 import atexit
 import os
 import pickle
+import signal
 import subprocess
 import sys
 import threading
@@ -26,28 +27,59 @@ _children: dict[int, subprocess.Popen[bytes]] = {}
 _lock = threading.Lock()
 
 
+class ModelRefusedError(UnsupportedError):
+    """ONNX Runtime would not open a model."""
+
+
 def run_model(model: bytes, feed: Mapping[str, Any]) -> list[Any]:
-    """The outputs of a serialised model. One process serves all calls, until one ends badly."""
+    """The outputs of a serialised model, whose nodes run as they are written."""
     if find_spec("onnxruntime") is None:
         raise UnsupportedError(
             "ONNX Runtime, which might, is not installed: pip install onnxruntime"
         )
-    claim_memory(len(model) + size_in_bytes(list(feed.values())))
-    # As plain lists and arrays, which the child can read without irviz.
-    feed = {name: map_arrays(value, lambda array: array) for name, value in feed.items()}
+    claim_memory(len(model))
+    return _ask(model, feed, MAX_TENSOR_BYTES, {}, "refuses it too")
+
+
+def run_file(path: Path, feed: Mapping[str, Any], *, optimise: bool) -> list[Any]:
+    """The outputs of a model's file. What the model does not take of `feed` is left out."""
+    return _ask(str(path), feed, sys.maxsize, {"optimise": optimise}, "refuses the model")
+
+
+def save_optimised(path: Path) -> Path:
+    """Write what the optimiser makes of a model beside it, and return that file."""
+    target = path.with_stem("optimised")
+    _ask(str(path), None, 0, {"optimise": True, "save_as": str(target)}, "cannot save its graph")
+    return target
+
+
+def _ask(
+    model: bytes | str,
+    feed: Mapping[str, Any] | None,
+    most_bytes: int,
+    options: Mapping[str, Any],
+    refusal: str,
+) -> list[Any]:
+    """One process serves all calls, until one ends badly. Without a `feed`, nothing runs."""
+    if feed is not None:
+        claim_memory(size_in_bytes(list(feed.values())))
+        # As plain lists and arrays, which the child can read without irviz.
+        feed = {name: map_arrays(value, lambda array: array) for name, value in feed.items()}
     with _lock:
         # For a moment, the results are in both processes.
-        spare = min(spare_memory() // 2, MAX_TENSOR_BYTES)
-        outcome, content = _exchange((model, feed, spare))
-    if outcome == "refused":
-        raise UnsupportedError(f"ONNX Runtime refuses it too: {content}")
+        spare = min(spare_memory() // 2, most_bytes)
+        outcome, content = _exchange((model, feed, spare, options))
+    if outcome == "results":
+        return list(content)
     if outcome == "full":
         raise OutOfMemoryError(
             f"out of memory: ONNX Runtime needs more than the {spare >> 20:,} MiB that it may use"
         )
-    if outcome == "failed":
-        raise RunError(f"ONNX Runtime failed on it: {content}")
-    return list(content)
+    if isinstance(model, str):
+        content = content.replace(os.path.dirname(model) + os.sep, "")
+    if outcome == "refused":
+        raise ModelRefusedError(f"ONNX Runtime {refusal}: {content}")
+    raise RunError(f"ONNX Runtime failed on it: {content}")
 
 
 def _exchange(request: object) -> Any:
@@ -59,7 +91,9 @@ def _exchange(request: object) -> Any:
         return pickle.load(child.stdout)
     except (EOFError, OSError, pickle.UnpicklingError):
         _stop()
-        raise RunError(f"ONNX Runtime crashed on it, with status {child.returncode}") from None
+        cause = f" ({signal.strsignal(-child.returncode)})" if child.returncode < 0 else ""
+        message = f"ONNX Runtime crashed on it, with status {child.returncode}{cause}"
+        raise RunError(message) from None
     except BaseException:
         _stop()  # After an interrupt, its answer would pass for that of the next request.
         raise

@@ -37,6 +37,20 @@ def to_model(mod: IRModule | Expr) -> ModelProto:
     return model
 
 
+def with_weights_in(data: Path, module: IRModule) -> ModelProto:
+    """The module as a message of any size, whose weights are written to the scratch file `data`."""
+    model, context = draft_model(module)
+    outside = [each for each in context.raw_data if each[1].nbytes >= _SMALLEST_EXTERNAL_BYTES]
+    _embed([each for each in context.raw_data if each[1].nbytes < _SMALLEST_EXTERNAL_BYTES])
+    _refer_to_data(outside, data.name)
+    try:
+        with data.open("xb") as file:
+            _write_data([raw for _, raw in outside], file)
+    except OSError as error:
+        raise SaveError(f"cannot write the weights to a temporary file: {error.strerror}") from None
+    return model
+
+
 def write(
     mod: IRModule | Expr,
     path: str | os.PathLike[str],
