@@ -24,7 +24,7 @@ class _Speller:
         node = helper.make_node(op, operands, [self._new_name()])
         node.attribute.extend(helper.make_attribute(*item) for item in attributes.items())
         self.nodes.append(node)
-        return node.output[0]
+        return str(node.output[0])
 
     def floats(self, value: ArrayLike) -> str:
         return self._stored(protos.rounded(np.asarray(value), self._code))
@@ -44,8 +44,9 @@ class _Speller:
         return numpy_helper.to_array(tensor).astype(np.float64) if tensor and is_float else None
 
     def _stored(self, array: Array) -> str:
-        self._model.graph.initializer.append(numpy_helper.from_array(array, self._new_name()))
-        return self._model.graph.initializer[-1].name
+        name = self._new_name()
+        self._model.graph.initializer.append(numpy_helper.from_array(array, name))
+        return name
 
     def _new_name(self) -> str:
         self._count += 1

@@ -14,9 +14,10 @@ from benchmarks.mutation.rewrites import rewrites_of
 from benchmarks.mutation.subjects import Subject
 from tests.support.scrambling import scramble_inside
 
-# A rewrite that moves an output by more of its norm has spoilt the model, however right its algebra.
+# A rewrite that moves an output by more of its norm spoils the model, however right its algebra.
 SPOILT = 0.1
 TIMES_THE_NOISE = 10
+AFTER_REWRITE = "rewritten-"
 _TRIES_EACH = 6
 
 
@@ -56,16 +57,21 @@ class Cases:
 
     def faults(self, count: int, *, after_rewrite: bool) -> Iterator[Case]:
         """The first so many that count, of a bounded number of tries. The kinds take turns."""
-        prefix = "rewritten-" if after_rewrite else ""
+        prefix = AFTER_REWRITE if after_rewrite else ""
         kinds = self.subject.random(f"{prefix}kinds").permutation(list(faults.KINDS))
         tries = range(count * _TRIES_EACH if self.is_finite else 0)
         names = (f"{prefix}{kinds[index % len(kinds)]}-{index}" for index in tries)
-        return islice(filter(None, map(self.fault, names)), count)
+        return islice(filter(None, map(self._fault, names)), count)
 
-    def fault(self, name: str) -> Case | None:
+    def named(self, name: str) -> Case | None:
+        if "-" in name:
+            return self._fault(name)
+        return next((case for case in self.right_rewrites() if case.name == name), None)
+
+    def _fault(self, name: str) -> Case | None:
         """The fault with a name such as "op-3" or "rewritten-op-3", if it counts."""
         random, base, where = self.subject.random(name), self.model, ""
-        if name.startswith("rewritten"):
+        if name.startswith(AFTER_REWRITE):
             if not self._right:
                 return None
             rewrite = list(self._right)[random.integers(len(self._right))]
@@ -98,7 +104,9 @@ class Cases:
     def _case(
         self, name: str, what: str, model: ModelProto, outputs: list[Array], names: frozenset[str]
     ) -> Case:
-        new_names = scramble_inside(model, int(self.subject.random(f"{name} names").integers(2**31)))
+        new_names = scramble_inside(
+            model, int(self.subject.random(f"{name} names").integers(2**31))
+        )
         culprits = {new_names.get(each, each) for each in names}
         culprits |= {node.name for node in protos.nodes_in(model) if culprits & set(node.output)}
         move = max(outside.moves(self.outputs, outputs))

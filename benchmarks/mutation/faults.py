@@ -74,7 +74,7 @@ class _Site:
     random: Generator
 
     def pick(self, items: Sequence[_Item]) -> _Item:
-        return items[self.random.integers(len(items))]
+        return items[int(self.random.integers(len(items)))]
 
     def constant_operands(self, node: NodeProto) -> dict[int, TensorProto]:
         return {i: self.constants[n] for i, n in enumerate(node.input) if n in self.constants}
@@ -127,7 +127,7 @@ def _defaults(node: NodeProto, model: ModelProto) -> dict[str, Any]:
     return {name: helper.get_attribute_value(each) for name, each in defaults.items() if each.type}
 
 
-def _other_values(value: object, site: _Site) -> Sequence[object]:
+def _other_values(value: Any, site: _Site) -> Sequence[object]:
     match value:
         case float():
             return [value * factor for factor in _FACTORS]

@@ -3,12 +3,20 @@
 import math
 from typing import Any
 
-import ml_dtypes
 import numpy as np
 import onnxruntime
 from onnx import ModelProto, TensorProto, helper, shape_inference
 
-from benchmarks.mutation.protos import FLOATS, Array, Feed, graphs_in, nodes_in, retyped, set_nodes
+from benchmarks.mutation.protos import (
+    FLOATS,
+    Array,
+    Feed,
+    graphs_in,
+    limits,
+    nodes_in,
+    retyped,
+    set_nodes,
+)
 
 Level = onnxruntime.GraphOptimizationLevel
 _FATAL_ONLY = 4
@@ -57,13 +65,13 @@ def _element_types(model: ModelProto) -> dict[str, int]:
     """Raises if an op lacks its operands' type. An op unknown to onnx gives its first float's."""
     is_standard = not any(node.domain or "Simplified" in node.op_type for node in nodes_in(model))
     typed = shape_inference.infer_shapes(model, check_type=is_standard, strict_mode=is_standard)
-    types = {}
+    types: dict[str, int] = {}
     for graph in graphs_in(typed.graph):
         values = (*graph.input, *graph.value_info, *graph.output)
         types |= {value.name: value.type.tensor_type.elem_type for value in values}
         types |= {tensor.name: tensor.data_type for tensor in graph.initializer}
     for node in nodes_in(typed):
-        floats = [types[name] for name in node.input if types.get(name) in FLOATS.values()]
+        floats = [types[name] for name in node.input if types.get(name, 0) in FLOATS.values()]
         for name in filter(None, node.output):
             types[name] = types.get(name) or (floats[0] if floats else TensorProto.UNDEFINED)
     return types
@@ -83,4 +91,4 @@ def _move(before: Array, after: Array) -> float:
 
 
 def one_rounding(dtype: str) -> float:
-    return float(ml_dtypes.finfo(helper.tensor_dtype_to_np_dtype(FLOATS[dtype])).eps) / 2
+    return float(limits(FLOATS[dtype]).eps) / 2

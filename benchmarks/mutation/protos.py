@@ -10,7 +10,7 @@ from onnx import GraphProto, ModelProto, NodeProto, TensorProto, helper, numpy_h
 
 Array = NDArray[Any]
 Feed = Mapping[str, Array]
-FLOATS = {
+FLOATS: dict[str, int] = {
     "float32": TensorProto.FLOAT,
     "float16": TensorProto.FLOAT16,
     "bfloat16": TensorProto.BFLOAT16,
@@ -57,10 +57,13 @@ def attributes_of(node: NodeProto) -> dict[str, Any]:
     return {each.name: helper.get_attribute_value(each) for each in node.attribute}
 
 
+def limits(code: int) -> Any:
+    return ml_dtypes.finfo(helper.tensor_dtype_to_np_dtype(code))  # type: ignore[no-untyped-call]
+
+
 def rounded(array: Array, code: int) -> Array:
     """In another float type. As converters do, it stops at the largest finite value."""
-    dtype = helper.tensor_dtype_to_np_dtype(code)
-    largest = float(ml_dtypes.finfo(dtype).max)
+    dtype, largest = helper.tensor_dtype_to_np_dtype(code), float(limits(code).max)
     return np.asarray(np.clip(array.astype(np.float32), -largest, largest)).astype(dtype)
 
 
