@@ -85,6 +85,11 @@ class Rerun(Watcher):
             return relative, 0.0
         if family_of(node) is Family.ACTIVATION:
             return relative, APPROXIMATION * min(1, relative / FLOAT32_UNIT)
+        if Trait.SPREADS_ROUNDING in traits_of(node):
+            peak = np.abs(result).max(where=np.isfinite(result), initial=0)
+            # For a length that is no power of 2, a runtime's error may grow with that length.
+            roundings = max(LONG_SUM, 2 * result.shape[-2])
+            return relative, roundings * min(own, FLOAT32_UNIT) * float(peak)
         sizes = [max((t.size for t in tensors_in(v)), default=1) for v in (operands[:1], result)]
         terms = sizes[0] / max(sizes[1], 1) if family_of(node) is Family.REDUCTION else 1
         return max(relative, math.sqrt(terms) * min(own, FLOAT32_UNIT)), 0.0

@@ -39,6 +39,7 @@ class Trait(Flag):
     NO_ARITHMETIC: it costs no FLOPs, whatever its family and its shapes.
     SELECTS_BY_DATA: the size of its result depends on data, yet is in proportion to its operands'.
     LENGTHENS: an element of its result can take more room than any of its operands', as text can.
+    SPREADS_ROUNDING: an FFT into its last axis but one: each element rounds as the largest does.
     """
 
     NONE = 0
@@ -60,4 +61,5 @@ class Trait(Flag):
     ON_QUANTISED = auto()
     PRODUCT = auto()
     QUOTIENT = auto()
+    SPREADS_ROUNDING = auto()
     REARRANGES = MOVES_ELEMENTS | ONLY_LAYOUT

@@ -227,6 +227,17 @@ def test_the_far_tail_of_a_sigmoid_is_no_alarm(body):
     assert irviz.compare(proto, "onnxruntime", feed).first is None
 
 
+@pytest.mark.parametrize("length", [20, 400])
+def test_a_phase_that_follows_an_ffts_noise_is_a_matter_of_precision(length, monkeypatch):
+    graph = "(float[9,n,1] x) => (float[9,m,2] y) {{ f = DFT<onesided=1>(x) y = {}(f) }}"
+    feed = {"x": normal(9, length, 1)}
+    assert irviz.compare(model(graph.format("Neg")), "onnxruntime", feed).first is None
+    first = irviz.compare(model(graph.format("Sign")), "onnxruntime", feed).first
+    assert first is None or first.kind == "precision"
+    spoil(monkeypatch, lambda ops, optimise: True, lambda y: y + 0.1)
+    assert irviz.compare(model(graph.format("Neg")), "onnxruntime", feed).first.kind == "logic"
+
+
 @pytest.mark.slow
 def test_a_model_over_2_gib_is_compared(tmp_path):
     if shutil.disk_usage(tmp_path).free < 3 << 30:

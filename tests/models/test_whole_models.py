@@ -81,7 +81,7 @@ def test_the_whole_run_gives_onnx_runtimes_output(model):
     actual, *_ = irviz.run(model.module, model.feed, fallback=False)
     expected = model.reference[model.proto.graph.output[0].name]
     if model.name == "kokoro":
-        # The phase of a silent frequency is atan(noise / noise), and the waveform follows it.
+        # The sign of the noise in ONNX Runtime's STFT picks a phase, and the waveform follows it.
         assert actual.shape == expected.shape
         assert np.isfinite(actual).all()
         values = irviz.values(model.module, model.feed, fallback=False)
@@ -92,6 +92,10 @@ def test_the_whole_run_gives_onnx_runtimes_output(model):
                 wanted = model.reference[part.span.tensor]
                 gap = np.linalg.norm(values[part.span.tensor] - wanted)
                 assert gap < tolerance * np.linalg.norm(wanted), part.span.tensor
+        stft, output = f"{generator}/STFT_output_0", model.proto.graph.output[0].name
+        rest = cut(model.module, output, inputs=stft).module
+        (guided,) = irviz.run(rest, model.feed | {stft: model.reference[stft]}, fallback=False)
+        assert_close(guided, expected, "the output, from ONNX Runtime's STFT")
     elif model.name in AMPLIFY_ROUNDING:
         assert actual.shape == expected.shape
         assert np.corrcoef(actual.ravel(), expected.ravel())[0, 1] > 0.95

@@ -3,7 +3,7 @@
 from irviz.dialects.onnx.dtypes import dtype_from_onnx
 from irviz.dialects.onnx.ops.declaration import find_kernel, function_body, kernel
 from irviz.dialects.relay.ops.rules import window_count
-from irviz.ir import ANY, Array, Dim, Fact, TensorType, dims
+from irviz.ir import ANY, Array, Dim, Fact, TensorType, Trait, dims
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import TypeRuleError
 
@@ -30,6 +30,13 @@ def _mel_weight_matrix(*numbers: Array, output_datatype: int) -> Array:
     return weights.astype(numpy_dtype(dtype_from_onnx(output_datatype)))
 
 
-kernel("DFT", "signal:dft", static=(1, 2), widens=True)
-kernel("STFT", "signal:stft", rule=_stft_type, static=(1, 3), widens=True)
+kernel("DFT", "signal:dft", static=(1, 2), widens=True, traits=Trait.SPREADS_ROUNDING)
+kernel(
+    "STFT",
+    "signal:stft",
+    rule=_stft_type,
+    static=(1, 3),
+    widens=True,
+    traits=Trait.SPREADS_ROUNDING,
+)
 kernel("MelWeightMatrix", _mel_weight_matrix, eager=True)
