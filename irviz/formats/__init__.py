@@ -8,6 +8,7 @@ from typing import Any, cast
 
 from irviz.formats import piece_inputs
 from irviz.formats.files import require_file, saved_together
+from irviz.formats.sources import note_source
 from irviz.ir import Expr, FileFormat, IRModule
 from irviz.ir.dialect import dialects, resolved
 from irviz.ir.errors import LoadError, SaveError
@@ -42,7 +43,9 @@ def load(source: Any) -> IRModule:
     require_file(path)
     for each in _formats():
         if each.suffix == path.suffix.lower() and each.read:
-            return cast(IRModule, resolved(each.read)(path))
+            module: IRModule = resolved(each.read)(path)
+            note_source(module, path)
+            return module
     suffixes = " or ".join(each.suffix for each in _formats() if each.read)
     raise LoadError(f"cannot open {path}: a model's name ends in {suffixes}")
 

@@ -21,7 +21,7 @@ class ValueCache:
     def __init__(self, budget: int) -> None:
         self.budget = budget
         self._values: OrderedDict[Expr, Value] = OrderedDict()
-        self._bytes = 0
+        self.held_bytes = 0
         self._dropped = 0
 
     def get(self, node: Expr) -> Value:
@@ -40,20 +40,20 @@ class ValueCache:
         values = self._values
         for node, value in pairs:
             if node in values:
-                self._bytes -= size_in_bytes(values.pop(node))
+                self.held_bytes -= size_in_bytes(values.pop(node))
             if type(value) is np.ndarray:
                 values[node] = value
-                self._bytes += value.nbytes
+                self.held_bytes += value.nbytes
             elif is_lasting(value):
                 values[node] = value
-                self._bytes += size_in_bytes(value)
+                self.held_bytes += size_in_bytes(value)
         self.make_room(0)
 
     def make_room(self, size: int) -> None:
         """Drop values until `size` more bytes fit the budget."""
-        while self._bytes + size > self.budget and len(self._values) > 1:
+        while self.held_bytes + size > self.budget and len(self._values) > 1:
             dropped = size_in_bytes(self._values.popitem(last=False)[1])
-            self._bytes -= dropped
+            self.held_bytes -= dropped
             self._dropped += dropped
         if self._dropped > _BYTES_BETWEEN_TRIMS:
             self._dropped = 0

@@ -92,6 +92,19 @@ class Values(Mapping[int | str, Value]):
             raise reported(value, self.module)
         return map_arrays(value, read_only)
 
+    @property
+    def held_bytes(self) -> int:
+        """The memory that the values take now."""
+        return self._cache.held_bytes
+
+    def shrink_to(self, size: int) -> None:
+        """Drop the values used longest ago, down to `size` bytes, unless one is being computed."""
+        if self._lock.acquire(blocking=False):
+            try:
+                self._cache.make_room(self._cache.budget - size)
+            finally:
+                self._lock.release()
+
     def engine(self, key: int | str | Expr) -> str:
         """What computed the value for `key`: "jax", or "onnxruntime" for an op with no kernel."""
         node = self._node(key)

@@ -68,6 +68,9 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
         "operands": operands,
         "outputs": [subject.rows[output] for output in outputs],
         "outputNames": [output.span.tensor if output.span else "" for output in outputs],
+        "random": [
+            row for row, expr in enumerate(exprs) if isinstance(expr, Call) and expr.is_random
+        ],
         "bindings": _bindings(subject),
         "groups": groups.listed,
         "text": {

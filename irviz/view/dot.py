@@ -9,33 +9,12 @@ import graphviz
 
 from irviz.formats.files import atomic_write
 from irviz.ir.errors import SaveError
+from irviz.view.colours import COLOURS, FAINT, FONT, INK, WIRE, tint
 from irviz.view.diagram import Box, Diagram, Edge, make_diagram
 
 #: Graphviz's time grows much faster than the graph.
 MOST_BOXES = 1500
 _LONGEST_TEXT = 48
-_FONT = "Helvetica,Arial,sans-serif"
-_INK, _FAINT, _WIRE = "#1f2329", "#667080", "#8b929c"
-#: The explorer's colours, by op family and by state.
-_COLOURS = {
-    "linear": "#4c74e8",
-    "activation": "#e5604d",
-    "normalization": "#23a673",
-    "reduction": "#14a3b8",
-    "elementwise": "#d39b1c",
-    "layout": "#9a72dc",
-    "indexing": "#d667ab",
-    "quantization": "#86a326",
-    "control": "#b9794a",
-    "other": "#848f9f",
-    "input": "#66758c",
-    "added": "#1b8a47",
-    "removed": "#d6383d",
-    "changed": "#c07f00",
-    "retyped": "#7062dd",
-    "same": "#a9afb8",
-    "error": "#e5303a",
-}
 _MARKS = {"added": "+", "removed": "\N{MINUS SIGN}", "changed": "~", "retyped": ":"}
 
 
@@ -58,9 +37,9 @@ def to_dot(diagram: Diagram) -> str:
     """The DOT source of `diagram`."""
     graph = graphviz.Digraph(
         "irviz",
-        graph_attr={"fontname": _FONT, "nodesep": "0.3", "ranksep": "0.22", "pad": "0.25"},
-        node_attr={"fontname": _FONT, "fontsize": "10", "fontcolor": _INK, "shape": "box"},
-        edge_attr={"fontname": _FONT, "fontsize": "9", "fontcolor": _FAINT, "color": _WIRE},
+        graph_attr={"fontname": FONT, "nodesep": "0.3", "ranksep": "0.22", "pad": "0.25"},
+        node_attr={"fontname": FONT, "fontsize": "10", "fontcolor": INK, "shape": "box"},
+        edge_attr={"fontname": FONT, "fontsize": "9", "fontcolor": FAINT, "color": WIRE},
     )
     graph.node_attr.update(style="rounded,filled", margin="0.11,0.06", height="0.3")
     graph.edge_attr.update(arrowsize="0.55")
@@ -109,21 +88,21 @@ def _nested_boxes(diagram: Diagram) -> list[str]:
 
 
 def _box_style(box: Box, is_diff: bool) -> dict[str, str]:
-    colour = _COLOURS[box.state if is_diff else box.family]
+    colour = COLOURS[box.state if is_diff else box.family]
     badge = f"{_MARKS.get(box.state, '')} {box.badge}".strip()
     title = f"<b>{_text(box.title)}</b>"
     rows = [
-        f"{_span(badge, colour if box.state in _MARKS else _FAINT)}  {title}" if badge else title
+        f"{_span(badge, colour if box.state in _MARKS else FAINT)}  {title}" if badge else title
     ]
     if box.name:
-        rows.append(_span(box.name, _FAINT, size=8))
+        rows.append(_span(box.name, FAINT, size=8))
     for line, state in box.lines:
-        rows.append(_span(line, _INK if state == "same" else _COLOURS[state]))
+        rows.append(_span(line, INK if state == "same" else COLOURS[state]))
     cells = "".join(f'<tr><td align="left">{row}</td></tr>' for row in rows)
     style = {
         "label": f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>',
         "color": colour,
-        "fillcolor": _tint(colour),
+        "fillcolor": tint(colour),
     }
     return style | ({"style": "rounded,filled,dashed"} if box.state == "removed" else {})
 
@@ -131,14 +110,14 @@ def _box_style(box: Box, is_diff: bool) -> dict[str, str]:
 def _edge_style(edge: Edge, label: str) -> dict[str, str]:
     style = {"label": f"<  {_text(label, longest=2 * _LONGEST_TEXT)}>"} if label else {}
     if edge.state != "same":
-        style |= {"color": _COLOURS[edge.state], "fontcolor": _COLOURS[edge.state]}
+        style |= {"color": COLOURS[edge.state], "fontcolor": COLOURS[edge.state]}
     return style | ({"style": "dashed"} if edge.state == "removed" else {})
 
 
 def _legend(diagram: Diagram) -> str:
     counts = Counter(box.state for box in diagram.boxes)
     entries = [
-        _span(f"{mark} {counts[state]:,} {state}", _COLOURS[state], size=11)
+        _span(f"{mark} {counts[state]:,} {state}", COLOURS[state], size=11)
         for state, mark in _MARKS.items()
         if counts[state]
     ]
@@ -157,9 +136,3 @@ def _text(text: str, *, longest: int = _LONGEST_TEXT) -> str:
     text = "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
     # Graphviz expands \N and its kin even here, and takes a lone "]" for the end of a section.
     return html.escape(text).replace("\\", "\\\\").replace("]", "&#93;") or " "
-
-
-def _tint(colour: str) -> str:
-    """A tenth of `colour` on white."""
-    channels = bytes.fromhex(colour.removeprefix("#"))
-    return "#" + bytes(round(255 - (255 - channel) / 10) for channel in channels).hex()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from irviz import runtime
 from irviz.analysis.sizes import dimension_names, with_named_dims
 from irviz.ir import Expr, SymbolicDim, TensorType
 from irviz.runtime.value import Value, type_of
+from irviz.view import memory
 from irviz.view.messages import RefusedError
 from irviz.view.runs import Runs
 from irviz.view.subject import Subject
@@ -51,6 +53,10 @@ class Evaluation:
                 samples = drawn | samples
         return self._moved_to(self._checked(samples), frozenset(samples), seed)
 
+    def without_values(self) -> Evaluation:
+        """The evaluation on the same inputs, with nothing computed yet."""
+        return Evaluation(self.subjects, self.inputs, self.sampled, self.seed)
+
     def values(self, subject: Subject) -> runtime.Values:
         """The lazy values of a subject. It is refused while inputs are needed and none is set."""
         if subject.root.params and not self.inputs:
@@ -58,8 +64,8 @@ class Evaluation:
         with self._lock:
             if subject not in self._values:
                 feed = self._share(self.inputs, subject)
-                values = runtime.values(subject.module, feed, function=subject.function)
-                self._values[subject] = values
+                make = partial(runtime.values, subject.module, feed, function=subject.function)
+                self._values[subject] = memory.shared_values(subject, feed, make)
             return self._values[subject]
 
     def runs(self, subject: Subject, node: Expr) -> Runs:
@@ -100,7 +106,7 @@ class Evaluation:
         for subject in self.subjects:
             share = self._share(feed, subject)
             checked |= runtime.check_inputs(subject.module, share, function=subject.function)
-        return checked
+        return memory.stored_once(checked)
 
     def _share(self, feed: Mapping[str, Any], subject: Subject) -> Mapping[str, Any]:
         """`feed` without the inputs that only another subject takes."""
@@ -111,5 +117,8 @@ class Evaluation:
     def _moved_to(self, inputs: dict[str, Value], sampled: frozenset[str], seed: int) -> Evaluation:
         with self._lock:
             earlier = dict(self._values)
-        kept = {each: old.with_inputs(self._share(inputs, each)) for each, old in earlier.items()}
+        kept = {}
+        for subject, old in earlier.items():
+            feed = self._share(inputs, subject)
+            kept[subject] = memory.shared_values(subject, feed, partial(old.with_inputs, feed))
         return Evaluation(self.subjects, inputs, sampled, seed, _values=kept)

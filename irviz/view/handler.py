@@ -59,6 +59,8 @@ class RequestHandler:
         elif scene.finding is not None and inputs is None:
             inputs = scene.finding.inputs
         self.evaluation = self.evaluation.with_inputs(inputs)
+        #: The models that are open, which no piece may replace.
+        self.files = [subject.file for subject in scene.subjects if subject.file]
         self.on_extracted = on_extracted
         self.on_inputs = on_inputs
         self._send = send
@@ -97,7 +99,7 @@ class RequestHandler:
             self._send({"type": "piece", "piece": number, "message": message}, buffers)
 
         piece = self._pieces[number] = RequestHandler(scene, send, on_extracted=self.on_extracted)
-        piece.evaluation = evaluation
+        piece.evaluation, piece.files = evaluation, self.files
         return number
 
     def close(self) -> None:
@@ -113,6 +115,8 @@ class RequestHandler:
         match string(message, "type"):
             case "ping":
                 pass
+            case "release":
+                self.evaluation = self.evaluation.without_values()
             case "cancel":
                 if cancelled := self._running.get(string(message, "id")):
                     cancelled.set()

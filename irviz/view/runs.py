@@ -14,6 +14,7 @@ from irviz.runtime.inputs import bind_inputs
 from irviz.runtime.places import Place, Visit, Watcher
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value, size_in_bytes
+from irviz.view.memory import make_room_for
 
 _KEPT_BYTES = 64 * 2**20
 
@@ -65,7 +66,9 @@ class Runs:
             if each in holders or each in functions:
                 return ABSENT
             try:
-                return values.compute(each, cancel=cancelled)
+                return values.compute(
+                    each, cancel=cancelled, progress=lambda *_: make_room_for(values)
+                )
             except runtime.CancelledError:
                 raise
             except RunError as error:

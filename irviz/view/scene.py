@@ -55,16 +55,25 @@ class Scene:
         has_marks = bool(self.highlight or self.overlays)
         return self.timeline.opening_step(has_marks=has_marks) if self.timeline else None
 
+    @property
+    def report(self) -> object | None:
+        """What is shown, if it prints as more than a module."""
+        trace = self.timeline.trace if self.timeline else None
+        shown = trace, self.comparison, self.finding, self.diff
+        return next((each for each in shown if each is not None), None)
+
+    @property
+    def fault_row(self) -> int | None:
+        """The row of the finding or of the first divergence."""
+        fault = self.comparison.first if self.comparison else self.finding
+        return None if fault is None else self.subjects[0].row_of(fault.function, fault.id)
+
     def plain_text(self) -> str:
-        """The start of the text, which a saved notebook shows where no widget can run."""
-        subject = self.subjects[-1]
-        report = (
-            self.timeline.trace if self.timeline else self.comparison or self.finding or self.diff
-        )
-        if report is None:
-            lines = [line.text for line in subject.lines]
+        """The start of the text, which a saved notebook shows where no picture can."""
+        if self.report is None:
+            lines = [line.text for line in self.subjects[-1].lines]
         else:
-            lines = str(report).splitlines()
+            lines = str(self.report).splitlines()
         kept = [line[:_LONGEST_LINE] + "…" * (len(line) > _LONGEST_LINE) for line in lines]
         if len(kept) > _MOST_LINES:
             kept[_MOST_LINES:] = [f"… {len(kept) - _MOST_LINES:,} more lines"]

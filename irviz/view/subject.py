@@ -8,6 +8,7 @@ from functools import cached_property
 from irviz import text
 from irviz.analysis.inference import infer
 from irviz.formats.private_paths import without_folders
+from irviz.formats.sources import source_of
 from irviz.ir import Expr, GlobalVar, IRModule, Type
 from irviz.runtime.inputs import input_names
 from irviz.view.groups import Groups
@@ -23,6 +24,7 @@ class Subject:
 
     def __init__(self, module: IRModule, function: str, *, code: str) -> None:
         self.module = module.copy()
+        self.file = source_of(module)
         self.function = function
         self.code = code
         self.root = self.module[function]

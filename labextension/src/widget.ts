@@ -6,6 +6,8 @@ import { mountExplorer } from "./explorer";
 type Traits = {
   _scene: DataView;
   selection: readonly number[];
+  cuts: readonly number[];
+  _name: string;
   step: number | null;
   height: number;
 };
@@ -19,22 +21,25 @@ function render({ model, el }: RenderProps<Traits>): () => void {
   resize();
   model.on("change:height", resize);
 
-  const selection = signal(model.get("selection"));
-  model.on("change:selection", () => {
-    selection.value = model.get("selection");
-  });
   // ipywidgets marks the view of a widget whose kernel was restarted, or that came from a file.
   const isDisconnected = () => el.classList.contains("jupyter-widgets-disconnected");
-  const stopSharing = selection.subscribe((ids) => {
-    if (ids === model.get("selection") || isDisconnected()) return;
-    model.set("selection", ids);
-    model.save_changes();
+  const shared = { selection: signal(model.get("selection")), cuts: signal(model.get("cuts")) };
+  const stops = (["selection", "cuts"] as const).map((name) => {
+    model.on(`change:${name}`, () => {
+      shared[name].value = model.get(name);
+    });
+    return shared[name].subscribe((ids) => {
+      if (ids === model.get(name) || isDisconnected()) return;
+      model.set(name, ids);
+      model.save_changes();
+    });
   });
 
   const unmount = mountExplorer(frame, {
     scene: model.get("_scene"),
     live: true,
-    selection,
+    name: model.get("_name"),
+    shared,
     step: {
       get: () => model.get("step"),
       set(step) {
@@ -58,8 +63,10 @@ function render({ model, el }: RenderProps<Traits>): () => void {
   });
   // anywidget itself removes this view's listeners from the model.
   return () => {
-    stopSharing();
+    for (const stop of stops) stop();
     unmount();
+    // A cell that runs again leaves its old widget in the kernel, where nobody can see it.
+    if (!isDisconnected()) model.send({ type: "release" });
     frame.remove();
   };
 }

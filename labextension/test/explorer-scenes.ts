@@ -30,6 +30,7 @@ export function graphOf(nodes: Node[]): Graph {
     operandStart,
     operands: nodes.flatMap(([, operands]) => operands),
     outputs: [nodes.length - 1],
+    random: [],
     outputNames: [""],
     bindings: [],
     groups: [],

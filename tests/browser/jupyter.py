@@ -137,6 +137,22 @@ class Notebook:
         """Run a cell that ends in a widget, and return that once it is painted."""
         return Explorer(self.run(code).locator(".irviz").first)
 
+    def check_keys(self, explorer):
+        """From inside the small CNN, Ctrl + S saves, and a form takes typing, Enter and Esc."""
+        keyboard = self.page.keyboard
+        explorer.click(1)
+        with self.page.expect_response(
+            lambda each: each.request.method == "PUT" and self.path.name in each.url
+        ):
+            keyboard.press("Control+s")
+        keyboard.press("i")
+        expect(explorer.root.get_by_role("spinbutton", name="batch")).to_be_focused()
+        keyboard.type("3\n")
+        expect(explorer.value).to_contain_text("3\N{MULTIPLICATION SIGN}8")
+        keyboard.press("Escape")
+        expect(explorer.root.get_by_role("dialog")).to_have_count(0)
+        expect(explorer.graph).to_be_focused()
+
     def clear(self):
         """Delete every cell, and so every view. The kernel keeps its variables."""
         self.command("notebook:select-all")
@@ -153,6 +169,7 @@ class Explorer:
         self.root, self.page = root, root.page
         self.inspector = root.get_by_role("complementary", name="Inspector")
         self.legend = root.get_by_role("complementary", name="Legend")
+        self.graph = root.get_by_role("application", name="Graph")
         self.search = root.get_by_role("searchbox")
         self.value = self.section("Value")
         self.picture = self.value.get_by_role("button", name="Tensor")

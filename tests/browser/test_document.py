@@ -94,7 +94,7 @@ def test_a_model_opens_with_values_and_is_neither_fetched_nor_written(lab):
     lab.expect_kernels(1)
     expect(lab.tab.get_by_text("read-only")).to_be_hidden()
 
-    explorer.go_to("broken")
+    lab.page.keyboard.type("/broken\n")
     expect(explorer.inspector).to_contain_text(HOSTILE_NAME)
     explorer.go_to("/stem/Relu")
     explorer.value.get_by_role("button", name="sample").click()
@@ -109,6 +109,9 @@ def test_a_model_opens_with_values_and_is_neither_fetched_nor_written(lab):
     explorer.button("Extract").click()
     expect(lab.tab.get_by_text("Piece of").first).to_be_visible()
 
+    lab.page.keyboard.press("Control+Shift+C")
+    expect(lab.page.locator(".jp-ModalCommandPalette")).to_be_visible()
+    lab.page.keyboard.press("Escape")
     lab.command("docmanager:save")
     expect(lab.page.locator(".jp-Dialog")).to_contain_text("read-only")
     lab.page.locator(".jp-Dialog .jp-mod-accept").click()
@@ -160,7 +163,7 @@ def test_notebook_7_opens_a_model_and_the_next_page_ends_a_kernel_left_behind(ne
     page.add_init_script("addEventListener('pagehide', each => each.stopImmediatePropagation())")
     page.goto(lab.server.address(f"edit/{lab.folder.name}/program.relay"))
     explorer = Explorer(page.locator(".irviz"))
-    explorer.click(1)
+    page.keyboard.press("End")
     expect(explorer.value.get_by_role("button", name="sample")).to_be_visible()
     assert explorer.root.bounding_box()["height"] > 600
 

@@ -52,7 +52,7 @@ def test_a_page_has_the_graph_and_the_chosen_values(saved):
 def test_a_page_shows_a_diff(saved):
     diff = irviz.diff(irviz.load(small_cnn()), irviz.load(small_cnn(axis=0)))
     explorer = saved(diff, previews=["scores"])
-    explorer.go_to("scores")
+    explorer.page.keyboard.type("/scores\n")
     expect(explorer.root.locator('[data-diff="changed"][data-expr-id]')).to_contain_text("Softmax")
     expect(explorer.value).to_contain_text("sample inputs")
     expect(explorer.statistic("min")).to_have_text("1")

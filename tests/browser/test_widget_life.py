@@ -50,15 +50,24 @@ def test_teardown_leaves_no_element_or_worker_behind(notebook):
 
 def test_a_reload_restores_the_widget_and_a_dead_kernel_is_named(open_notebook, setup_code):
     notebook = open_notebook()
-    notebook.show(f"{setup_code}\nirviz.show(mod, inputs=feed)").click(1)
+    explorer = notebook.show(f"{setup_code}\nirviz.show(mod, inputs=feed)")
+    explorer.click(0, modifiers=["Alt"])
+    explorer.click(1)
+    notebook.page.keyboard.press("+")
+    explorer.root.get_by_label("Overlay").select_option("FLOPs")
+    expect(explorer.box(0)).to_contain_text("FLOP")
+    width = explorer.node(1).bounding_box()["width"]
     notebook.command("docmanager:save")
-    assert notebook.path.stat().st_size < 10_000
+    assert notebook.path.stat().st_size < 15_000
     assert "onnx.Conv" in notebook.path.read_text()
 
     notebook.page.reload()
     explorer = Explorer(notebook.page.locator(".irviz"))
     expect(explorer.inspector).to_contain_text("/stem/Relu")
     expect(explorer.picture).to_be_visible()
+    expect(explorer.inspector).to_contain_text("cut at %0")
+    expect(explorer.legend).to_contain_text("FLOPs")
+    assert explorer.node(1).bounding_box()["width"] == pytest.approx(width)
 
     notebook.start("import os; os._exit(1)")
     notebook.page.get_by_role("dialog", name="Kernel Restarting").get_by_role("button").click()
@@ -73,12 +82,20 @@ def test_a_reload_restores_the_widget_and_a_dead_kernel_is_named(open_notebook, 
     mouse.up()
     assert explorer.node(2).bounding_box()["x"] > before["x"] + 30
 
+    notebook.page.reload()
+    output = notebook.page.locator(".irviz-saved .jp-OutputArea-output")
+    picture = output.evaluate("output => getComputedStyle(output, '::before').content")
+    assert "Relu" in picture
+    expect(output).to_have_css("font-size", "0px")
+    assert output.bounding_box()["height"] > 120
+
 
 def test_the_basics_in_notebook_7(open_notebook, setup_code):
     notebook = open_notebook(app="notebooks")
     explorer = notebook.show(f"{setup_code}\nw = irviz.show(mod, inputs=feed)\nw")
     explorer.click(1)
     expect(explorer.picture).to_be_visible()
+    notebook.check_keys(explorer)
     explorer.button("Extract").click()
     assert "onnx.Relu" in notebook.value("str(w.extracted)")
     notebook.restart()

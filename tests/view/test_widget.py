@@ -1,6 +1,7 @@
 import copy
 import subprocess
 import sys
+from xml.etree import ElementTree
 
 import numpy as np
 import onnx
@@ -94,7 +95,16 @@ def test_a_saved_notebook_gets_the_start_of_the_text():
     data, _ = irviz.show(chain)._repr_mimebundle_()
     assert "%0 = negative(%x)" in data["text/plain"]
     assert data["text/plain"].endswith("more lines")
-    assert len(str(data)) < 10_000
+    assert len(str(data)) < 15_000
+
+
+def test_a_saved_notebook_gets_a_picture_in_which_names_stay_text():
+    x = relay.var("<b>&\x01", shape=(2,))
+    comparison = irviz.compare(relay.exp(relay.tanh(x)), relay.exp(relay.sin(x)))
+    data, _ = irviz.show(comparison)._repr_mimebundle_()
+    texts = list(ElementTree.fromstring(data["image/svg+xml"]).itertext())
+    assert {"%2 <b>& ", "%0 sin", "%1 exp"} <= set(texts)
+    assert any(text.startswith("First divergence at %0") for text in texts)
 
 
 def test_showing_a_file_does_not_import_jax(tmp_path):

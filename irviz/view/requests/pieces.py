@@ -54,6 +54,9 @@ def save_piece(request: Request) -> Reply:
     path = Path(string(request.message, "path")).expanduser()
     if path.is_dir() or not path.name:
         raise SaveError(f"cannot write {path}: it is a folder")
+    for model in request.handler.files:
+        if path.exists() and model.exists() and path.samefile(model):
+            raise SaveError(f"{path} is the model that is open: give the piece another name")
     piece = _piece(request)
     captured = _captured_inputs(request, piece)
     inputs, content = piece_inputs.inputs_path(path), piece_inputs.packed(captured)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from irviz.runtime import CancelledError
 from irviz.runtime.value import Value
+from irviz.view import memory
 from irviz.view.evaluation import Evaluation
 from irviz.view.messages import Message, integer
 from irviz.view.subject import Subject
@@ -38,11 +39,17 @@ class Request:
         """The subject that the message is about."""
         return self.evaluation.subjects[self.graph]
 
-    def compute(self, row: int) -> Value:
-        """The value of one of the subject's expressions."""
+    def compute(self, row: int, *, reports: bool = True) -> Value:
+        """The value of one of the subject's expressions. With `reports`, the page sees progress."""
         values = self.evaluation.values(self.subject)
+
+        def between_chunks(done: int, total: int) -> None:
+            memory.make_room_for(values)
+            if reports:
+                self.progress(done, total)
+
         return values.compute(
-            self.subject.exprs[row], cancel=self.cancelled, progress=self.progress
+            self.subject.exprs[row], cancel=self.cancelled, progress=between_chunks
         )
 
     def check_cancelled(self) -> None:

@@ -82,7 +82,7 @@ def ranges(request: Request) -> Reply:
 
 def _ranges(request: Request) -> dict[str, Any]:
     subject = request.subject
-    values, frames = request.evaluation.values(subject), subject.groups.frame
+    frames = subject.groups.frame
     names = ("low", "high", "nans", "infinities")
     columns: dict[str, list[float | None]] = {name: [None] * subject.own_rows for name in names}
     failures = 0
@@ -93,7 +93,7 @@ def _ranges(request: Request) -> dict[str, Any]:
         if frames.get(expr) != TOP or isinstance(expr, Function | GlobalVar):
             continue
         try:
-            value = values.compute(id_, cancel=request.cancelled)
+            value = request.compute(id_, reports=False)
         except CancelledError:
             raise
         except RunError:

@@ -35,15 +35,15 @@ export function Explorer(props: Props) {
       (error: Error) => error,
     );
     void made.then(setState);
-    return () => made.then((old) => old instanceof ExplorerState && old.client.dispose());
+    return () => made.then((old) => old instanceof ExplorerState && old.dispose());
   }, [connection]);
   if (state instanceof ExplorerState) return <Workspace {...props} state={state} />;
   return <p class="iv-placeholder">{state?.message ?? "Reading the graph…"}</p>;
 }
 
 function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState }) {
-  const { selection, document } = state.connection;
-  useLayoutEffect(() => selection && state.shareSelection(selection), [state, selection]);
+  const { shared, document } = state.connection;
+  useLayoutEffect(() => shared && state.share(shared), [state, shared]);
   useEffect(() => () => state.piece.peek()?.close(), [state]);
 
   const { scene } = state.shown.value;

@@ -15,8 +15,10 @@ export interface Connection {
   send(message: Message): void;
   /** Returns the function that stops listening. */
   listen(listener: Listener): () => void;
-  /** The selected IDs, for a host that shares them. Both sides read and write it. */
-  selection?: Signal<readonly number[]>;
+  /** Tells this explorer from the others, so that the user's work on it outlasts a reload. */
+  name?: string;
+  /** IDs, for a host that shares them. Both sides read and write them. */
+  shared?: Record<"selection" | "cuts", Signal<readonly number[]>>;
   /** The step of a trace that the shared IDs belong to, or null for its input. */
   step?: {
     get(): number | null;

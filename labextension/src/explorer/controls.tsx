@@ -1,5 +1,6 @@
 /** Small controls that several panels share. */
 import type { ComponentChildren } from "preact";
+import { useOpeningFocus } from "./focus";
 import type { Request } from "./useRequest";
 
 const ICONS = {
@@ -17,6 +18,7 @@ const ICONS = {
   sliders: "M2.5 5h6M11.5 5h2M2.5 11h2M7.5 11h6M10 3.2v3.6M6 9.2v3.6",
   download: "M8 2.5V10M5 7l3 3 3-3M3 13h10",
   help: "M5.8 6a2.2 2.2 0 1 1 3.3 1.9C8.4 8.3 8 8.8 8 9.7M8 12.3v.2",
+  undo: "M6 3.5L3 6.5l3 3M3 6.5h6.5a3.25 3.25 0 0 1 0 6.5H7",
   cut: "M4 3.2a1.6 1.6 0 1 0 .01 0M4 9.6a1.6 1.6 0 1 0 .01 0M5.4 5.6l8 6M5.4 10.4l8-6",
 };
 export type IconName = keyof typeof ICONS;
@@ -127,9 +129,24 @@ export function Section({ title, aside, children }: TitledProps & { aside?: Comp
   );
 }
 
+/** The key handler that closes a form or a dialog on Esc. */
+export const closing = (onClose: () => void) => (event: KeyboardEvent) => {
+  if (event.key !== "Escape" || event.defaultPrevented) return;
+  event.preventDefault();
+  onClose();
+};
+
 export function Popover({ title, onClose, children }: TitledProps & { onClose(): void }) {
   return (
-    <div class="iv-popover" role="dialog" aria-label={title} data-popover={title}>
+    <div
+      class="iv-popover"
+      role="dialog"
+      aria-label={title}
+      data-popover={title}
+      tabIndex={-1}
+      ref={useOpeningFocus()}
+      onKeyDown={closing(onClose)}
+    >
       <div class="iv-popover-title">
         <strong>{title}</strong>
         <IconButton icon="close" label="Close" onClick={onClose} />

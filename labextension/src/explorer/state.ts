@@ -6,6 +6,7 @@ import { DebugState } from "./debug/state";
 import type { Scene } from "./model/scene";
 import { search } from "./model/search";
 import { type Place, Shown, type Side } from "./model/shown";
+import { storageKey, Work } from "./work";
 
 export type Scope = Parameters<NonNullable<GraphEvents["onSelectGroup"]>>[0];
 export type Panes = "graph" | "text" | "both";
@@ -21,6 +22,7 @@ export class ExplorerState {
   readonly client: Client;
   readonly shown: Signal<Shown>;
   readonly debug: DebugState;
+  readonly work: Work;
   /** For the graph view: each row's row in the scene shown before this one, or -1. */
   previousRow: Row[] | undefined;
   /** Set while the graph pane is mounted. */
@@ -61,11 +63,28 @@ export class ExplorerState {
     this.overlayKey = signal(scene.overlays.length > 0 ? "custom:0" : scene.verdict ? "error" : "");
     // Each step would fold other stretches, and the picture must hold still from step to step.
     if (scene.trace) this.setOptions({ foldUnchanged: false });
+
+    const { selection, cuts, scope, side, options, overlayKey, debug } = this;
+    this.work = new Work(
+      {
+        tracked: { selection, cuts, scope, side, options, overlayKey },
+        stop: debug.stop,
+        goToStop: (stop) => debug.goToStop(stop),
+        restore: (vantage) => void this.view?.restore(vantage),
+      },
+      connection.name && storageKey(connection.name, scene.graphs),
+    );
+    // A trace has to be checked again before it has errors to show.
+    if (overlayKey.value === "error" && !scene.verdict) overlayKey.value = "";
+  }
+
+  dispose(): void {
+    this.work.dispose();
+    this.client.dispose();
   }
 
   select(rows: readonly Row[]): void {
     batch(() => {
-      if (this.scope.value || rows.length === 0) this.cuts.value = [];
       this.scope.value = null;
       this.selection.value = rows;
     });
@@ -117,22 +136,28 @@ export class ExplorerState {
     });
   }
 
-  /** Keeps the selection equal to the host's. Returns the function that stops it. */
-  shareSelection(shared: Signal<readonly number[]>): () => void {
-    const ids = () => this.shown.peek().ids(this.selection.peek());
-    const agree = () => String(ids()) === String(shared.peek());
-    const stopReading = shared.subscribe((wanted) => {
-      if (agree()) return;
-      const rows = this.shown.peek().rowsOfIds(wanted);
-      this.select(rows);
-      if (rows.length > 0) void this.view?.reveal(rows[rows.length - 1]);
-    });
-    const stopWriting = this.selection.subscribe(() => {
-      if (!agree()) shared.value = ids();
-    });
+  /** Keeps the selection and the cuts equal to the host's. Returns the function that stops it. */
+  share({ selection, cuts }: NonNullable<Connection["shared"]>): () => void {
+    const link = (own: Signal<readonly Row[]>, shared: Signal<readonly number[]>) => {
+      const ids = () => this.shown.peek().ids(own.peek());
+      const agree = () => String(ids()) === String(shared.peek());
+      const read = shared.subscribe((wanted) => {
+        if (agree()) return;
+        const rows = this.shown.peek().rowsOfIds(wanted);
+        if (own === this.cuts) own.value = rows;
+        else {
+          this.select(rows);
+          if (rows.length > 0) void this.view?.reveal(rows[rows.length - 1]);
+        }
+      });
+      const write = own.subscribe(() => {
+        if (!agree()) shared.value = ids();
+      });
+      return [read, write];
+    };
+    const stops = [...link(this.selection, selection), ...link(this.cuts, cuts)];
     return () => {
-      stopReading();
-      stopWriting();
+      for (const stop of stops) stop();
     };
   }
 }

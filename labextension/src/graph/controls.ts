@@ -83,6 +83,7 @@ export class Controls {
     if (!this.events.onSelectGroup) this.#select(boundary.outputs);
     this.events.onSelectGroup?.({
       path: block.scope?.path ?? "",
+      part: block.part,
       rows: [...block.rows],
       ...boundary,
     });

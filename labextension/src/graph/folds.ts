@@ -1,7 +1,7 @@
 import type { Block, Item } from "./blocks";
 import type { Graph } from "./graph";
 import type { Scope } from "./scopes";
-import type { Row } from "./types";
+import type { Row, SavedFolds } from "./types";
 
 /** Fewer unchanged boxes than this take no more room than their fold would. */
 const SHORTEST_STRETCH = 3;
@@ -9,8 +9,19 @@ const SHORTEST_STRETCH = 3;
 /** Which blocks are folded. Scopes are remembered by key, so folds outlive the data. */
 export class Folds {
   #depth = Infinity;
-  readonly #chosen = new Map<string, boolean>();
-  readonly #openedRows = new Set<Row>();
+  #chosen = new Map<string, boolean>();
+  #openedRows = new Set<Row>();
+
+  get saved(): SavedFolds {
+    const depth = Number.isFinite(this.#depth) ? this.#depth : null;
+    return { depth, chosen: [...this.#chosen], openedRows: [...this.#openedRows] };
+  }
+
+  set saved({ depth, chosen, openedRows }: SavedFolds) {
+    this.#depth = depth ?? Infinity;
+    this.#chosen = new Map(chosen);
+    this.#openedRows = new Set(openedRows);
+  }
 
   isFolded({ scope }: Block): boolean {
     if (!scope) return true;

@@ -29,14 +29,15 @@ export class Stage {
   #whenSized: (() => void) | null = null;
   #whenStill: (() => void)[] = [];
 
-  constructor(host: HTMLElement) {
+  constructor(
+    host: HTMLElement,
+    private readonly onRest: () => void,
+  ) {
     const { root } = this;
     root.className = "irviz-graph";
     root.tabIndex = 0;
     root.role = "application";
     root.ariaLabel = "Graph";
-    // Keeps JupyterLab's own shortcuts, such as x for cutting a cell, from taking our keys.
-    root.dataset.lmSuppressShortcuts = "true";
     for (const [name, font] of Object.entries(FONTS))
       root.style.setProperty(`--font-${name}`, font);
     for (const [name, size] of Object.entries(BOX))
@@ -119,7 +120,10 @@ export class Stage {
       this.#frame = 0;
       const drawn = this.#draw();
       if (moving) this.#requestFrame();
-      else if (drawn) this.#settle();
+      else if (drawn) {
+        this.onRest();
+        this.#settle();
+      }
     });
   }
 

@@ -122,16 +122,40 @@ export interface GraphState {
   foldUnchanged: boolean;
 }
 
+/** The folds, as JSON can hold them. A `depth` of null folds nothing. */
+export interface SavedFolds {
+  depth: number | null;
+  chosen: [scope: string, folded: boolean][];
+  openedRows: Row[];
+}
+
+/** What the view itself keeps of the user's place: the folds and the camera. */
+export interface Vantage {
+  folds: SavedFolds;
+  pose: { x: number; y: number; zoom: number };
+}
+
 /** The user's gestures. Calls of `GraphView.update` are not echoed. */
 export interface GraphEvents {
   /** A click, shift-click or arrow key changed the selection, which the view already shows. */
   onSelect?(selection: Row[]): void;
   /** An alt-click or the `x` key changed the cuts, which the view already shows. */
   onCut?(cuts: Row[]): void;
-  /** A frame's title or a folded box was clicked. `outputs` are the rows used outside it. */
-  onSelectGroup?(group: { path: string; rows: Row[]; inputs: Row[]; outputs: Row[] }): void;
+  /** A frame's title or a folded box was clicked, which may be one `part` of its scope.
+   * `outputs` are the rows used outside it. */
+  onSelectGroup?(group: {
+    path: string;
+    part?: { index: number; count: number };
+    rows: Row[];
+    inputs: Row[];
+    outputs: Row[];
+  }): void;
   /** The view changed its own state, as when `reveal` has to leave a neighbourhood. */
   onState?(state: Readonly<GraphState>): void;
+  /** The user is folding or unfolding something. */
+  onFold?(): void;
+  /** The camera has come to rest. */
+  onVantage?(vantage: Vantage): void;
   /** A layout is on screen. */
   onPainted?(): void;
   onError?(error: Error): void;
@@ -142,10 +166,15 @@ export interface GraphView {
   readonly state: Readonly<GraphState>;
   /**
    * Shows a graph, and resolves once it, or a later one, is painted. The first graph opens on its
-   * inputs. A later one keeps the camera, folds, selection and cuts; `previousRow` gives each new
+   * inputs, or at `vantage`. A later one keeps the camera, folds, selection and cuts; `previousRow` gives each new
    * row's old row or -1, and without it rows are paired by name.
    */
-  setData(data: GraphData, options?: { previousRow?: Column<Row> }): Promise<void>;
+  setData(
+    data: GraphData,
+    options?: { previousRow?: Column<Row>; vantage?: Vantage },
+  ): Promise<void>;
+  /** Goes back to the folds and the camera of `vantage`. */
+  restore(vantage: Vantage): Promise<void>;
   update(change: Partial<GraphState>): void;
   /** Unfolds whatever hides the row, and centres it at a readable zoom. */
   reveal(row: Row): Promise<void>;

@@ -14,7 +14,7 @@ import { buildScene } from "./scene";
 import { union } from "./spatial";
 import { Stage } from "./stage";
 import { INITIAL_STATE, structureOf } from "./state";
-import type { Column, GraphData, GraphEvents, GraphState, GraphView, Row } from "./types";
+import type { Column, GraphData, GraphEvents, GraphState, GraphView, Row, Vantage } from "./types";
 
 export function createGraphView(host: HTMLElement, events: GraphEvents = {}): GraphView {
   return new View(host, events);
@@ -31,6 +31,8 @@ class View implements Controlled {
   #shownRows: Column<Row> | null = null;
   readonly #shownRowOf = (row: Row): Row => (this.#shownRows ? this.#shownRows[row] : row);
   #shownStructure = "";
+  /** Where the camera goes with the next layout, if not to the same place. */
+  #wantedPose: Pose | null = null;
   #latest: Promise<void> = Promise.resolve();
   #disposed = false;
 
@@ -38,7 +40,11 @@ class View implements Controlled {
     host: HTMLElement,
     private readonly events: GraphEvents,
   ) {
-    this.#stage = new Stage(host);
+    this.#stage = new Stage(host, () => {
+      const { x, y, zoom } = this.#stage.camera;
+      if (!this.#stage.root.ariaBusy)
+        events.onVantage?.({ folds: this.#folds.saved, pose: { x, y, zoom } });
+    });
     new Controls(this, this.#stage, events);
   }
 
@@ -51,11 +57,25 @@ class View implements Controlled {
     return look?.picture.scene.graph === this.#graph ? look : null;
   }
 
-  async setData(data: GraphData, { previousRow }: { previousRow?: Column<Row> } = {}) {
+  async setData(
+    data: GraphData,
+    { previousRow, vantage }: Parameters<GraphView["setData"]>[1] = {},
+  ) {
     const graph = new Graph(data);
     if (this.#graph) this.#carryOver(previousRow ?? pairRows(this.#graph.data, data));
     this.#graph = graph;
     this.#folds.refoldStretches();
+    if (vantage) [this.#folds.saved, this.#wantedPose] = [vantage.folds, vantage.pose];
+    this.#rebuild();
+    await this.#settled();
+  }
+
+  async restore({ folds, pose }: Vantage): Promise<void> {
+    if (JSON.stringify(folds) === JSON.stringify(this.#folds.saved) && !this.#stage.root.ariaBusy) {
+      this.#stage.camera.glideTo(pose);
+      return;
+    }
+    [this.#folds.saved, this.#wantedPose] = [folds, pose];
     this.#rebuild();
     await this.#settled();
   }
@@ -107,11 +127,13 @@ class View implements Controlled {
   }
 
   foldToDepth(depth: number): void {
+    this.events.onFold?.();
     this.#folds.foldToDepth(depth);
     this.#rebuild();
   }
 
   setFolded(block: Block, folded: boolean): void {
+    this.events.onFold?.();
     this.#folds.set(block, folded);
     this.#rebuild(block);
   }
@@ -185,8 +207,8 @@ class View implements Controlled {
     const layout = await this.#worker.layOut(input);
     if (!layout) return;
     const picture = new Picture(scene, layout);
-    const kept = this.#keptPose(picture, anchor);
-    this.#shownRows = null;
+    const kept = this.#wantedPose ?? this.#keptPose(picture, anchor);
+    this.#shownRows = this.#wantedPose = null;
     this.#shownStructure = structure;
     stage.show(picture, this.#state, () =>
       stage.camera.jumpTo(kept ?? openingPose(picture, stage.camera)),

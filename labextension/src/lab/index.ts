@@ -10,6 +10,7 @@ import { type Contents, IDefaultDrive, type ServiceManager } from "@jupyterlab/s
 import { FILE_TYPES, modelIcon } from "./file-types";
 import { ModelPanel } from "./panel";
 import { shutDownOrphans } from "./session";
+import { stills } from "./stills";
 import { UNREAD, UnreadModelFactory, unreadProvider } from "./unread";
 
 const FACTORY = "irviz";
@@ -49,6 +50,7 @@ function activate(app: JupyterFrontEnd, drive: Contents.IDrive, restorer: ILayou
   for (const fileType of FILE_TYPES) app.docRegistry.addFileType(fileType);
   app.docRegistry.addModelFactory(new UnreadModelFactory());
   app.docRegistry.addWidgetFactory(factory);
+  app.docRegistry.addWidgetExtension("Notebook", stills);
 
   const tracker = new WidgetTracker<DocumentWidget<ModelPanel>>({ namespace: FACTORY });
   factory.widgetCreated.connect((_, widget) => {

@@ -2,7 +2,7 @@ import type { DocumentRegistry } from "@jupyterlab/docregistry";
 import type { ServiceManager } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
 import { type ComponentChild, render } from "preact";
-import { mountExplorer } from "../explorer";
+import { focusExplorer, mountExplorer } from "../explorer";
 import { Failure, Waiting } from "./Notice";
 import styles from "./panel.css?bundled";
 import { KernelError, ModelSession } from "./session";
@@ -40,10 +40,11 @@ export class ModelPanel extends Widget {
   }
 
   protected override onActivateRequest(): void {
-    (this.node.querySelector<HTMLElement>(".iv-workspace:not([hidden])") ?? this.node).focus();
+    if (!focusExplorer(this.node)) this.node.focus();
   }
 
   readonly #open = async () => {
+    if (this.node.matches(":focus-within")) this.node.focus();
     this.#close();
     const session = new ModelSession(this.#services);
     this.#session = session;
@@ -61,7 +62,11 @@ export class ModelPanel extends Widget {
       );
       if (session !== this.#session) return;
       say(null);
-      this.#unmount = mountExplorer(this.node, { ...connection, document: { reopen: this.#open } });
+      this.#unmount = mountExplorer(this.node, {
+        ...connection,
+        name: path,
+        document: { reopen: this.#open },
+      });
     } catch (error) {
       session.close();
       kernels.delete(this.#kernelName ?? "");

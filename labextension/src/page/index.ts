@@ -5,4 +5,4 @@ import { recordedConnection } from "./recording";
 
 document.head.appendChild(document.createElement("style")).textContent = styles;
 const recording = JSON.parse(document.getElementById("recording")?.textContent ?? "");
-mountExplorer(document.body, recordedConnection(recording));
+mountExplorer(document.body, { ...recordedConnection(recording), name: location.pathname });

@@ -29,6 +29,8 @@ export function GraphPane({ state, onReady, children }: Props) {
         state.setOptions({ shapeArithmetic, scopes, neighbourhood, foldUnchanged });
         state.side.value = diffSide;
       },
+      onFold: () => state.work.step(),
+      onVantage: (vantage) => state.work.moved(vantage),
       onError: ({ message }) => setError(message),
     });
     state.view = view;
@@ -37,15 +39,18 @@ export function GraphPane({ state, onReady, children }: Props) {
         const change = read();
         untracked(() => view.update(change));
       });
+    let isFirst = true;
     const stops = [
       state.shown.subscribe(async ({ data }) => {
         const { previousRow } = state;
-        const painted = view.setData(data, { previousRow });
+        const vantage = isFirst ? state.work.vantage : undefined;
+        isFirst = false;
+        const painted = view.setData(data, { previousRow, vantage });
         // The view carries its own selection over, which may already be that of the new data.
         untracked(() => view.update({ selection: state.selection.value, cuts: state.cuts.value }));
         await painted;
         const row = state.selection.peek().at(-1);
-        if (row !== undefined && !previousRow) await view.reveal(row);
+        if (row !== undefined && !previousRow && !vantage) await view.reveal(row);
         onReady?.();
       }),
       follow(() => ({ selection: state.selection.value, cuts: state.cuts.value })),

@@ -1,4 +1,5 @@
 import { Popover, Progress, TypeText } from "../controls";
+import { useOpeningFocus } from "../focus";
 import type { ExplorerState } from "../state";
 import { type Request, useAction, useRequest } from "../useRequest";
 
@@ -88,7 +89,7 @@ function SampleForm({ state, inputs, dims, seed }: Inputs & { state: ExplorerSta
   );
   const replaces = inputs.some(({ given, sampled }) => given && !sampled);
   return (
-    <form class="iv-sample-form" onSubmit={onSubmit}>
+    <form ref={useOpeningFocus()} class="iv-sample-form" onSubmit={onSubmit}>
       {Object.entries(dims).map(([name, size]) => field(name, size))}
       {field("seed", seed)}
       <button type="submit" class="iv-button iv-primary">

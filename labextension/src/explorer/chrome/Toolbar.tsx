@@ -35,6 +35,12 @@ export function Toolbar({ state }: { state: ExplorerState }) {
         ))}
       </select>
       <span class="iv-toolbar-end">
+        <IconButton
+          icon="undo"
+          label="Undo"
+          disabled={!state.work.canUndo.value}
+          onClick={() => state.work.undo()}
+        />
         {state.connection.live && !state.shown.value.scene.verdict && (
           <button
             type="button"

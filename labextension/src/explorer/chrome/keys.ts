@@ -1,3 +1,4 @@
+import { isTyping } from "../focus";
 import type { ExplorerState, Panes } from "../state";
 
 export const EXPLORER_KEYS: readonly (readonly [keys: string, action: string])[] = [
@@ -15,6 +16,7 @@ export const EXPLORER_KEYS: readonly (readonly [keys: string, action: string])[]
   ["c", "Copy the Python line for it"],
   ["s", "Save a picture"],
   ["f", "Full screen"],
+  ["Ctrl + Z", "Undo; with Shift, redo"],
   ["?", "This list"],
 ];
 
@@ -24,15 +26,25 @@ const NEXT_SIDE = { merged: "before", before: "after", after: "merged" } as cons
 /** Acts on a key pressed anywhere in the explorer. A control names its own key in `data-key`. */
 export function handleKey(event: KeyboardEvent, state: ExplorerState): void {
   const root = event.currentTarget as HTMLElement;
+  if (event.defaultPrevented) return;
+  const { form } = event.target as HTMLInputElement;
   if (event.key === "Escape" && state.popover.value) {
     state.popover.value = null;
-    root.focus();
     return;
   }
-  const typing = (event.target as Element).matches(
-    "select, input:not([type=range], [type=checkbox])",
-  );
-  if (typing || event.defaultPrevented || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.key === "Enter" && isTyping(event) && form && !event.isComposing) {
+    // JupyterLab cancels the event by which a browser would submit it.
+    event.preventDefault();
+    form.requestSubmit();
+  }
+  if (isTyping(event) || event.altKey) return;
+  if (event.ctrlKey || event.metaKey) {
+    if (!/^[zy]$/i.test(event.key)) return;
+    event.preventDefault();
+    if (event.shiftKey || event.key === "y") state.work.redo();
+    else state.work.undo();
+    return;
+  }
 
   const control = root.querySelector<HTMLElement>(`[data-key="${CSS.escape(event.key)}"]`);
   if (control instanceof HTMLButtonElement) control.click();

@@ -37,13 +37,7 @@ export function History({ state, row }: { state: ExplorerState; row: Row }) {
             class="iv-row iv-event"
             title={`${op[at]} ${type[at]}`}
             aria-current={stop === current ? "step" : undefined}
-            onClick={(event) => {
-              // This button is about to be replaced, and the keys must stay with the explorer.
-              event.currentTarget
-                .closest<HTMLElement>(".iv-workspace")
-                ?.focus({ preventScroll: true });
-              debug.goToStop(stop);
-            }}
+            onClick={() => debug.goToStop(stop)}
           >
             <span class="iv-clip">{name}</span>
             {node.state !== "same" && (

@@ -1,7 +1,7 @@
 import { useLayoutEffect, useState } from "preact/hooks";
 import { needsInputs } from "../chrome/InputsPanel";
 import { Popover, Progress } from "../controls";
-import { SaveForm } from "../inspector/Extraction";
+import { SaveForm } from "../SaveForm";
 import type { ExplorerState } from "../state";
 import { useAction } from "../useRequest";
 import { GoToIt, Whereabouts } from "./FindingBar";
@@ -157,11 +157,10 @@ function Reproducer({ state }: Props) {
           <SaveForm
             suggestion="repro"
             label="Folder"
-            exists={status?.phase === "failed" && status.code === "exists"}
-            onEdit={request.reset}
+            request={request}
+            onClose={() => setOpen(false)}
             onSave={(path, overwrite) => request.send({ type: "reproducer", path, overwrite })}
           />
-          <Progress request={request} />
           {status?.phase === "done" && (
             <output class="iv-outcome">
               Saved. Run <code>{status.content.script}</code> with Python.

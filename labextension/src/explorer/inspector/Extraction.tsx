@@ -1,8 +1,10 @@
-import { useState } from "preact/hooks";
+import { useMemo, useState } from "preact/hooks";
 import { type Message, pieceConnection } from "../connection";
 import { Icon, Progress } from "../controls";
 import { plural } from "../format";
+import { operandsOf } from "../model/merge";
 import type { Graph } from "../model/scene";
+import { SaveForm } from "../SaveForm";
 import type { ExplorerState } from "../state";
 import { useAction } from "../useRequest";
 
@@ -21,17 +23,64 @@ function extractionCode(graph: Pick<Graph, "code" | "function">, cut: Cut): stri
 }
 
 /** The inspector's foot: turns the selection and the cuts into a module. */
-export function Extraction({ state, graph }: { state: ExplorerState; graph: number }) {
-  const shown = state.shown.value;
-  const selection = state.selection.value;
-  const outputs = shown.ids(selection, graph);
-  const inputs = shown.ids(state.cuts.value, graph).filter((id) => !outputs.includes(id));
-  if (outputs.length < selection.length) {
-    const owner = `${shown.data.diff ? "one version of " : ""}@${shown.scene.graphs[graph].function}`;
-    return <footer class="iv-extraction iv-muted">To extract, select nodes of {owner}.</footer>;
-  }
+export function Extraction({ state }: { state: ExplorerState }) {
+  const [shown, selection] = [state.shown.value, state.selection.value];
+  const graph = state.inspected.value?.graph ?? shown.graphOf(state.side.value);
+  const source = shown.scene.graphs[graph];
+  const [outputs, cuts] = [selection, state.cuts.value].map((rows) => shown.ids(rows, graph));
+  const inside = useMemo(() => pieceRows(source, outputs, cuts), [source, `${outputs} ${cuts}`]);
+  const inputs = cuts.filter((id) => inside.has(id) && !outputs.includes(id));
+  const unused = cuts.filter((id) => !inside.has(id));
+  const random = source.random.filter((row) => inside.has(row) && !inputs.includes(row));
+  if (selection.length + cuts.length === 0) return null;
   const cut = { graph, outputs, inputs };
-  return <Actions key={JSON.stringify(cut)} state={state} cut={cut} />;
+  const owner = `${shown.data.diff ? "one version of " : ""}@${source.function}`;
+  return (
+    <footer class="iv-extraction">
+      {unused.length > 0 && (
+        <div class="iv-spread iv-muted">
+          <span class="iv-clip">
+            {selection.length > 0 ? "Cuts outside this piece" : "Cuts"}: {listIds(unused)}
+          </span>
+          <button
+            type="button"
+            class="iv-link"
+            onClick={() => {
+              state.cuts.value = shown.rowsOfIds(
+                cuts.filter((id) => inside.has(id)),
+                graph,
+              );
+            }}
+          >
+            Clear
+          </button>
+        </div>
+      )}
+      {random.length > 0 && (
+        <span class="iv-caution">
+          The piece may draw other random numbers at{" "}
+          {listIds(random.map((row) => source.columns.id[row]))}. For the values shown here, cut
+          there.
+        </span>
+      )}
+      {outputs.length < selection.length ? (
+        <span class="iv-muted">To extract, select nodes of {owner}.</span>
+      ) : (
+        outputs.length > 0 && <Actions key={JSON.stringify(cut)} state={state} cut={cut} />
+      )}
+    </footer>
+  );
+}
+
+const listIds = (ids: number[]): string => ids.map((id) => `%${id}`).join(" ");
+
+/** The rows that `outputs` need, up to and including the cuts. */
+function pieceRows(graph: Graph, outputs: number[], cuts: number[]): Set<number> {
+  const [rows, ends] = [new Set(outputs), new Set(cuts.filter((id) => !outputs.includes(id)))];
+  for (const row of rows) {
+    if (row >= 0 && !ends.has(row)) for (const operand of operandsOf(graph, row)) rows.add(operand);
+  }
+  return rows;
 }
 
 function Actions({ state, cut }: { state: ExplorerState; cut: Cut }) {
@@ -81,13 +130,12 @@ function Actions({ state, cut }: { state: ExplorerState; cut: Cut }) {
   };
 
   const row = state.selection.value[state.selection.value.length - 1];
-  const { status } = request;
   return (
-    <footer class="iv-extraction">
+    <>
       <div class="iv-spread iv-muted">
         <span class="iv-clip">
           {plural(cut.outputs.length, "output")}
-          {cut.inputs.length > 0 && `, cut at ${cut.inputs.map((id) => `%${id}`).join(" ")}`}
+          {cut.inputs.length > 0 && `, cut at ${listIds(cut.inputs)}`}
         </span>
         {!state.scope.value && (
           <button
@@ -136,50 +184,17 @@ function Actions({ state, cut }: { state: ExplorerState; cut: Cut }) {
           suggestion={
             source.columns.op.some((op) => op.startsWith("onnx.")) ? "piece.onnx" : "piece.relay"
           }
-          exists={status?.phase === "failed" && status.code === "exists"}
-          onEdit={request.reset}
+          label="File name"
+          request={request}
           onSave={save}
+          onClose={() => {
+            request.reset();
+            setMode(null);
+          }}
         />
       )}
-      <Progress request={request} />
+      {mode !== "save" && <Progress request={request} />}
       {outcome && <output class="iv-outcome">{outcome}</output>}
-    </footer>
-  );
-}
-
-interface SaveProps {
-  suggestion: string;
-  label?: string;
-  /** Whether Python has just refused this name because the file is there. */
-  exists: boolean;
-  onEdit(): void;
-  onSave(path: string, overwrite: boolean): void;
-}
-
-export function SaveForm({ suggestion, label = "File name", exists, onEdit, onSave }: SaveProps) {
-  const [path, setPath] = useState(suggestion);
-  return (
-    <form
-      class="iv-spread"
-      onSubmit={(event) => {
-        event.preventDefault();
-        onSave(path, exists);
-      }}
-    >
-      <input
-        class="iv-field iv-clip"
-        type="text"
-        aria-label={label}
-        required
-        value={path}
-        onInput={(event) => {
-          setPath(event.currentTarget.value);
-          onEdit();
-        }}
-      />
-      <button type="submit" class="iv-button">
-        {exists ? "Replace" : "Write"}
-      </button>
-    </form>
+    </>
   );
 }

@@ -18,7 +18,7 @@ export function Inspector({ state }: { state: ExplorerState }) {
           <Overview state={state} />
         )}
       </div>
-      {place && <Extraction state={state} graph={place.graph} />}
+      <Extraction state={state} />
     </aside>
   );
 }

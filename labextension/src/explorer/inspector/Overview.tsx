@@ -49,13 +49,27 @@ export function ScopeOverview({ state, scope }: { state: ExplorerState; scope: S
     rows.map((row) => shown.rowIn(graph, row)).filter((r) => r >= 0);
   const places = (rows: number[]) => inGraph(rows).map((row) => ({ graph, row }));
   const rows = useMemo(() => inGraph(scope.rows), [shown, graph, scope]);
+  const wholeScope = useMemo(() => {
+    const { groups, columns } = shown.scene.graphs[graph];
+    const paths: string[] = [];
+    for (const { label, parent } of groups) paths.push(`${paths[parent] ?? ""}/${label}`);
+    const isInside = (group: number) => `${paths[group]}/`.startsWith(`${scope.path}/`);
+    return columns.group.flatMap((group, row) => (isInside(group) ? row : []));
+  }, [shown, graph, scope]);
   return (
     <>
       <header class="iv-heading">
-        <strong>Scope</strong>
+        <strong>
+          {scope.part ? `Part ${scope.part.index} of ${scope.part.count} of a scope` : "Scope"}
+        </strong>
         <span class="iv-name">{scope.path}</span>
       </header>
       <Totals state={state} graph={graph} rows={rows} />
+      {scope.part && (
+        <Section title="The whole scope">
+          <Figures state={state} graph={graph} rows={wholeScope} />
+        </Section>
+      )}
       <Links state={state} title="Inputs" places={places(scope.inputs)} />
       <Links state={state} title="Outputs" places={places(scope.outputs)} />
       <OpCounts state={state} graph={graph} rows={rows} />
@@ -69,7 +83,15 @@ interface RowsProps {
   rows: number[];
 }
 
-function Totals({ state, graph, rows }: RowsProps) {
+function Totals(props: RowsProps) {
+  return (
+    <div class="iv-section">
+      <Figures {...props} />
+    </div>
+  );
+}
+
+function Figures({ state, graph, rows }: RowsProps) {
   const cost = useCost(state, graph);
   const { columns } = state.shown.value.scene.graphs[graph];
   const counted = opsAmong(rows, columns);
@@ -85,7 +107,7 @@ function Totals({ state, graph, rows }: RowsProps) {
   ];
   const dims = formatDims(cost.dims);
   return (
-    <div class="iv-section">
+    <>
       <div class="iv-figures">
         {figures.map(([label, value]) => (
           <div key={label}>
@@ -95,7 +117,7 @@ function Totals({ state, graph, rows }: RowsProps) {
         ))}
       </div>
       {dims && <span class="iv-footnote">FLOPs at {dims}</span>}
-    </div>
+    </>
   );
 }
 

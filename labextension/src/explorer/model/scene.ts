@@ -44,6 +44,8 @@ export interface Graph {
   operands: number[];
   outputs: number[];
   outputNames: string[];
+  /** The rows that draw random numbers. */
+  random: number[];
   bindings: NonNullable<GraphData["bindings"]>;
   groups: Group[];
   text: { lines: string[]; rows: number[] };
