@@ -15,7 +15,7 @@ from irviz.dialects.onnx.lowering import lowered
 from irviz.dialects.onnx.model_file import DEFAULTS_IR_VERSION
 from irviz.dialects.onnx.names import canonical_domain, opset_versions
 from irviz.dialects.onnx.opsets import is_onnx_call, target_opsets
-from irviz.dialects.onnx.records import GraphRecord, record_of
+from irviz.dialects.onnx.records import GraphRecord, record_of, with_source
 from irviz.dialects.onnx.tensors import tensor_from_onnx
 from irviz.ir import Call, Function, IRModule, Op, post_order
 from irviz.ir.defaults import defaults_in, with_defaults
@@ -28,7 +28,8 @@ _FUNCTIONS_IR_VERSION = 8
 
 def draft_model(module: IRModule) -> tuple[ModelProto, WriteContext]:
     """The model for `module`, and the context that holds the bytes of its tensors."""
-    main = module["main"]
+    module = module.copy()
+    module["main"] = main = with_source(module["main"])
     model = ModelProto()
     records = [record_of(function) for _, function in module.items()]
     graphs = [record for record in records if isinstance(record, GraphRecord)]
@@ -55,7 +56,6 @@ def draft_model(module: IRModule) -> tuple[ModelProto, WriteContext]:
 
 
 def _write_changed(module: IRModule, model: ModelProto) -> WriteContext:
-    module = module.copy()
     module["main"] = main = with_defaults(defaults_in(module["main"]), flattened(module))
     imported = opset_versions(model.opset_import)
     calls = [node for node in post_order(main) if isinstance(node, Call)]

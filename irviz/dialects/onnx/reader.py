@@ -13,6 +13,7 @@ from irviz.dialects.onnx.graph_reader import GraphReader, ReadContext
 from irviz.dialects.onnx.local_functions import check_expansion, function_key
 from irviz.dialects.onnx.model_file import has_defaults, parse_model_file
 from irviz.dialects.onnx.names import checked_name, opset_versions
+from irviz.dialects.onnx.records import NodeRecord
 from irviz.ir import IRModule
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import LoadError
@@ -85,5 +86,9 @@ def read_model(
     for name in reader.captured:
         raise LoadError(f"the tensor {name!r} is used, but no node, input or initializer gives it")
     record.model = model
+    outline = record.outline()
+    for member in record.members:
+        if isinstance(member, NodeRecord):
+            member.outline = outline
     context.module["main"] = main
     return context.module

@@ -50,7 +50,9 @@ def to_relay(module: IRModule) -> Function:
         raise UnsupportedError(
             f"Relay has no form for {'; '.join(listed)}. irviz.load opens the model as ONNX ops"
         )
-    return _without_old_opset(function.replace(body=transform(function.body, _without_record)))
+    record = record_of(function := _without_old_opset(function))
+    outline = record.outline() if isinstance(record, GraphRecord) and record.model else None
+    return function.replace(body=transform(function.body, partial(_as_relay_node, outline)))
 
 
 def _without_old_opset(main: Function) -> Function:
@@ -67,9 +69,10 @@ def _without_old_opset(main: Function) -> Function:
     return main.with_span(replace(main.span, record=replace(record, model=ModelProto(**fields))))
 
 
-def _without_record(old: Expr, new: Expr) -> Expr:
+def _as_relay_node(outline: GraphRecord | None, old: Expr, new: Expr) -> Expr:
+    """It is no node of the file any more, and only knows which model it came from."""
     if isinstance(new, Call) and new.span is not None:
-        return new.with_span(replace(new.span, declared=None, record=None))
+        return new.with_span(replace(new.span, declared=None, record=outline))
     return new
 
 

@@ -12,7 +12,7 @@ from irviz.dialects.onnx.data_ownership import data_path, own_data_files
 from irviz.dialects.onnx.external import ExternalFiles
 from irviz.dialects.onnx.model_file import MAX_MESSAGE_BYTES, messages_in
 from irviz.dialects.onnx.model_writer import draft_model
-from irviz.dialects.onnx.records import GraphRecord, record_of
+from irviz.dialects.onnx.records import GraphRecord, record_of, with_source
 from irviz.formats.files import atomic_write, saved_together
 from irviz.formats.private_paths import without_folders
 from irviz.ir import Expr, IRModule
@@ -70,7 +70,7 @@ def write(
         raise SaveError(f"cannot write {path}: {error}") from None
     if for_sharing:
         _remove_folders_from_notes(model)
-    record = record_of(module["main"])
+    record = record_of(with_source(module["main"]))
     source = record.files if isinstance(record, GraphRecord) else ExternalFiles()
     size = sum(raw.nbytes + _FRAMING_BYTES for _, raw in context.raw_data)
     is_too_big = size + len(_serialised(model, path)) > MAX_MESSAGE_BYTES

@@ -220,3 +220,34 @@ def test_what_cannot_stay_true_is_named():
         saved = to_model(merged)
     assert not saved.training_info
     assert saved.graph.node[1].device_configurations[0].sharding_spec[:] == sharding[:1]
+
+
+@pytest.mark.parametrize("open_", [irviz.load, lambda model: relay.frontend.from_onnx(model)[0]])
+def test_a_function_built_anew_is_saved_with_the_notes_of_its_model(open_):
+    model = parse_model("g (float[2, 3] x) => (float[2, 3] y) { h = Neg(x) y = Relu(h) }")
+    onnx.helper.set_model_props(model, {"labels": "cat,dog"})
+    model.graph.input[0].type.denotation = "IMAGE"
+    mod = open_(model)
+    old, x = mod["main"], relay.var("x", shape=(1, 3))
+    mod["main"] = Function([x], relay.exp(relay.bind(old.body, {old.params[0]: x})))
+    for result in map(saved, (mod, IRModule.from_expr(mod["main"].body))):
+        assert result.metadata_props == model.metadata_props
+        assert result.graph.input[0].type.denotation == "IMAGE"
+        (y,) = run_onnxruntime(result, {"x": X[:1]})
+        np.testing.assert_allclose(y, np.exp([[0, 2, 0]]), rtol=1e-6)
+
+
+def test_a_function_built_anew_names_the_default_that_it_lost():
+    graph = "g (float[2] x, float[2] spare) => (float[2] y) <float[2] spare={1, 2}> { y = Neg(x) }"
+    mod = irviz.load(parse_model(graph))
+    mod["main"] = Function(mod["main"].params, mod["main"].body)
+    with pytest.warns(UserWarning, match="without the input 'spare'"):
+        saved(mod)
+
+
+def test_a_function_of_two_models_takes_the_notes_of_neither():
+    model = parse_model("g (float[2] x) => (float[2] y) { y = Neg(x) }")
+    model.doc_string = "one of two"
+    first, second = (irviz.load(model)["main"] for _ in range(2))
+    both = Function(first.params, relay.bind(second.body, {second.params[0]: first.body}))
+    assert saved(both).doc_string == ""
