@@ -2,12 +2,14 @@
 
 import io
 import zipfile
+import zlib
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
-from irviz.ir import Function
+from irviz.ir import Function, TensorType
 from irviz.ir.defaults import defaults_in
 from irviz.ir.errors import SaveError
 
@@ -38,20 +40,33 @@ def is_captured(path: Path) -> bool:
 
 
 def feeds(path: Path, function: Function) -> bool:
-    """Whether the arrays at `path` have the names of the inputs of `function`."""
-    names, needed = _listing(path)[0], {param.name_hint for param in function.params}
-    optional = {default.input_name for default in defaults_in(function)}
-    return bool(names) and needed <= names <= needed | optional
+    """Whether the arrays at `path` have the names and the shapes of the inputs of `function`."""
+    shapes = _listing(path)[0]
+    needed = {param.name_hint: param.type_annotation for param in function.params}
+    types = {default.input_name: default.value_type for default in defaults_in(function)} | needed
+    if not (shapes and needed.keys() <= shapes.keys() <= types.keys()):
+        return False
+    return all(
+        type_.is_compatible(type_.with_shape(shapes[name]))
+        for name, type_ in types.items()
+        if name in shapes and isinstance(type_, TensorType)
+    )
 
 
-def _listing(path: Path) -> tuple[set[str], bytes]:
-    try:
+def _listing(path: Path) -> tuple[dict[str, tuple[int, ...]], bytes]:
+    """The shape of each array, and the archive's comment."""
+    with suppress(OSError, ValueError, RuntimeError, zipfile.BadZipFile, zlib.error):
         if path.is_file():
             with zipfile.ZipFile(path) as archive:
-                return {name.removesuffix(".npy") for name in archive.namelist()}, archive.comment
-    except (OSError, ValueError, NotImplementedError, zipfile.BadZipFile):
-        pass
-    return set(), b""
+                names = archive.namelist()
+                return {n.removesuffix(".npy"): _shape(archive, n) for n in names}, archive.comment
+    return {}, b""
+
+
+def _shape(archive: zipfile.ZipFile, name: str) -> tuple[int, ...]:
+    with archive.open(name) as entry:
+        np.lib.format.read_magic(entry)
+        return tuple(np.lib.format.read_array_header_1_0(entry)[0])
 
 
 def _storable(name: str, value: object) -> np.ndarray:

@@ -171,6 +171,9 @@ def test_a_pieces_inputs_go_with_it():
         lambda: save_piece(None),
         lambda: CliRunner().invoke(app, ["extract", "piece.onnx", "y", "-o", "piece.onnx"]),
         lambda: irviz.save(irviz.extract(irviz.load(unary("Neg")), "h", inputs="h"), "piece.onnx"),
+        lambda: irviz.save(
+            irviz.load(parse_model("g (float[3] x) => (float[3] y) { y = Neg(x) }")), "piece.onnx"
+        ),
     ],
 )
 def test_stale_inputs_do_not_stay_beside_a_new_piece(replace):
