@@ -36,6 +36,8 @@ DISCARD = "is_zero = Equal(x, zero) kept = Where(is_zero, x, a)"
         ("a = Div(x, x) y = Slice(a, first, end)", None),
         ("a = Div(x, x) bad = IsNaN(a) y = Where(bad, zero, a)", None),
         ("a = Log(x) y = Softmax(a)", None),
+        ("a = Div(x, x) y = RandomNormalLike(a)", None),
+        ("a = Div(x, x) r = RandomUniformLike(a) n = Neg(r) y = Sqrt(n)", "y"),
         ("a = Log(x) s = Shape(a) y = Cast<to=1>(s)", None),
         ("a = Log(x) low = Less(x, one) y = Where(low, a, x)", "a"),
         (f"a = Log(x) {DISCARD} b = Mul(kept, big) c = Mul(b, big) y = Neg(c)", "c"),

@@ -13,12 +13,14 @@ from irviz.ir.errors import RunError
 
 
 def _declare(op_type: str, distribution: str) -> None:
+    is_like = op_type.endswith("Like")
+
     def draw(x: Array, *, dtype: int | None, shape: Ints | None = None, **attrs: Any) -> Any:
-        source = x.shape if op_type.endswith("Like") else x if shape is None else shape
+        source = x.shape if is_like else x if shape is None else shape
         draws = find_kernel(f"random:{distribution}")(source, **attrs)
         return draws.astype(x.dtype if dtype is None else numpy_dtype(dtype_from_onnx(dtype)))
 
-    kernel(op_type, draw, eager=True, is_random=True)
+    kernel(op_type, draw, eager=True, is_random=True, shape_only=(0,) if is_like else ())
 
 
 _declare("RandomNormal", "normal")
