@@ -88,10 +88,10 @@ def save_for_sharing(module: IRModule, path: Path) -> None:
 def captured_inputs(piece: Path) -> list[Path]:
     """The inputs that were captured for the piece in this file, and serve no other."""
     inputs = piece_inputs.inputs_path(piece)
-    return [inputs] if piece_inputs.is_captured(inputs) and not has_namesake(piece) else []
+    return [inputs] if piece_inputs.is_captured(inputs) and not shares_its_stem(piece) else []
 
 
-def has_namesake(path: Path) -> bool:
+def shares_its_stem(path: Path) -> bool:
     """Whether a model in another format has the name of this one."""
     suffixes = {each.suffix for each in _formats()} - {path.suffix.lower()}
     return any(os.path.exists(path.parent / (path.stem + suffix)) for suffix in suffixes)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from irviz.ir import Attrs, Expr, IRModule, Op, Type, get_op
+from irviz.ir import Attrs, Expr, IRModule, Op, Type
 from irviz.ir.dims import as_dim
 from irviz.ir.dtypes import dtype_name
 from irviz.ir.errors import IRVizError
+from irviz.ir.operator import op_for
 
 if TYPE_CHECKING:
     from irviz.patterns.search import Explanation
@@ -30,16 +31,16 @@ class DFPattern:
         return AltPattern(self, other)
 
     def __add__(self, other: DFPattern) -> CallPattern:
-        return ExprPattern(get_op("add"))(self, other)
+        return ExprPattern(op_for("+"))(self, other)
 
     def __sub__(self, other: DFPattern) -> CallPattern:
-        return ExprPattern(get_op("subtract"))(self, other)
+        return ExprPattern(op_for("-"))(self, other)
 
     def __mul__(self, other: DFPattern) -> CallPattern:
-        return ExprPattern(get_op("multiply"))(self, other)
+        return ExprPattern(op_for("*"))(self, other)
 
     def __truediv__(self, other: DFPattern) -> CallPattern:
-        return ExprPattern(get_op("divide"))(self, other)
+        return ExprPattern(op_for("/"))(self, other)
 
     def has_attr(self, attrs: Mapping[str, Any]) -> AttrPattern:
         """This, where the call, function or op also has these attributes."""

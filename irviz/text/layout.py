@@ -15,7 +15,7 @@ ATOMS = (Var, Constant, GlobalVar)
 COMPOUNDS = (If, Let, Function)
 
 
-class Layout:
+class TextLayout:
     """The plan of the text of one expression.
 
     numbers: the `%N` of each expression that has one.

@@ -15,7 +15,7 @@ from irviz.ir import Constant, Expr, Function, GlobalVar, IRModule, Tuple, Tuple
 from irviz.ir.errors import IRVizError, NotFoundError
 from irviz.ir.names import NameScope
 from irviz.ir.wording import listed
-from irviz.text.layout import ATOMS, Layout
+from irviz.text.layout import ATOMS, TextLayout
 from irviz.text.names import stem_of
 
 _PRINTED_ID = re.compile(r"%([0-9]{1,18})")
@@ -32,7 +32,7 @@ class Numbering:
 
     def __init__(self, root: Expr) -> None:
         self.root = root
-        self.layout = Layout(root)
+        self.layout = TextLayout(root)
         self.printed = len(self.layout.numbers)
         order = dict.fromkeys(self.layout.numbers)
         order[root.body if isinstance(root, Function) else root] = None

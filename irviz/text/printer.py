@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from irviz.ir import Expr, Function, If, IRModule, Let, Var
 from irviz.text import versions
-from irviz.text.layout import ATOMS, COMPOUNDS, Layout
+from irviz.text.layout import ATOMS, COMPOUNDS, TextLayout
 from irviz.text.names import variable_text
 from irviz.text.spelling import Speller, Style
 from irviz.text.steps import Step, run
@@ -26,19 +26,19 @@ class Printer:
     def program(self, program: IRModule | Expr) -> str:
         """The text of a module or an expression, without header or metadata."""
         if isinstance(program, Expr):
-            self.expression(Layout(program), program)
+            self.expression(TextLayout(program), program)
         else:
             for name, function in sorted(program.items(), key=lambda item: item[0]):
-                self.definition(Layout(function), name, function)
+                self.definition(TextLayout(function), name, function)
                 self._line("")
         return "\n".join(self.lines)
 
-    def expression(self, layout: Layout, root: Expr) -> None:
+    def expression(self, layout: TextLayout, root: Expr) -> None:
         """Write a bare expression."""
         self._enter(layout)
         run(self._block(layout.top, root))
 
-    def definition(self, layout: Layout, name: str, function: Function) -> None:
+    def definition(self, layout: TextLayout, name: str, function: Function) -> None:
         """Write a function of a module."""
         self._enter(layout)
         self._line(f"def @{variable_text(name)}")
@@ -46,7 +46,7 @@ class Printer:
         if self.speller.style.exact:
             self.lines[-1] += self.speller.comment(function)
 
-    def _enter(self, layout: Layout) -> None:
+    def _enter(self, layout: TextLayout) -> None:
         self._layout = layout
         self.speller.enter(layout)
 

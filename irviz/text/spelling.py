@@ -29,7 +29,7 @@ from irviz.ir.errors import SaveError
 from irviz.ir.names import NameScope
 from irviz.text import versions
 from irviz.text.comments import span_fields
-from irviz.text.layout import Layout
+from irviz.text.layout import TextLayout
 from irviz.text.literals import float_text, scalar_text
 from irviz.text.names import quote, stem_of, variable_text, word_text
 from irviz.text.type_text import dim_text, type_text
@@ -70,7 +70,7 @@ class Speller:
         """Whether the text so far refers to a metadata section."""
         return bool(self.constants or self._echoes)
 
-    def enter(self, layout: Layout) -> None:
+    def enter(self, layout: TextLayout) -> None:
         """Give out the numbers, names and `meta` indices of the next function."""
         first = self._next_number
         self._next_number += len(layout.numbers)

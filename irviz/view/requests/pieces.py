@@ -87,7 +87,7 @@ def _unmarked_inputs(piece: Path) -> list[Path]:
     """Version 0.1.0 did not mark a piece's inputs. They are known by fitting it."""
     inputs = piece_inputs.inputs_path(piece)
     with suppress(IRVizError):
-        if inputs.exists() and not formats.has_namesake(piece):
+        if inputs.exists() and not formats.shares_its_stem(piece):
             return [inputs] if piece_inputs.feeds(inputs, formats.load(piece)["main"]) else []
     return []
 
