@@ -14,7 +14,7 @@ from irviz.debug.deployment import verdict_of
 from irviz.debug.divergence import Divergence, at_output
 from irviz.debug.end_to_end import OutputCheck
 from irviz.debug.engine import Run
-from irviz.debug.nodes import name_of, tensor_name
+from irviz.debug.nodes import name_of, source_of, tensor_name
 from irviz.debug.pairs import TensorPair
 from irviz.debug.progress import Progress, progress_or_bar, share_of
 from irviz.debug.sides import (
@@ -84,7 +84,9 @@ class Comparison:
             number, counterpart = ids[node], self._trial.links[node].counterpart
             other = reference_ids.get(counterpart, number)
             name, reference_name = name_of(node, number), name_of(counterpart, other)
-            pairs[number] = TensorPair(number, name, other, total, made, reference_name)
+            pairs[number] = TensorPair(
+                number, name, other, total, made, reference_name, source_of(counterpart)
+            )
         return pairs
 
     def tensors(self, key: int | str) -> tuple[Array, Array]:

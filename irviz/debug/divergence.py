@@ -21,7 +21,7 @@ from irviz.debug.engine import Run
 from irviz.debug.findings import Finding
 from irviz.debug.interface import Output
 from irviz.debug.measures import INCOMPARABLE, TensorError, is_text, same_shapes, tensors_in
-from irviz.debug.nodes import call_of, name_of, tensor_name
+from irviz.debug.nodes import call_of, name_of, source_of, tensor_name
 from irviz.debug.proof import Cuts
 from irviz.debug.trial import Overrun, Trial
 from irviz.ir import Call, Expr, IRModule, Op, TupleGetItem
@@ -50,8 +50,8 @@ class Divergence(Finding):
     kind: Kind = "logic"
     reference_place: Place | None = None
 
-    def __repr__(self) -> str:
-        return super().__repr__() + (f", after the pass {self.step}" if self.step else "")
+    def _remark(self) -> str:
+        return f", after the pass {self.step}" if self.step else ""
 
 
 def divergence_of(trial: Trial) -> Divergence | None:
@@ -122,6 +122,7 @@ def _of_fault(trial: Trial, outer: Fault) -> Divergence:
         kind="logic" if fault.difference.cause is Cause.LOGIC else "precision",
         trips=known.stepper.place(culprit).trips,
         function=function,
+        source=source_of(culprit, counterpart),
         calls=known.stepper.place(culprit).calls,
         reference_place=known.reference.stepper.place(counterpart)
         if is_in_graph and culprit is fault.shown_at

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from irviz.debug.proof import Cuts, proven
-from irviz.ir import Expr, IRModule
+from irviz.ir import Expr, IRModule, Source
 from irviz.ir.errors import SaveError
 from irviz.runtime.value import Value
 
@@ -17,7 +17,7 @@ class Finding:
 
     `trips` has the trip of each loop around it, from 0, and `calls` the nodes whose bodies hold it,
     both outermost first. The ID counts within the `function` of `module`, which was run on
-    `inputs`. `irviz.show` opens on it.
+    `inputs`. `source` is its line of code, if that is known. `irviz.show` opens on it.
     """
 
     id: int
@@ -30,6 +30,7 @@ class Finding:
     calls: tuple[Expr, ...] = field(default=(), kw_only=True, compare=False)
     module: IRModule | None = field(default=None, kw_only=True, compare=False)
     inputs: Mapping[str, Value] | None = field(default=None, kw_only=True, compare=False)
+    source: Source | None = field(default=None, kw_only=True)
 
     def save(self, folder: str | os.PathLike[str]) -> Path:
         """Write the smallest cut that shows the fault, its inputs, and `repro.py`.
@@ -45,4 +46,8 @@ class Finding:
 
     def __repr__(self) -> str:
         trips = f", on trip {', '.join(map(str, self.trips))}" if self.trips else ""
-        return f"{self._place}{trips}: {self.reason}"
+        source = f"\nSource: {self.source}" if self.source else ""
+        return f"{self._place}{trips}: {self.reason}{self._remark()}{source}"
+
+    def _remark(self) -> str:
+        return ""

@@ -1,7 +1,7 @@
 """A module's outputs, and what to call a node in a result."""
 
 from irviz import text
-from irviz.ir import Call, Expr, Family, IRModule, Op, Tuple, TupleGetItem, Var
+from irviz.ir import Call, Expr, Family, IRModule, Op, Source, Tuple, TupleGetItem, Var
 
 
 def outputs_of(module: IRModule) -> list[Expr]:
@@ -23,6 +23,11 @@ def family_of(node: Expr) -> Family | None:
 def tensor_name(node: Expr) -> str:
     """The name that the user's file gave the value of `node`, or ""."""
     return node.name_hint if isinstance(node, Var) else node.span.tensor if node.span else ""
+
+
+def source_of(*nodes: Expr) -> Source | None:
+    """The line of code that the first of `nodes` to have one came from."""
+    return next((node.span.source for node in nodes if node.span and node.span.source), None)
 
 
 def name_of(node: Expr, number: int) -> str:

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from irviz.debug.agreement import Agreement, Link
 from irviz.debug.engine import Run, among, stream
 from irviz.debug.measures import TensorError, measure, same_shapes
-from irviz.ir import Expr
+from irviz.ir import Expr, Source
 from irviz.runtime.value import Failure, Value
 
 
@@ -26,6 +26,7 @@ class TensorPair:
     total: TensorError
     made: TensorError
     reference_name: str = ""
+    reference_source: Source | None = None
 
 
 def errors_of(

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
 from irviz.debug.end_to_end import OutputCheck
 from irviz.debug.measures import TensorError
+from irviz.ir.source import shareable_path
 
 if TYPE_CHECKING:
     from irviz.debug.comparison import Comparison
@@ -35,12 +37,14 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
     """The same, as data."""
     found = None
     if (first := comparison.first) is not None:
+        source = first.source
         names = "kind", "id", "name", "function", "reference_id", "reason", "step"
         found = {name: getattr(first, name) for name in names} | figures(first.error)
         found |= {
             "trips": [*first.trips],
             "inserted": [*first.inserted],
             "feed": comparison.feed_index,
+            "source": source and asdict(source) | {"file": shareable_path(source.file)},
         }
     return {
         "verdict": ("agree", "diverge", "unchecked")[comparison.exit_code],

@@ -25,6 +25,7 @@ from irviz.ir.operator import Fusion, Op, composite_op, get_op, op
 from irviz.ir.out_of_scope import missing_names
 from irviz.ir.provenance import Span
 from irviz.ir.scopes import free_vars
+from irviz.ir.source import Source
 from irviz.ir.tensor import Array, NDArray, TensorData
 from irviz.ir.traits import Family, Trait
 from irviz.ir.traversal import post_order
@@ -44,7 +45,8 @@ __all__ = [
     "ANY", "UNKNOWN", "Any", "Array", "Attrs", "BaseFunc", "BodyRef", "Call", "Constant", "Dialect",
     "Dim", "Expr", "Fact", "Family", "FileFormat", "FuncType", "Function", "Fusion", "GlobalVar",
     "IRModule", "If", "Let", "NDArray", "Op", "Operand", "OptionalType", "RelayExpr",
-    "SequenceType", "Shape", "SourceName", "Span", "SymbolicDim", "TensorData", "TensorType",
+    "SequenceType", "Shape", "Source", "SourceName",
+    "Span", "SymbolicDim", "TensorData", "TensorType",
     "Trait", "Tuple", "TupleGetItem", "TupleType", "Type", "UnknownType", "Var",
     "assert_structural_equal", "composite_op", "free_vars", "get_op", "make_node", "op",
     "post_order", "structural_equal", "structural_hash", "symbol",

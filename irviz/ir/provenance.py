@@ -3,9 +3,10 @@
 import itertools
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self, TypeVar
 
+from irviz.ir.source import Source
 from irviz.ir.types import Type
 
 next_serial = itertools.count().__next__
@@ -17,8 +18,9 @@ class Span:
     """Where an expression came from in the user's model or code. It survives passes.
 
     `name` is the node's name and `tensor` its result's. `file`, `line` and `column` are its place
-    in a source file. `declared` is the type that the model gave the result, used where inference
-    cannot tell. `record` is whatever else a format needs to write the node back as it was.
+    in a source file, `code` the text there, and `scope` the path of the module that ran it.
+    `declared` is the type that the model gave the result, used where inference cannot tell.
+    `record` is whatever else a format needs to write the node back as it was.
     """
 
     name: str = ""
@@ -30,6 +32,14 @@ class Span:
     file: str = ""
     # Of a function: the inputs with a default that were made constants on request.
     frozen_inputs: frozenset[str] = frozenset()
+    code: str = ""
+    scope: str = ""
+
+    @property
+    def source(self) -> Source | None:
+        """The line of code and the module, if either is known."""
+        is_known = self.file or self.scope
+        return Source(self.file, self.line, self.code, self.scope) if is_known else None
 
     @property
     def source_name(self) -> Self:
@@ -38,14 +48,8 @@ class Span:
 
     def __reduce__(self) -> tuple[Any, ...]:
         # The record holds parts of a file, which may be mapped.
-        return Span, (
-            self.name,
-            self.line,
-            self.column,
-            self.tensor,
-            self.declared,
-            None,
-            self.file,
+        return Span, tuple(
+            None if f.name == "record" else getattr(self, f.name) for f in fields(self)
         )
 
 
@@ -59,7 +63,9 @@ class Origin(NamedTuple):
     def part(self, *, named: bool = True) -> "Origin":
         """The origin of a new node that is a part of this one's replacement."""
         span = self.span if named else None
-        place = span and Span(span.name, span.line, span.column, file=span.file)
+        place = span and Span(
+            span.name, span.line, span.column, file=span.file, code=span.code, scope=span.scope
+        )
         return Origin(next_serial(), self.lineage, place)
 
 

@@ -3,14 +3,14 @@
 import json
 import re
 from dataclasses import dataclass
-from pathlib import PurePath
 
 from irviz.ir import Span
+from irviz.ir.source import shareable_path
 from irviz.text.names import STRING, quote
 from irviz.text.type_text import type_text
 
 _is_plain_source = re.compile(r'(?:(?!\*/)[^"=])*').fullmatch
-_KEY = re.compile(rf"{STRING}?|(?:^|\s)(ty|span|file|tensor|declared|name|default)=")
+_KEY = re.compile(rf"{STRING}?|(?:^|\s)(ty|span|file|code|scope|tensor|declared|name|default)=")
 _PLACE = re.compile(r"(.*):([0-9]{1,18}):([0-9]{1,18})", re.DOTALL)
 
 
@@ -23,8 +23,10 @@ def span_fields(span: Span, *, exact: bool) -> list[str]:
         fields.append(f"span={name}:{span.line}:{span.column}")
     if span.file:
         # An absolute path would give the user's folders away to whoever gets the text.
-        path = PurePath(span.file)
-        fields.append(f"file={quote(path.name if path.is_absolute() else span.file)}")
+        fields.append(f"file={quote(shareable_path(span.file))}")
+    if exact:
+        told = {"code": span.code, "scope": span.scope}
+        fields += [f"{key}={quote(value)}" for key, value in told.items() if value]
     if span.tensor and (exact or not fields):
         fields.append(f"tensor={quote(span.tensor)}")
     if span.declared is not None and exact:
@@ -53,10 +55,13 @@ def read_comment(comment: str) -> Comment:
     fields = {match[1]: text[match.end() : end] for match, end in zip(keys, ends, strict=True)}
     span = None
     place = _PLACE.fullmatch(fields.get("span", ""))
-    if place or "tensor" in fields or "file" in fields:
+    if place or fields.keys() & {"tensor", "file", "scope"}:
         name, line, column = place.groups() if place else ("", 0, 0)
-        tensor, file = (_unquoted(fields.get(key, "")) for key in ("tensor", "file"))
-        span = Span(_unquoted(name), int(line), int(column), tensor, file=file)
+        wanted = "tensor", "file", "code", "scope"
+        tensor, file, code, scope = (_unquoted(fields.get(key, "")) for key in wanted)
+        span = Span(
+            _unquoted(name), int(line), int(column), tensor, file=file, code=code, scope=scope
+        )
     name_hint = _unquoted(fields["name"]) if "name" in fields else None
     return Comment(fields.get("ty"), fields.get("declared"), name_hint, span, "default" in fields)
 

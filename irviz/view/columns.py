@@ -52,6 +52,7 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
         "dynamic": [int(_is_dynamic(type_)) for type_ in types],
         "shapeArithmetic": [int(expr in arithmetic) for expr in exprs],
         "error": [subject.without_folders(inference.errors.get(expr, "")) for expr in exprs],
+        "source": [labels.source_label(expr.span.source if expr.span else None) for expr in exprs],
         "group": [groups.of.get(expr, TOP) for expr in exprs],
     }
     starts, operands = [0], list[int]()

@@ -6,6 +6,7 @@ import re
 from functools import lru_cache
 from typing import Any
 
+from irviz.formats.private_paths import without_folders
 from irviz.ir import (
     Attrs,
     BodyRef,
@@ -20,6 +21,7 @@ from irviz.ir import (
     Op,
     OptionalType,
     SequenceType,
+    Source,
     TensorType,
     TupleGetItem,
     TupleType,
@@ -76,6 +78,11 @@ def op_label(expr: Expr) -> str:
         case Var():
             return "parameter"
     return {Function: "fn", If: "if", Let: "let", Constant: "constant"}.get(type(expr), "tuple")
+
+
+def source_label(source: Source | None) -> tuple[str, ...]:
+    """The place and the text of a line of code, or nothing."""
+    return (source.place, without_folders(source.text[:_LONGEST_VALUE])) if source else ()
 
 
 def constant_label(constant: Constant) -> str:

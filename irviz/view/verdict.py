@@ -6,6 +6,7 @@ from typing import Any
 
 from irviz.debug import Comparison, Finding, TensorError
 from irviz.debug.report import figures
+from irviz.view.labels import source_label
 from irviz.view.subject import Subject
 
 
@@ -19,6 +20,7 @@ def verdict(comparison: Comparison, shown: Subject, *, graph: int) -> dict[str, 
             {
                 "id": pair.id,
                 "reference": pair.reference_name,
+                "source": source_label(pair.reference_source),
                 "made": _error(pair.made),
                 "total": _error(pair.total),
             }
@@ -40,6 +42,7 @@ def sighted(finding: Finding, shown: Subject) -> dict[str, Any]:
         "row": shown.row_of(finding.function, finding.id),
         "at": shown.located(finding.calls, finding.trips),
         "reason": shown.without_folders(finding.reason),
+        "source": source_label(finding.source),
     }
 
 

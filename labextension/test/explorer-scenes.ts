@@ -19,6 +19,7 @@ export function graphOf(nodes: Node[]): Graph {
       family: each("other" as const),
       name: nodes.map(([, , , name]) => name ?? ""),
       tensor: each(""),
+      source: nodes.map((): [] => []),
       type: nodes.map(([, , type]) => type ?? ""),
       detail: each(""),
       attributes: each([]),

@@ -11,7 +11,7 @@ from irviz import runtime, text
 from irviz.debug.findings import Finding
 from irviz.debug.nan.taints import minus_inf, tensors_in
 from irviz.debug.nan.tracker import Outbreak, Tracker
-from irviz.debug.nodes import function_holding, name_of, outputs_of, tensor_name
+from irviz.debug.nodes import function_holding, name_of, outputs_of, source_of, tensor_name
 from irviz.debug.reproducer import CapturedInputs, Reproducer, cut
 from irviz.debug.sides import open_module
 from irviz.ir import Call, Constant, Expr, Function, If, IRModule, Op, Tuple, Var, free_vars
@@ -100,6 +100,7 @@ def _finding(values: runtime.Values, fault: Outbreak, remark: str) -> Finding:
         calls=fault.place.calls,
         function=function,
         module=module,
+        source=source_of(node),
         inputs=values.inputs,
     )
 

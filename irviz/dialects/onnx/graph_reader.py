@@ -27,6 +27,7 @@ from irviz.dialects.onnx.names import (
 )
 from irviz.dialects.onnx.ordering import dependency_order
 from irviz.dialects.onnx.records import ConstantRecord, GraphRecord, NodeRecord, record_of
+from irviz.dialects.onnx.sources import with_source
 from irviz.dialects.onnx.sparse import SparseTensor
 from irviz.dialects.onnx.tensors import tensor_from_onnx
 from irviz.dialects.onnx.types import type_from_onnx
@@ -267,16 +268,16 @@ class GraphReader:
                 self._members[-1] = record = ConstantRecord(node.position, data, node.proto)
                 self._define(tensor, Constant(data, Span(name, 0, 0, tensor, declared, record)))
             else:
-                span = Span(name, 0, 0, tensor, declared, node)
+                span = with_source(Span(name, 0, 0, tensor, declared, node), node.proto)
                 self._define(tensor, Call(callee, args, node.attrs, span=span))
             return
-        call = Call(callee, args, node.attrs, span=Span(name, record=node))
+        call = Call(callee, args, node.attrs, span=with_source(Span(name, record=node), node.proto))
         if not any(node.outputs):
             self._leaves[call] = None
         for index, tensor in enumerate(node.outputs):
             if tensor:
                 span = Span(name, tensor=tensor, declared=self._declared.get(tensor))
-                self._define(tensor, TupleGetItem(call, index, span))
+                self._define(tensor, TupleGetItem(call, index, with_source(span, node.proto)))
 
 
 def _name_random_nodes(graph: GraphProto, function_name: str) -> None:

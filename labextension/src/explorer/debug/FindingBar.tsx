@@ -27,7 +27,7 @@ interface Props {
 }
 
 /** Such as "at %3 onnx.Mul in %9 onnx.Loop, on trip 4", and the reason. */
-export function Whereabouts({ finding: { row, at, reason }, graph, pass }: Props) {
+export function Whereabouts({ finding: { row, at, reason, source }, graph, pass }: Props) {
   const { id, op, name } = graph.columns;
   const caller = at.calls.at(-1);
   return (
@@ -43,6 +43,7 @@ export function Whereabouts({ finding: { row, at, reason }, graph, pass }: Props
       </b>
       {caller !== undefined && ` in %${id[caller]} ${op[caller]}`}
       {at.trips.length > 0 && `, on trip ${at.trips.join(", ")}`}
+      {source[0] && <span> ({source[0]})</span>}
       <span class="iv-muted">: {reason}</span>
     </span>
   );

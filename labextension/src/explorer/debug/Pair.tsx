@@ -12,7 +12,7 @@ interface Props {
   place: Place;
 }
 
-function verdictOn({ state, place }: Props) {
+export function verdictOn({ state, place }: Props) {
   const shown = state.debug.shownVerdict.value;
   const verdict = shown?.graph === place.graph ? shown : null;
   const first = verdict?.first?.row === place.row ? verdict.first : null;

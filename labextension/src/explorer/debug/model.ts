@@ -1,6 +1,9 @@
 /** Traces and comparisons, as `irviz/view/timeline.py` and `verdict.py` write them. */
 import type { DiffState } from "../../graph/types";
 
+/** The place and the text of a line of the user's code, or nothing. */
+export type Source = [place: string, text: string] | [];
+
 /** A node that both versions of a graph have. */
 export type RowPair = [before: number, after: number, state: DiffState];
 
@@ -32,6 +35,8 @@ export interface TensorPair {
   id: number;
   /** The name of the reference's tensor. */
   reference: string;
+  /** The line of code that made it. */
+  source: Source;
   made: TensorError;
   total: TensorError;
 }
@@ -53,6 +58,7 @@ export interface Finding {
   row: number;
   at: Occasion;
   reason: string;
+  source: Source;
 }
 
 export interface Divergence extends Finding {

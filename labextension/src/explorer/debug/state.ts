@@ -87,7 +87,7 @@ export class DebugState {
 
   /** Goes to one run of a node, and in a trace to its step. */
   goToFinding(
-    { row, at }: Omit<Finding, "reason">,
+    { row, at }: Pick<Finding, "row" | "at">,
     { graph, step }: Pick<Verdict, "graph" | "step">,
   ): void {
     const explorer = this.#explorer;

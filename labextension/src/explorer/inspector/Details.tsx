@@ -10,6 +10,7 @@ import type { Place, Shown } from "../model/shown";
 import type { ExplorerState } from "../state";
 import { useCost } from "../useCost";
 import { Links } from "./Links";
+import { SourceLine } from "./SourceLine";
 import { WhyDynamic } from "./WhyDynamic";
 
 interface Props {
@@ -50,6 +51,7 @@ export function Details({ state, place }: Props) {
         {columns.error[row] && <span class="iv-error">{columns.error[row]}</span>}
       </header>
       <Failure state={state} />
+      <SourceLine state={state} place={place} />
       <PairErrors state={state} place={place} />
       {shown.scene.trace && <History state={state} row={shown.rowAt(place)} />}
       {compared && <Changes shown={shown} row={shown.rowAt(place)} />}

@@ -1,6 +1,6 @@
 /** What Python sends to be shown. `irviz/view/payload.py` writes it. */
 import type { Family, GraphData, Group, Kind } from "../../graph/types";
-import type { Finding, RowPair, Trace, Verdict } from "../debug/model";
+import type { Finding, RowPair, Source, Trace, Verdict } from "../debug/model";
 
 const SCENE_VERSION = 1;
 
@@ -29,6 +29,7 @@ export interface Columns {
   dynamic: number[];
   shapeArithmetic: number[];
   error: string[];
+  source: Source[];
   group: number[];
 }
 
