@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -16,7 +18,7 @@ from irviz.debug.nodes import call_of
 from irviz.debug.rounding import float_dtypes, usual_error
 from irviz.debug.strays import stray_before
 from irviz.debug.walk import Walk, read_operands
-from irviz.ir import Call, Expr, Trait, TupleGetItem, post_order
+from irviz.ir import Call, Expr, Trait, post_order
 from irviz.ir.expr import traits_of
 from irviz.runtime.value import Failure, Value, is_tensor
 
@@ -113,11 +115,7 @@ class Blame:
         real = [
             node for node in known.stepper.order if node in self.real and node in known.differences
         ]
-        origins = [
-            node
-            for node in real
-            if known.differences[node].cause is not Cause.INHERITED or not self._is_heir(node)
-        ]
+        origins = [node for node in real if not (self._is_heir(node) or self._is_prelude(node))]
         for node in islice(origins[:-1], _MOST_EXPERIMENTS):
             if node not in self._reaching or not self._is_harmless(node):
                 return node
@@ -126,11 +124,38 @@ class Blame:
         )
 
     def _is_heir(self, node: Expr) -> bool:
-        known = self._known
-        is_unchanged = known.counterparts.does_the_same(
-            node, known.differences[node].link.counterpart
+        """Whether `node` is as it was, and differs only because an operand does."""
+        known, call = self._known, call_of(node)
+        other = call_of(known.differences[node].link.counterpart)
+        if not known.counterparts.does_the_same(call, other):
+            return False
+        is_inherited = known.differences[node].cause is Cause.INHERITED
+        return is_inherited or any(
+            o in known.differences and o not in known.agreed for o in known.stepper.operands(call)
         )
-        return is_unchanged and not isinstance(node, TupleGetItem)
+
+    def _is_prelude(self, node: Expr) -> bool:
+        """Whether `node` is new, and its users were changed to go with it."""
+        known, counterparts = self._known, self._known.counterparts
+        if known.differences[node].link.counterpart not in known.claimed or not self._is_new(node):
+            return False
+        users = [user for user in self._users[node] if user in known.differences]
+        pairs = ((user, known.differences[user].link.counterpart) for user in users)
+        return bool(users) and not any(
+            self._is_new(user) or counterparts.does_the_same(user, other) for user, other in pairs
+        )
+
+    def _is_new(self, call: Expr) -> bool:
+        others = self._known.counterparts.candidates(call)
+        return not any(kind(o) == kind(call) and o not in self._known.claimed for o in others)
+
+    @cached_property
+    def _users(self) -> dict[Expr, list[Expr]]:
+        found = defaultdict(list)
+        for node in self._known.stepper.order:
+            for operand in self._known.stepper.operands(node):
+                found[operand].append(node)
+        return found
 
     def _is_harmless(self, node: Expr) -> bool:
         """Whether the reference's outputs stay put when it is given our value for `node`."""
@@ -191,20 +216,12 @@ class Blame:
 
     def _suspects(self, node: Expr) -> list[Expr]:
         """The new calls between the tensors that agreed and `node`, and `node` if it is new too."""
-        known, counterparts = self._known, self._known.counterparts
+        known = self._known
         calls = known.our_region(node).calls
         if not isinstance(known.reference, Run):
             return [call for call in calls if call is not call_of(node)]
 
-        def is_new(call: Expr) -> bool:
-            others = counterparts.candidates(call)
-            return not any(kind(o) == kind(call) and o not in known.claimed for o in others)
-
-        return [
-            call
-            for call in calls
-            if is_new(call) and (call is node or call not in known.differences)
-        ]
+        return [call for call in calls if self._is_new(call)]
 
     def _culprit(self, node: Expr, suspects: Sequence[Expr]) -> Expr:
         known, counterpart = self._known, self._known.differences[node].link.counterpart
@@ -213,6 +230,7 @@ class Blame:
         if call_of(node) not in suspects:
             is_innocent = known.counterparts.does_the_same(call_of(node), call_of(counterpart))
             return suspects[0] if is_innocent else node
+        suspects = [call for call in suspects if call is node or call not in known.differences]
         if counterpart in known.claimed:
             return next((call for call in suspects if not self._is_constant(call)), node)
         # Several nodes stand for several. The first that should have had a counterpart has none.

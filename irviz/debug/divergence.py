@@ -185,10 +185,16 @@ def _overrun_reason(overrun: Overrun, fault: Fault) -> str:
         if error.absolute < math.inf
         else "ends with a NaN or Inf on one side"
     )
+    module = fault.known.stepper.module
+    where = (
+        "here"
+        if fault.culprit is fault.shown_at
+        else f"at {_mention(fault.shown_at, module)}, after this"
+    )
     what = "small differences add up" if cause is Cause.LOGIC else "rounding adds up"
     reason = (
         f"{what}, and the output {overrun.output.name!r} {ends}; "
-        f"most is made here: relative {fault.difference.error.relative:.3g}"
+        f"most is made {where}: relative {fault.difference.error.relative:.3g}"
     )
     if overrun.spread.relative > SPOILT:
         reason += (

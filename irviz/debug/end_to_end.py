@@ -21,6 +21,7 @@ from irviz.runtime.value import Failure, Value
 SPOILT = 0.1
 _MOST_RUNS = 3
 _MARGIN = 2
+_WORSE_CONDITIONED = 4
 # A runtime's error on a small weight is the same for every element, and does not average out.
 _SMALL_CONSTANT = 4096
 
@@ -93,7 +94,11 @@ class Budget:
         gap = _distance(theirs, ours)
         for count in range(_MOST_RUNS):
             old, new = self._run(count)
-            moved = _distance(ours, new[node]) + (_distance(theirs, old[counterpart]) if old else 0)
+            moved = _distance(ours, new[node])
+            if old:
+                # Our side gets no more for being worse conditioned than the reference.
+                usual = _distance(theirs, old[counterpart])
+                moved = usual + min(moved, _WORSE_CONDITIONED * usual)
             if gap <= _MARGIN * moved:
                 return True
             if gap > 100 * moved > 0:
@@ -123,7 +128,9 @@ class Budget:
             old = {}
             if isinstance(reference, Run):
                 old = _noisy(
-                    Rerun(reference.stepper, noise=Noise(2 * sample)), reference.given, theirs
+                    Rerun(reference.stepper, None, Noise(2 * sample), unit(self._dtypes)),
+                    reference.given,
+                    theirs,
                 )
             rerun = Rerun(known.stepper, None, Noise(2 * sample + 7), self._least, not old)
             self._runs.append((old, _noisy(rerun, known.given, ours)))
@@ -148,7 +155,11 @@ def _noisy(rerun: Rerun, given: Mapping[Expr, Value], outputs: Sequence[Expr]) -
     def compute(node: Expr, operands: Sequence[Value]) -> Value:
         value = rerun(node, operands)
         is_small = isinstance(node, Constant) and getattr(value, "size", 0) <= _SMALL_CONSTANT
-        return stored(value) if is_small and unit(float_dtypes(value)) > FLOAT32_UNIT else value
+        return (
+            stored(value)
+            if is_small and max(rerun.least, unit(float_dtypes(value))) > FLOAT32_UNIT
+            else value
+        )
 
     inputs = {node: stored(value) for node, value in given.items()}
     return dict(zip(outputs, evaluate(stepper, outputs, among(inputs), compute), strict=True))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from dataclasses import replace
 
 from irviz.debug.agreement import Agreement, Cause, Link
 from irviz.debug.codes import is_quantised
@@ -65,6 +66,11 @@ def _measured_cause(
             return Cause.LOGIC if 1 < error.relative < math.inf else Cause.QUANTISATION
         runs = ExactRuns(theirs, ours, known.shared_ends(ours), dtypes)
         is_same = is_same_function(runs, link.side_by_side, slack)
+        earlier = {end for end, other in known.shared_ends(ours) if other is link.counterpart}
+        if not is_same and earlier - known.given.keys() and error.relative <= usual_error(dtypes):
+            # A step on the way may have come near enough to pass for the result, by chance.
+            agreed = {each: held for each, held in known.agreed.items() if each not in earlier}
+            return _measured_cause(replace(known, agreed=agreed), node, link, value, error, dtypes)
     else:
         dumped = link.as_ours(known.reference.value(link.counterpart), rounded=False)
         is_same = is_within_allowance(ours, dumped, dtypes, slack)

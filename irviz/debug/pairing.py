@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -77,7 +77,7 @@ class Counterparts:
 
     def does_the_same(self, node: Expr, counterpart: Expr) -> bool:
         """Whether both have the same op and attributes, and the same constants up to rounding."""
-        theirs, ours = self._theirs.operands(counterpart), self._ours.operands(node)
+        theirs, ours = self._aligned(node, counterpart), self._ours.operands(node)
         if is_alias(self._ours, node):
             return True
         if len(theirs) != len(ours) or not ours or not same_content(counterpart, node):
@@ -90,8 +90,20 @@ class Counterparts:
 
     def operand_pairs(self, node: Expr, counterpart: Expr) -> list[tuple[Expr, Expr]]:
         """Each operand of `node` that is no constant, with the counterpart's in its position."""
-        pairs = zip(self._ours.operands(node), self._theirs.operands(counterpart), strict=False)
+        pairs = zip(self._ours.operands(node), self._aligned(node, counterpart), strict=False)
         return [(new, self._source(old)) for new, old in pairs if not isinstance(new, Constant)]
+
+    def _aligned(self, node: Expr, counterpart: Expr) -> Sequence[Expr]:
+        """The counterpart's operands, turned round if `node` has them so and that is the same."""
+        ours, theirs = self._ours.operands(node), self._theirs.operands(counterpart)
+        if Trait.COMMUTATIVE not in traits_of(node) or not len(ours) == len(theirs) == 2:
+            return theirs
+
+        def likeness(others: Sequence[Expr]) -> int:
+            pairs = zip(ours, others, strict=True)
+            return sum(2 * (self.originals.get(a) is b) + (kind(a) == kind(b)) for a, b in pairs)
+
+        return max(theirs, theirs[::-1], key=likeness)
 
     def _source(self, counterpart: Expr) -> Expr:
         while is_alias(self._theirs, counterpart):
@@ -103,7 +115,7 @@ class Counterparts:
         if is_alias(self._ours, node):
             yield from zip(ours, candidates, strict=False)
         for other in candidates[::-1]:
-            theirs = self._theirs.operands(other)
+            theirs = self._aligned(node, other)
             is_alike = kind(other) == kind(node) and len(theirs) == len(ours)
             if is_alike and isinstance(node, Call | Tuple | TupleGetItem):
                 yield from zip(ours, theirs, strict=True)

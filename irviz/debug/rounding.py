@@ -19,7 +19,7 @@ FLOAT32_UNIT = 2.0**-24
 LONG_SUM = 32
 # Noise is this many times the rounding that it stands for, so that a few samples cover it.
 _GAIN = 4
-_POOL_SIZE = 65537
+_BLOCK = 2**14
 
 
 def float_dtypes(*values: Value) -> frozenset[str]:
@@ -80,13 +80,19 @@ class Noise:
     def _moved(self, tensor: Array, relative: float, absolute: float) -> Array:
         if not is_inexact(tensor) or not tensor.size or _is_counted(tensor, relative):
             return tensor
-        start = self._random.integers(_POOL_SIZE)
-        draws = np.resize(_pool()[start : start + min(tensor.size, _POOL_SIZE)], tensor.shape)
-        wide = tensor.astype(np.float32) if tensor.itemsize < 4 else tensor
+        moved = np.array(tensor, order="C")
+        flat = moved.reshape(-1)
         with np.errstate(all="ignore"):
-            size = np.abs(wide) * (_GAIN * relative) + _GAIN * absolute
-            moved = np.asarray(wide + size * draws * self._sign).astype(tensor.dtype)
-            return np.where(np.isfinite(moved), moved, tensor)
+            # A block at a time, which stays in the processor's cache.
+            for at in range(0, flat.size, _BLOCK):
+                block = flat[at : at + _BLOCK]
+                wide = block.astype(np.float32) if tensor.itemsize < 4 else block
+                step = np.abs(wide) * (self._sign * _GAIN * relative)
+                step += self._sign * _GAIN * absolute
+                step *= _pool()[self._random.integers(_BLOCK) :][: block.size]
+                result = (wide + step).astype(tensor.dtype, copy=False)
+                np.copyto(block, result, where=np.isfinite(result))
+        return moved
 
 
 def _is_counted(tensor: Array, relative: float) -> bool:
@@ -102,5 +108,5 @@ def _is_counted(tensor: Array, relative: float) -> bool:
 def _pool() -> Array:
     """Numbers from 0.5 to 1, of either sign. Drawing them anew would take longer than the op."""
     random = np.random.default_rng(0)
-    draws = random.uniform(0.5, 1, _POOL_SIZE) * random.choice([-1, 1], _POOL_SIZE)
-    return np.tile(draws.astype(np.float32), 2)
+    draws = random.uniform(0.5, 1, 2 * _BLOCK) * random.choice([-1, 1], 2 * _BLOCK)
+    return draws.astype(np.float32)

@@ -125,6 +125,7 @@ class Trial:
             if node in self.walk.absorbed
             and node not in self._blame.real
             and node not in known.agreed
+            if self.fault is None or node is not self.fault.culprit
             if difference.cause is not Cause.INHERITED
             and known.counterparts.original(node) is difference.link.counterpart
         ]
@@ -235,7 +236,10 @@ class Trial:
             (n for n in made if worst and made[n].relative >= min(worst / 2, SPOILT)), node
         )
         link = self.links.get(culprit, Link(counterpart))
-        return Fault(known, culprit, Difference(link, made.get(culprit, error), cause), culprit)
+        difference = Difference(link, made.get(culprit, error), cause)
+        # What the node only rounds may be a change before it that was taken to be absorbed.
+        changed = (each for each in known.our_region(culprit).nodes if each in known.differences)
+        return Fault(known, culprit, difference, next(changed, culprit))
 
 
 def _is_draw(node: Expr) -> bool:

@@ -166,7 +166,7 @@ def test_an_inserted_node_is_blamed_itself(body, inserted):
     right = program("%0 = exp(%x); %1 = add(%0, 2f); tanh(%1)")
     first = irviz.compare(right, program(body), FEED).first
     assert first.inserted == inserted
-    assert first.id == 1
+    assert first.id == (2 if "3f" in body else 1)
 
 
 def test_an_onnx_fault_in_bfloat16_has_a_reproducer(tmp_path):

@@ -17,10 +17,7 @@ SLICE = [
     Subject(0, "attention", "float32", 1e-1),
     Subject(0, "layer_norm", "bfloat16", 1e4),
     Subject(0, "conv_net", "float16", 1e-3),
-    pytest.param(
-        Subject(0, "activations", "float16", 1e2),
-        marks=pytest.mark.xfail(reason="a false alarm on what ONNX Runtime writes", strict=True),
-    ),
+    Subject(0, "activations", "float16", 1e2),
     Subject(0, "cancelling", "float32", 1e6),
     Subject(0, "loop", "float32", 1),
 ]

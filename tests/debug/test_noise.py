@@ -152,6 +152,11 @@ def test_what_float16_spoils_is_precision(body, scale, culprit):
     assert verdict(irviz.compare(*sides, {"x": scale * normal(8, 8)})) == ("precision", culprit)
 
 
+def test_a_change_that_is_absorbed_at_the_cost_of_digits_is_precision():
+    a, b = (square("m = Add(x, k) y = Softmax(m)", k=k) for k in (0, 2e4))
+    assert verdict(irviz.compare(a, b, {"x": normal(8, 8) / 1000})) == ("precision", "m")
+
+
 def test_a_dump_may_sum_in_another_order_but_not_be_wrong():
     x, w = normal(4, 4096), normal(4096, 4, seed=1)
     product = model("(float[4,4096] x) => (float[4,4] y) { y = MatMul(x, w) }", w=w)

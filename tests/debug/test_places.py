@@ -125,6 +125,15 @@ def test_an_argmax_hides_nothing_in_a_dump():
     assert verdict(irviz.compare(dump, ours)) == ("logic", "a")
 
 
+def test_a_new_node_that_its_user_was_changed_to_suit_is_innocent():
+    head, w = "(float[8,8] x) => (float[8,8] y)", normal(8, 8, seed=1)
+    wrong = 3 * w
+    wrong[3, 4] *= 10
+    a = model(head + "{ y = MatMul(x, w) }", w=w)
+    b = model(head + "{ s = Div(x, k) y = MatMul(s, w) }", k=np.float32(3), w=wrong)
+    assert verdict(irviz.compare(a, b, {"x": normal(8, 8)})) == ("logic", "y")
+
+
 def image(body):
     return model(f"(float[1,4,4,4] x) => (float[1,4,4,4] y) {{ {body} }}")
 
