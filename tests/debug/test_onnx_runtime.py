@@ -120,6 +120,23 @@ def test_right_fusions_agree_and_the_error_is_the_deployed_one():
     assert comparison.outputs[0].error.relative == pytest.approx(gap, rel=0.02)
 
 
+def test_a_wrong_fusion_is_placed_among_tensors_in_another_layout(monkeypatch):
+    graph = """(float[1,16,5,5] x) => (float[1,16,5,5] y) {
+        a = Conv(x, u) b = Relu(a) c = Conv(b, v) d = Relu(c) y = Conv(d, w) }"""
+    weights = {name: normal(16, 16, 1, 1, seed=seed) for seed, name in enumerate("uvw")}
+    right, wrong = model(graph, **weights), model(graph, **weights | {"v": 2 * weights["v"]})
+    optimised = engine.OnnxRuntime.optimised
+    monkeypatch.setattr(
+        engine.OnnxRuntime, "optimised", lambda self, _: optimised(self, irviz.load(wrong))
+    )
+    spoil(monkeypatch, lambda ops, optimise: optimise, lambda y: 2 * y)
+    comparison = irviz.compare(right, "onnxruntime", {"x": normal(1, 16, 5, 5, seed=5)})
+    reason = comparison.first.reason
+    assert "the optimiser is wrong" in reason
+    assert [name for name in "abc" if f"'{name}'" in reason] == ["c"]
+    np.testing.assert_allclose(*comparison.tensors("b"), atol=1e-4)
+
+
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="only there does this division trap")
 def test_a_crash_is_survived_and_placed():
     graph = "(int64[2] a, int64[2] b) => (int64[2] y) { n = Neg(b) q = Div(a, n) y = Abs(q) }"
