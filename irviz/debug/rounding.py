@@ -109,4 +109,4 @@ def _pool() -> Array:
     """Numbers from 0.5 to 1, of either sign. Drawing them anew would take longer than the op."""
     random = np.random.default_rng(0)
     draws = random.uniform(0.5, 1, 2 * _BLOCK) * random.choice([-1, 1], 2 * _BLOCK)
-    return draws.astype(np.float32)
+    return np.asarray(draws, np.float32)

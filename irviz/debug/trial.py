@@ -166,6 +166,8 @@ class Trial:
             if isinstance(known.reference, Run):
                 problem = f"the reference {reported(theirs, known.reference.module)}"
             return OutputCheck(output.name, number, None, problem)
+        if callable(theirs):
+            return OutputCheck(output.name, number, None, "it is a function")
         if isinstance(ours, Failure):
             return OutputCheck(output.name, number, INCOMPARABLE)
         if isinstance(known.reference, Run) and (change := change_of_type(theirs, ours)):

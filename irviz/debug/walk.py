@@ -8,18 +8,17 @@ goes on until a later tensor agrees again.
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from irviz.debug.agreement import Agreement, Cause, Difference, Link
-from irviz.debug.codes import find_codings, is_quantised
-from irviz.debug.engine import Run, among, stream
-from irviz.debug.fingerprints import Fingerprints
+from irviz.debug.codes import is_quantised
+from irviz.debug.engine import among, stream
 from irviz.debug.judge import cause_of
-from irviz.debug.layouts import find_layout
-from irviz.debug.measures import INCOMPARABLE, TensorError, is_inexact, measure, tensors_in
+from irviz.debug.linking import Linker
+from irviz.debug.measures import INCOMPARABLE, TensorError, measure
 from irviz.debug.progress import Progress
+from irviz.debug.repeats import needs_no_run, same_work
 from irviz.debug.rounding import float_dtypes, usual_error
 from irviz.ir import Call, Constant, Expr, Op, Trait
 from irviz.ir.errors import UnsupportedError
@@ -30,8 +29,6 @@ from irviz.runtime.value import Failure, Value, is_tensor
 
 # Up to this relative error, a quantised tensor is still the one that it stands for.
 _RECOGNISABLE = 0.4
-_MOST_LOOKALIKES = 3
-_HOLDS_ITS_OPERAND = Trait.CASTS | Trait.ONLY_LAYOUT | Trait.QUANTISES
 
 
 @dataclass(frozen=True)
@@ -78,10 +75,9 @@ class Walk:
         self.is_own_run = True
         self._reference, self._counterparts = known.reference, known.counterparts
         self._drifts: dict[Expr, _Drift] = {}
-        self._codings = find_codings(known.stepper)
+        self._linker = Linker(known)
         self._watcher = _Entered()
         self.entered = self._watcher.bodies
-        self._frontier = 0
         self.outputs = dict.fromkeys(node for node, _ in known.counterparts.outputs)
         values = stream(known.stepper, [known.stepper.result], among({}), self._visit)
         for done, (node, value) in enumerate(values, 1):
@@ -99,8 +95,8 @@ class Walk:
         if isinstance(node, Constant):
             return known.stepper.compute(node, [])
         drift = self._drift_into(node, operands)
-        original = self._same_work(node)
-        if original is not None and self._needs_no_run(node, original, operands):
+        original = same_work(known, node)
+        if original is not None and needs_no_run(known, node, original, operands):
             theirs = self._reference.value(original)
             return self._agree(node, Link(original, theirs.dtype), theirs)
         value = known.stepper.compute(node, operands, self._watcher)
@@ -119,7 +115,7 @@ class Walk:
             self.failures[node] = value
         if counterpart is None or not (is_tensor(value) or isinstance(value, list)):
             return value
-        if (found := self._linked(node, value, counterpart)) is None:
+        if (found := self._linker.linked(node, value, counterpart)) is None:
             return value
         link, error = found
         if error.absolute < math.inf:
@@ -149,7 +145,7 @@ class Walk:
         drift, found = self._drifts[node], self._links(node, value, original)
         if not found:
             return value
-        expected, causes = self._expected(node), {}
+        expected, causes = self._linker.expected(node), {}
         nearest = next((each for each in found if each[0].counterpart in expected), None)
         for link, error in found:
             is_nearest = (link, error) == nearest
@@ -210,13 +206,15 @@ class Walk:
     ) -> list[tuple[Link, TensorError]]:
         """What `value` may stand for, the nearest first."""
         expected = [original] if original else []
-        found = self._all_linked(node, value, expected + self._expected(node))
+        found = self._linker.all_linked(node, value, expected + self._linker.expected(node))
         drift, usual = self._drifts[node], usual_error(self.known.dtypes[node])
         is_near = any(error.relative <= usual for _, error in found)
         is_heir = drift.error is not None and self._is_unchanged(node)
         if not (is_near or is_heir or original) and is_tensor(value):
             within = _RECOGNISABLE / 4 if drift.is_quantised else max(4 * usual, 1e-3 * bool(usual))
-            others = self._all_linked(node, value, self._lookalikes(node, value, within))
+            others = self._linker.all_linked(
+                node, value, self._linker.lookalikes(node, value, within)
+            )
             tried = {link.counterpart for link, _ in found}
             found += [
                 (link, error)
@@ -224,62 +222,6 @@ class Walk:
                 if error.relative <= 2 * within and link.counterpart not in tried
             ]
         return sorted(found, key=lambda each: each[1].relative)
-
-    def _expected(self, node: Expr) -> list[Expr]:
-        candidates = self._counterparts.candidates(node)
-        if traits_of(node) & _HOLDS_ITS_OPERAND:
-            link = self.known.agreed.get(self.known.stepper.operands(node)[0])
-            candidates += [link.counterpart] if link else []
-        return candidates
-
-    def _lookalikes(self, node: Expr, value: Value, within: float) -> list[Expr]:
-        coding = self._codings.get(node)
-        forms = [value, *([coding.decoded(value)] if coding and not is_inexact(value) else [])]
-        found = [other for form in forms for other in self._fingerprints.like(form, within)]
-        position = self._counterparts.position
-        # Of tensors that look alike, as those of repeated layers do, the next to come is likeliest.
-        by_place = sorted(found, key=lambda other: abs(position(other) - self._frontier))
-        return [*found[:1], *by_place[:_MOST_LOOKALIKES]]
-
-    @cached_property
-    def _fingerprints(self) -> Fingerprints:
-        return Fingerprints(self._reference.survey())
-
-    def _all_linked(
-        self, node: Expr, value: Value, counterparts: Iterable[Expr]
-    ) -> list[tuple[Link, TensorError]]:
-        found = []
-        for counterpart in dict.fromkeys(counterparts):
-            if (linked := self._linked(node, value, counterpart)) is not None:
-                found.append(linked)
-                if linked[1].agrees and linked[0].layout is None:
-                    break
-        return found
-
-    def _linked(
-        self, node: Expr, value: Value, counterpart: Expr
-    ) -> tuple[Link, TensorError] | None:
-        """`value` as `counterpart`, unless the two hold different kinds of things."""
-        theirs = self._reference.value(counterpart)
-        if isinstance(value, list):
-            dtype = next((tensor.dtype for tensor in tensors_in(value)), None)
-            is_alike = isinstance(theirs, list)
-            return (Link(counterpart, dtype), measure(theirs, value)) if is_alike else None
-        if not is_tensor(theirs):
-            return None
-        link = Link(counterpart, value.dtype)
-        if is_inexact(theirs) != is_inexact(value):
-            coding = self._codings.get(node)
-            if coding is None or coding.dtype != value.dtype:
-                return None
-            link = replace(link, coding=coding)
-        shown = link.side_by_side(theirs, value)
-        error = measure(*shown)
-        if error.relative > 0.01 and (layout := find_layout(*shown)) is not None:
-            other = measure(layout.applied(shown[0]), shown[1])
-            if other.relative < error.relative / 2:
-                return replace(link, layout=layout), other
-        return link, error
 
     def _is_worth_judging(
         self, node: Expr, link: Link, error: TensorError, is_nearest: bool
@@ -293,37 +235,6 @@ class Walk:
         if error.relative < drift.error / 4:
             return True
         return is_near and drift.depth >= 2 * drift.judged and not self._is_unchanged(node)
-
-    def _same_work(self, node: Expr) -> Expr | None:
-        """The reference's node that does what `node` does, to the counterparts of its operands."""
-        known, counterparts = self.known, self._counterparts
-        if not (isinstance(self._reference, Run) and isinstance(getattr(node, "op", None), Op)):
-            return None
-        for other in counterparts.candidates(node):
-            operands = (*known.stepper.operands(node), *self._reference.stepper.operands(other))
-            fed = (
-                o in known.given or o in self._reference.given
-                for o in operands
-                if type(o) is Constant
-            )
-            if any(fed) or not counterparts.does_the_same(node, other):
-                continue
-            links = [
-                (known.agreed.get(new), old) for new, old in counterparts.operand_pairs(node, other)
-            ]
-            if all(link and link.is_plainly(old) for link, old in links):
-                return other
-        return None
-
-    def _needs_no_run(self, node: Expr, original: Expr, operands: Sequence[Value]) -> bool:
-        assert isinstance(node, Call) and isinstance(original, Call)
-        if node.attrs != original.attrs or node.is_random or not self._has_tensor(original):
-            return False
-        theirs = map(self._reference.value, self._reference.stepper.operands(original))
-        return all(
-            getattr(a, "dtype", None) == getattr(b, "dtype", None)
-            for a, b in zip(theirs, operands, strict=True)
-        )
 
     def _is_unchanged(self, node: Expr) -> bool:
         original = self._counterparts.original(node)
@@ -345,7 +256,7 @@ class Walk:
         differing = [drift for drift in drifts if drift.error is not None]
         return _Drift(
             is_quantised(node)
-            or node in self._codings
+            or node in self._linker.codings
             or any(drift.is_quantised for drift in drifts),
             max((drift.error or 0.0 for drift in differing), default=None),
             max((drift.depth + 1 for drift in differing), default=0),
@@ -364,7 +275,7 @@ class Walk:
         if (drift := self._drifts.pop(node, None)) is not None and drift.error is not None:
             self.absorbed.update(each for each in known.our_region(node).nodes if each is not node)
         known.agree(node, link)
-        self._frontier = max(self._frontier, self._counterparts.position(link.counterpart))
+        self._linker.reach(link.counterpart)
         if error is None or error.agrees:
             return value
         self.is_own_run = False

@@ -62,6 +62,12 @@ def test_a_node_that_cannot_run_leaves_its_outputs_unchecked(order):
         comparison.first.save("never")
 
 
+def test_an_output_that_is_a_function_is_unchecked():
+    text = '#[version = "0.0.5"]\ndef @main() {{ fn (%v: float32) {{ {}(%v) }} }}'
+    sides = (relay.parse(text.format(op)) for op in ("sin", "cos"))
+    assert irviz.compare(*sides).first.kind == "unchecked"
+
+
 def test_a_fault_is_found_past_a_node_that_cannot_run():
     a = unary("a = Relu(x) b = Tanh(a) y = Exp(b)")
     b = unary("a = my.Relu(x) b = Tanh(a) y = Sin(b)")
