@@ -120,14 +120,15 @@ def test_data_that_another_model_uses_stays(backup, keep, external_data):
     assert set(os.listdir()) == {backup, "m.onnx", "m.onnx.data", *data}
 
 
-def test_the_data_of_a_source_in_the_folder_above_stays():
+@pytest.mark.parametrize("source", ["source.onnx", "sub/m.onnx"])
+def test_the_data_of_a_model_in_the_folder_above_stays(source):
     os.mkdir("sub")
     want = weighted("sub/m.onnx")
     model = onnx.load("sub/m.onnx", load_external_data=False)
     for tensor in model.graph.initializer:
         tensor.external_data[0].value = "sub/m.onnx.data"
     Path("source.onnx").write_bytes(model.SerializeToString())
-    irviz.save(piece_of("source.onnx"), "sub/m.onnx")
+    irviz.save(piece_of(source), "sub/m.onnx")
     np.testing.assert_array_equal(run_onnxruntime("source.onnx", WIDE)[0], want)
 
 

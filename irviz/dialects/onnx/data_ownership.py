@@ -17,17 +17,20 @@ from irviz.ir.errors import LoadError
 _LARGEST_PADDING = 1 << 16
 
 
-def own_data_files(model: Path, source: Path | None) -> set[Path]:
+def own_data_files(model: Path) -> set[Path]:
     """The data files of the file `model` that no other is known to use.
 
-    Known are `source`, and the models in the folders of `model` and its data, by any name.
+    Known are the models in the folders of `model` and its data, by any name, and the
+    .onnx files in the folders above, since a model's data may lie anywhere below it.
     """
     own = _filled_files(model)
     folders = {path.parent for path in (model, *own)} if own else set()
     others = {other for folder in folders for other in _listed(folder)} - own
+    above = {outer for folder in folders for outer in _real(folder).parents}
+    others |= {o for folder in above for o in _listed(folder) if o.suffix.lower() == ".onnx"}
     used = set[tuple[int, int]]()
     entry = Path(os.path.realpath(model.parent), model.name)
-    for other in others | ({source} if own and source else set()):
+    for other in others:
         # A link to the model will lead to the new one.
         if entry not in (Path(os.path.realpath(other.parent), other.name), _real(other)):
             for location in {location for location, _ in _external_tensors(other)}:

@@ -9,7 +9,6 @@ from google.protobuf.message import EncodeError
 from onnx import ModelProto, TensorProto
 
 from irviz.dialects.onnx.data_ownership import data_path, own_data_files
-from irviz.dialects.onnx.external import ExternalFiles
 from irviz.dialects.onnx.model_file import MAX_MESSAGE_BYTES, messages_in
 from irviz.dialects.onnx.model_writer import draft_model
 from irviz.dialects.onnx.records import GraphRecord, record_of, with_source
@@ -71,11 +70,11 @@ def write(
     if for_sharing:
         _remove_folders_from_notes(model)
     record = record_of(with_source(module["main"]))
-    source = record.files if isinstance(record, GraphRecord) else ExternalFiles()
+    had_data_files = isinstance(record, GraphRecord) and record.files.has_data
     size = sum(raw.nbytes + _FRAMING_BYTES for _, raw in context.raw_data)
     is_too_big = size + len(_serialised(model, path)) > MAX_MESSAGE_BYTES
     if external_data is None:
-        was_external = source.has_data or context.had_external_data
+        was_external = had_data_files or context.had_external_data
         external_data = is_too_big or (was_external and not for_sharing)
     elif is_too_big and not external_data:
         raise SaveError(f"cannot write {path}: a model over 2 GiB needs external_data=True")
@@ -86,7 +85,7 @@ def write(
     _embed(inside)
     # Tensors that lack their data would read other weights from a new file of that name.
     reserved = {path.parent / os.path.normpath(location) for location in context.absent_files}
-    owned = own_data_files(path, source.model_path) - reserved
+    owned = own_data_files(path) - reserved
     data = data_path(path, owned, reserved)
     _refer_to_data(outside, data.name)
     with saved_together(path, owned):
