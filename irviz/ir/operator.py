@@ -103,7 +103,6 @@ class Op:
     shape_operands: tuple[int, ...] = ()
     eager: bool = False
     check: Callable[..., None] | None = None
-    operand_names: tuple[str, ...] = ()
     index_bound: Callable[..., Mapping[int, Any]] | None = None
     is_random: bool = False
     random_switch: int | None = None
@@ -112,6 +111,7 @@ class Op:
     traits: Trait = Trait.NONE
     flops: Callable[..., int | None] | None = None
     widens: bool | None = None
+    operand_names: tuple[str, ...] = ()
 
     def __call__(self, *args: Expr, **attrs: Any) -> Call:
         from irviz.ir.expr import Call
