@@ -121,7 +121,7 @@ def attention():
         "Attention", x, weight, bias, long_mask, past, num_heads=2, unidirectional=1, outputs=2
     )
     for scale, zero in ((positive(), weights()), (positive(24), weights(24))):
-        inputs = stored(2, 3, 6), weights(6, 24), bias, positive() / 4, scale
+        inputs = stored(2, 3, 6), weights(6, 24), bias, np.array(0.01, f32), scale
         yield ms("QAttention", *inputs, FLAGS, stored(), zero, num_heads=2)
     yield ms(
         "QAttention", *inputs, None, None, None, past, num_heads=2, unidirectional=1, outputs=2
