@@ -56,7 +56,7 @@ class Link:
         return tensor if is_text(tensor) else tensor.astype(self.dtype, copy=False)
 
 
-class Cause(Enum):
+class Why(Enum):
     """Why two tensors differ."""
 
     LOGIC = auto()
@@ -75,7 +75,7 @@ class Difference:
 
     link: Link
     error: TensorError
-    cause: Cause
+    cause: Why
 
 
 @dataclass(eq=False)

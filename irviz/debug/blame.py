@@ -11,7 +11,7 @@ from itertools import islice
 import numpy as np
 
 from irviz.analysis.diffing.content import kind
-from irviz.debug.agreement import Agreement, Cause, Difference
+from irviz.debug.agreement import Agreement, Difference, Why
 from irviz.debug.engine import Run, among, evaluate
 from irviz.debug.measures import is_inexact, measure, same_shapes, tensors_in
 from irviz.debug.nodes import call_of
@@ -61,7 +61,7 @@ class Blame:
         """A fault of logic if there is one, since quantisation is meant. Else the earliest."""
         known = self._known
         origin = self._origin()
-        if origin is not None and (fault := self._fault_at(origin)).difference.cause is Cause.LOGIC:
+        if origin is not None and (fault := self._fault_at(origin)).difference.cause is Why.LOGIC:
             return fault
         lossy = (node for node in known.differences if node in known.agreed)
         found = {origin, next(lossy, None)}
@@ -80,7 +80,7 @@ class Blame:
                 operand
                 for operand in read_operands(known, step)
                 if operand in known.differences and operand not in known.agreed
-                if known.differences[operand].cause is not Cause.OVERFLOW
+                if known.differences[operand].cause is not Why.OVERFLOW
             ]
             for operand in differing if known.counterparts.does_the_same(step, other) else ():
                 read = dict(known.counterparts.operand_pairs(step, other))[operand]
@@ -129,7 +129,7 @@ class Blame:
         other = call_of(known.differences[node].link.counterpart)
         if not known.counterparts.does_the_same(call, other):
             return False
-        is_inherited = known.differences[node].cause is Cause.INHERITED
+        is_inherited = known.differences[node].cause is Why.INHERITED
         return is_inherited or any(
             o in known.differences and o not in known.agreed for o in known.stepper.operands(call)
         )
@@ -180,15 +180,15 @@ class Blame:
 
     def _fault_at(self, node: Expr) -> Fault:
         known, difference = self._known, self._known.differences[node]
-        if difference.cause is Cause.INHERITED:
+        if difference.cause is Why.INHERITED:
             causes = [known.differences[output].cause for output in self._outputs]
-            cause = Cause.LOGIC if Cause.LOGIC in causes or not causes else causes[0]
+            cause = Why.LOGIC if Why.LOGIC in causes or not causes else causes[0]
             difference = Difference(difference.link, difference.error, cause)
         hidden_by = None
         if node in self.real and node not in self._reaching:
             hidden_by = next(s for o, s in self._hidden.items() if node in self._open_nodes([o]))
-        if difference.cause is not Cause.LOGIC:
-            culprit = self._first_to_overflow(node) if difference.cause is Cause.OVERFLOW else node
+        if difference.cause is not Why.LOGIC:
+            culprit = self._first_to_overflow(node) if difference.cause is Why.OVERFLOW else node
             return Fault(known, node, difference, culprit, (), hidden_by)
         if isinstance(known.reference, Run) and (stray := stray_before(known, node)) is not None:
             return Fault(known, node, difference, stray, (), hidden_by)

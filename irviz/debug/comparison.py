@@ -183,6 +183,7 @@ def attribute_to_step(
     if error is not None and comparison.exit_code != 1:
         reason = f"the pipeline ended in {type(error).__name__}: {error}"
         first = at_output(trial, trial.setting.interface.outputs[0], "unchecked", reason)
+        first = replace(first, module=comparison.module, inputs=comparison.inputs)
         comparison.outputs = [replace(c, error=None, problem=reason) for c in comparison.outputs]
     comparison.first = first and replace(first, step=name, step_index=index)
 

@@ -16,7 +16,7 @@ import numpy as np
 
 from irviz import text
 from irviz.analysis.diffing import content
-from irviz.debug.agreement import Cause, Link
+from irviz.debug.agreement import Link, Why
 from irviz.debug.divergence import Divergence, Kind, at_output, divergence_of
 from irviz.debug.fault_cuts import whole_models, whole_output
 from irviz.debug.measures import is_inexact, measure
@@ -107,13 +107,13 @@ class _Deployment:
         shown = self._against(inner | self._deployed) if inner else outer
         if shown.fault is None:
             return shown, divergence_of(shown)
-        if (fused := _culprit(rewriting, Cause.LOGIC)) is not None:
+        if (fused := _culprit(rewriting, Why.LOGIC)) is not None:
             return self._at_fusion(shown, fused, "computes something else: the optimiser is wrong")
         dump = RuntimeDump(self._runtime, graph, inputs, tensors)
-        if (fused := _culprit(self._trial(against_dump(dump, inputs)), Cause.LOGIC)) is not None:
+        if (fused := _culprit(self._trial(against_dump(dump, inputs)), Why.LOGIC)) is not None:
             what = f"is right: the fault is in its kernel, {title}'s or irviz's"
             return self._at_fusion(shown, fused, what)
-        if (fused := _culprit(rewriting, Cause.QUANTISATION)) is not None:
+        if (fused := _culprit(rewriting, Why.QUANTISATION)) is not None:
             return self._at_fusion(shown, fused, "is quantised otherwise", "precision")
         if self._first is None and (excuse := self._runtime.excuse(self._module)):
             return self._excused(shown, excuse)
@@ -159,7 +159,7 @@ class _Deployment:
         return Trial(setting, self._kernels.known.tolerance, self._progress)
 
 
-def _culprit(trial: Trial, cause: Cause) -> str | None:
+def _culprit(trial: Trial, cause: Why) -> str | None:
     """The node that has a fault of this cause, in words, if one does."""
     if (fault := trial.fault) is None or fault.difference.cause is not cause:
         return None

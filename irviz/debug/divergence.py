@@ -13,7 +13,7 @@ import numpy as np
 from irviz import text
 from irviz.analysis.diffing.content import kind
 from irviz.debug import fault_cuts
-from irviz.debug.agreement import Cause
+from irviz.debug.agreement import Why
 from irviz.debug.blame import Fault
 from irviz.debug.bodies import innermost
 from irviz.debug.end_to_end import SPOILT
@@ -119,7 +119,7 @@ def _of_fault(trial: Trial, outer: Fault) -> Divergence:
         _number(counterpart, known.reference.module)[1] if is_in_graph else number,
         fault.difference.error,
         inserted=tuple(id_ for _, id_ in _numbers(fault.suspects, module) if is_in_graph),
-        kind="logic" if fault.difference.cause is Cause.LOGIC else "precision",
+        kind="logic" if fault.difference.cause is Why.LOGIC else "precision",
         trips=known.stepper.place(culprit).trips,
         function=function,
         source=source_of(culprit, counterpart),
@@ -145,7 +145,7 @@ def _reason(fault: Fault, value: Value) -> str:
             if fault.culprit in fault.suspects
             else "gives another tensor than it did"
         )
-        what = "overflows" if difference.cause is Cause.OVERFLOW else what
+        what = "overflows" if difference.cause is Why.OVERFLOW else what
         reason = f"it {what}, and after it {reason}"
     elif fault.culprit in fault.suspects and difference.link.counterpart in known.claimed:
         reason = f"it is new, and {reason}"
@@ -159,7 +159,7 @@ def _reason(fault: Fault, value: Value) -> str:
     return reason
 
 
-def _how(subject: str, theirs: Value, ours: Value, error: TensorError, cause: Cause) -> str:
+def _how(subject: str, theirs: Value, ours: Value, error: TensorError, cause: Why) -> str:
     if not same_shapes(theirs, ours):
         return f"{subject} is {type_of(ours)}, against {type_of(theirs)}"
     if any(map(is_text, tensors_in((theirs, ours)))):
@@ -167,14 +167,14 @@ def _how(subject: str, theirs: Value, ours: Value, error: TensorError, cause: Ca
     if error.absolute == math.inf:
         sides = [[t for t in tensors_in(v) if not np.isfinite(t).all()] for v in (ours, theirs)]
         holder = subject if sides[0] else "the reference"
-        if cause is Cause.OVERFLOW and (spoilt := sides[0] or sides[1]):
+        if cause is Why.OVERFLOW and (spoilt := sides[0] or sides[1]):
             return f"{holder} has a NaN or Inf in {spoilt[0].dtype.name}, which is too narrow"
         return f"{holder} has a NaN or Inf that the other side lacks"
-    if cause is Cause.OVERFLOW:
+    if cause is Why.OVERFLOW:
         return f"{subject} overflows in {min(theirs, ours, key=lambda t: t.itemsize).dtype.name}"
-    if cause is Cause.QUANTISATION:
+    if cause is Why.QUANTISATION:
         return f"quantisation puts {subject} off by {error}"
-    beyond = ": that is rounding, but beyond the tolerance given" if cause is Cause.ROUNDING else ""
+    beyond = ": that is rounding, but beyond the tolerance given" if cause is Why.ROUNDING else ""
     return f"{subject} is off by {error}{beyond}"
 
 
@@ -191,7 +191,7 @@ def _overrun_reason(overrun: Overrun, fault: Fault) -> str:
         if fault.culprit is fault.shown_at
         else f"at {_mention(fault.shown_at, module)}, after this"
     )
-    what = "small differences add up" if cause is Cause.LOGIC else "rounding adds up"
+    what = "small differences add up" if cause is Why.LOGIC else "rounding adds up"
     reason = (
         f"{what}, and the output {overrun.output.name!r} {ends}; "
         f"most is made {where}: relative {fault.difference.error.relative:.3g}"

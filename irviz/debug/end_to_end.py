@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from irviz.debug.agreement import Agreement, Cause, Link
+from irviz.debug.agreement import Agreement, Link, Why
 from irviz.debug.engine import Run, among, evaluate
 from irviz.debug.judge import cause_of
 from irviz.debug.measures import TensorError, gaps, is_inexact, measure, norm, tensors_in, widened
@@ -44,10 +44,13 @@ class Budget:
     """How far rounding may move the `outputs`, which pair our nodes with the reference's.
 
     It is the spread of a few whole runs with noise where they round, made only when needed.
+    It `is_strict` after a change that was taken to be absorbed: then only the reference's count.
     """
 
-    def __init__(self, known: Agreement, outputs: Sequence[tuple[Expr, Expr]]) -> None:
-        self._known, self._outputs = known, outputs
+    def __init__(
+        self, known: Agreement, outputs: Sequence[tuple[Expr, Expr]], *, is_strict: bool
+    ) -> None:
+        self._known, self._outputs, self._is_strict = known, outputs, is_strict
         self._runs: list[tuple[dict[Expr, Value], dict[Expr, Value]]] = []
         self._dtypes = frozenset().union(*known.dtypes.values())
 
@@ -72,9 +75,7 @@ class Budget:
         relative = max((error.relative for error in finite), default=0.0)
         return TensorError(max((e.absolute for e in finite), default=0.0), relative, 0.0, False)
 
-    def cause(
-        self, node: Expr, counterpart: Expr, ours: Value, inputs: Mapping[Expr, Expr]
-    ) -> Cause:
+    def cause(self, node: Expr, counterpart: Expr, ours: Value, inputs: Mapping[Expr, Expr]) -> Why:
         """Why an output is out of its budget, going by the two graphs as one region each."""
         known = self._known
         whole = replace(known, agreed={}, claimed=set(), dtypes={node: self._dtypes})
@@ -82,8 +83,8 @@ class Budget:
             whole.agree(own, known.agreed[own])
         error = measure(known.reference.value(counterpart), ours)
         if not isinstance(known.reference, Run):
-            return Cause.OVERFLOW if error.absolute == math.inf else Cause.ROUNDING
-        return cause_of(whole, node, Link(counterpart), ours, error) or Cause.ROUNDING
+            return Why.OVERFLOW if error.absolute == math.inf else Why.ROUNDING
+        return cause_of(whole, node, Link(counterpart), ours, error) or Why.ROUNDING
 
     def _is_rounding(self, node: Expr, counterpart: Expr, ours: Value, error: TensorError) -> bool:
         theirs = self._known.reference.value(counterpart)
@@ -98,7 +99,7 @@ class Budget:
             if old:
                 # Our side gets no more for being worse conditioned than the reference.
                 usual = _distance(theirs, old[counterpart])
-                moved = usual + min(moved, _WORSE_CONDITIONED * usual)
+                moved = usual + min(moved, _WORSE_CONDITIONED * usual) * (not self._is_strict)
             if gap <= _MARGIN * moved:
                 return True
             if gap > 100 * moved > 0:

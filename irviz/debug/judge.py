@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from dataclasses import replace
 
-from irviz.debug.agreement import Agreement, Cause, Link
+from irviz.debug.agreement import Agreement, Link, Why
 from irviz.debug.codes import is_quantised
 from irviz.debug.engine import Run
 from irviz.debug.measures import TensorError, is_inexact, same_shapes
@@ -23,7 +23,7 @@ def cause_of(
     error: TensorError,
     *,
     is_same_work: bool = False,
-) -> Cause | None:
+) -> Why | None:
     """Why the `value` of `node` has this `error`, or None if it agrees all the same.
 
     `is_same_work` says that the two nodes differ in nothing but the width of their floats.
@@ -32,7 +32,7 @@ def cause_of(
         return None
     theirs, ours = link.side_by_side(known.reference.value(link.counterpart), value)
     if not same_shapes(theirs, ours):
-        return Cause.LOGIC
+        return Why.LOGIC
     dtypes = known.dtypes.get(node, frozenset()) | float_dtypes(theirs, ours)
     if ruling := known.tolerance.ruling(theirs, ours, dtypes):
         return None
@@ -40,8 +40,8 @@ def cause_of(
     if not is_rounding and (cause := _measured_cause(known, node, link, value, error, dtypes)):
         return cause
     if error.absolute == math.inf or not dtypes:  # Without floats, nothing rounds.
-        return Cause.OVERFLOW
-    return None if ruling is None else Cause.ROUNDING
+        return Why.OVERFLOW
+    return None if ruling is None else Why.ROUNDING
 
 
 def _measured_cause(
@@ -51,7 +51,7 @@ def _measured_cause(
     value: Value,
     error: TensorError,
     dtypes: frozenset[str],
-) -> Cause | None:
+) -> Why | None:
     ours = known.our_region(node, rounded=False)
     # Two ways to round to a code may end one code apart.
     slack = 0.0 if is_inexact(value) or not is_quantised(node) else 1.0
@@ -63,7 +63,7 @@ def _measured_cause(
         )
         if bool(is_coded or _quantises(ours)) != _quantises(theirs):
             # Rounding to codes cannot do worse than to make all of a tensor zero.
-            return Cause.LOGIC if 1 < error.relative < math.inf else Cause.QUANTISATION
+            return Why.LOGIC if 1 < error.relative < math.inf else Why.QUANTISATION
         runs = ExactRuns(theirs, ours, known.shared_ends(ours), dtypes)
         is_same = is_same_function(runs, link.side_by_side, slack)
         earlier = {end for end, other in known.shared_ends(ours) if other is link.counterpart}
@@ -75,10 +75,10 @@ def _measured_cause(
         dumped = link.as_ours(known.reference.value(link.counterpart), rounded=False)
         is_same = is_within_allowance(ours, dumped, dtypes, slack)
         if not is_same and error.absolute == math.inf and unit(dtypes) > FLOAT32_UNIT:
-            return Cause.OVERFLOW
+            return Why.OVERFLOW
     if is_same is None:  # An op runs in no wider type.
         is_same = error.relative <= usual_error(dtypes)
-    return None if is_same else Cause.LOGIC
+    return None if is_same else Why.LOGIC
 
 
 def _quantises(region: Region) -> bool:

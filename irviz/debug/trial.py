@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from irviz import text
-from irviz.debug.agreement import Agreement, Cause, Difference, Link
+from irviz.debug.agreement import Agreement, Difference, Link, Why
 from irviz.debug.blame import Blame, Fault
 from irviz.debug.end_to_end import SPOILT, Budget, OutputCheck
 from irviz.debug.engine import Dump, Engine, Run, among, evaluate
@@ -65,7 +65,8 @@ class Trial:
         self.breaks, self.notes = list(setting.interface.breaks), list(setting.interface.notes)
         self.notes += self._changed_inputs()
         self._own = self._own_outputs()
-        self._budget = Budget(self.known, setting.interface.pairs)
+        self.fault: Fault | None = None
+        self._budget = Budget(self.known, setting.interface.pairs, is_strict=bool(self.absorbed()))
         self.outputs = [self._checked(output) for output in setting.interface.outputs]
         self.breaks += self._traded_outputs()
         self.overrun: Overrun | None = None
@@ -126,7 +127,7 @@ class Trial:
             and node not in self._blame.real
             and node not in known.agreed
             if self.fault is None or node is not self.fault.culprit
-            if difference.cause is not Cause.INHERITED
+            if difference.cause is not Why.INHERITED
             and known.counterparts.original(node) is difference.link.counterpart
         ]
 
@@ -227,7 +228,7 @@ class Trial:
         assert node is not None
         ours = self._own[node]
         if isinstance(ours, Failure):
-            difference = Difference(Link(counterpart), error, Cause.LOGIC)
+            difference = Difference(Link(counterpart), error, Why.LOGIC)
             return Fault(known, node, difference, node)
         self.overrun = Overrun(output, error, self._budget.spread(node, counterpart, ours))
         cause = self._budget.cause(node, counterpart, ours, self.setting.inputs)

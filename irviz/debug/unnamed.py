@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from itertools import islice
 
-from irviz.debug.agreement import Agreement, Cause, Difference, Link
+from irviz.debug.agreement import Agreement, Difference, Link, Why
 from irviz.debug.blame import Fault
 from irviz.debug.engine import Dump, stream
 from irviz.debug.measures import is_inexact, measure
@@ -36,7 +36,7 @@ def fault_among_unnamed(known: Agreement, end: Expr) -> Fault | None:
         for other in islice(alike, _MOST_TENSORS):
             if _resumes(known, end, node, spare[other].astype(value.dtype), spare, other):
                 error = measure(spare[other], value)
-                difference = Difference(Link(other, value.dtype), error, Cause.LOGIC)
+                difference = Difference(Link(other, value.dtype), error, Why.LOGIC)
                 known.differences[node] = difference
                 known.claimed.add(other)
                 suspects = [each for each in known.our_region(node).calls if each is not node]

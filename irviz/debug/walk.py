@@ -11,7 +11,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from irviz.debug.agreement import Agreement, Cause, Difference, Link
+from irviz.debug.agreement import Agreement, Difference, Link, Why
 from irviz.debug.codes import is_quantised
 from irviz.debug.engine import among, stream
 from irviz.debug.judge import cause_of
@@ -121,14 +121,14 @@ class Walk:
         if error.absolute < math.inf:
             return self._agree(node, link, value, error)
         if link.dtype != getattr(self._reference.value(counterpart), "dtype", None):
-            self._differ(node, Difference(link, error, Cause.OVERFLOW), _Drift())
+            self._differ(node, Difference(link, error, Why.OVERFLOW), _Drift())
         return value
 
     def _visit_failure(self, node: Expr, failure: Failure) -> Value:
         candidates = [c for c in self._counterparts.candidates(node) if self._has_tensor(c)]
         if not is_gap(failure):
             if candidates:
-                difference = Difference(Link(candidates[0]), INCOMPARABLE, Cause.LOGIC)
+                difference = Difference(Link(candidates[0]), INCOMPARABLE, Why.LOGIC)
                 self._differ(node, difference, self._drifts[node])
             return failure
         self.failures.setdefault(failure.node, failure)
@@ -155,15 +155,15 @@ class Walk:
             own = cause_of(self.known, node, link, value, error, is_same_work=is_same_work)
             if own is None:
                 return self._agree(node, link, value, error)
-            if own is Cause.QUANTISATION and error.relative < _RECOGNISABLE:
+            if own is Why.QUANTISATION and error.relative < _RECOGNISABLE:
                 self.known.differences[node] = Difference(link, error, own)
                 return self._agree(node, link, value, error)
-            causes[link] = own if drift.error is None else Cause.INHERITED
+            causes[link] = own if drift.error is None else Why.INHERITED
             drift = replace(drift, judged=drift.depth)
         # A diff cannot follow a quantiser, so what it paired by mistake proves nothing.
         is_guess = drift.is_quantised and not self._is_unchanged(node)
         if nearest is not None and not (is_guess and nearest[1].absolute == math.inf):
-            self._differ(node, Difference(*nearest, causes.get(nearest[0], Cause.INHERITED)), drift)
+            self._differ(node, Difference(*nearest, causes.get(nearest[0], Why.INHERITED)), drift)
         return value
 
     def _hold_output(self, node: Expr, counterpart: Expr) -> None:
@@ -175,7 +175,7 @@ class Walk:
         if link is not None and link.is_plainly(counterpart):
             return
         earlier = known.differences.get(node)
-        is_judged = earlier is not None and earlier.cause is not Cause.INHERITED
+        is_judged = earlier is not None and earlier.cause is not Why.INHERITED
         if earlier and is_judged and earlier.link.is_plainly(counterpart):
             return
         link, error = Link(counterpart, getattr(value, "dtype", None)), measure(theirs, value)
@@ -187,7 +187,7 @@ class Walk:
             self._agree(node, link, value, error)
             known.differences.pop(node, None)
 
-    def _sure_cause(self, node: Expr, error: TensorError) -> Cause | None:
+    def _sure_cause(self, node: Expr, error: TensorError) -> Why | None:
         """A fault that only unchanged nodes carry on is not judged again: that takes whole runs."""
         known, drift = self.known, self._drifts.get(node)
         if drift is None or drift.error is None or drift.is_reworked or known.tolerance.is_given:
@@ -199,7 +199,7 @@ class Walk:
             for n in known.our_region(node).nodes
             if n in known.differences
         }
-        return Cause.LOGIC if Cause.LOGIC in causes else None
+        return Why.LOGIC if Why.LOGIC in causes else None
 
     def _links(
         self, node: Expr, value: Value, original: Expr | None
