@@ -54,6 +54,13 @@ $(UV):
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet uv
 
+# pip takes a CPU build where the machine offers one.
+.venv/torch: | $(UV)
+	$(BIN)/pip install --quiet torch==2.13.0
+	touch $@
+
+.venv/test .venv/bench .venv/screenshots: | .venv/torch
+
 # Installing fetches the npm packages, builds the front end and registers the extension.
 # Each stamp stands for one dependency group.
 .venv/demo .venv/test .venv/bench .venv/screenshots: pyproject.toml $(FRONT_END) | $(UV)

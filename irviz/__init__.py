@@ -3,7 +3,7 @@
     mod = irviz.load("model.onnx")
     irviz.show(mod, inputs=irviz.sample_inputs(mod))
 
-Open and save:   load, save
+Open and save:   load, save, capture
 Look:            show, types, summary, find
 Compute:         run, values, sample_inputs
 Change:          make_static, why_dynamic, extract, diff
@@ -51,6 +51,7 @@ if TYPE_CHECKING:
     from irviz.runtime import run as run
     from irviz.runtime import sample_inputs as sample_inputs
     from irviz.runtime import values as values
+    from irviz.runtime.captures import capture as capture
     from irviz.view import show as show
 
 __version__ = "0.1.0"
@@ -62,6 +63,7 @@ _HOMES = {
     "StillDynamicWarning": "irviz.passes",
     "TVMError": "irviz.ir.errors",
     "TraceInstrument": "irviz.debug",
+    "capture": "irviz.runtime.captures",
     "compare": "irviz.debug",
     "cpu": "irviz.nd",
     "device": "irviz.nd",

@@ -30,6 +30,7 @@ from irviz.debug.tolerance import Bound, Tolerance
 from irviz.debug.trial import Trial
 from irviz.ir import Array, Constant, Expr, IRModule, Var, upward
 from irviz.ir.errors import InputError, NotFoundError
+from irviz.runtime.captures import capture_of
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import input_names
 from irviz.runtime.value import Failure, Value
@@ -130,12 +131,21 @@ def compare(
 
     Each side is a module or what `irviz.load` takes. One of them may instead be tensors dumped by
     another runtime, as a dict or .npz file by name, or "onnxruntime". `inputs` is a feed or a list
-    of them. Without it, the inputs are those in the dump, or else several samples, which `dims`
-    sizes. Rounding is measured, unless you give a tolerance: a number for all floats, or a dict by
-    dtype such as `{"float16": 0.05, "int8": 0}`. `progress(done, of)` is called after each node;
-    without it, a long comparison shows a progress bar.
+    of them. Without it, the inputs are those of the capture or the dump, or else several samples,
+    which `dims` sizes. Rounding is measured, unless you give a tolerance: a number for all floats,
+    or a dict by dtype such as `{"float16": 0.05, "int8": 0}`. `progress(done, of)` is called as it
+    goes; without it, a long comparison shows a progress bar.
     """
     tolerance, sides = Tolerance(rtol, atol), two_sides(a, b)
+    is_captured = any(capture_of(side["main"]) for side in (sides.reference, sides.module))
+    if is_captured and isinstance(sides, TwoModels):
+        from irviz.debug.by_value.comparison import compared_by_value
+
+        if dims:
+            raise InputError("dims sizes the samples, and a capture has inputs of its own")
+        given = listed_feeds({} if inputs is None else inputs)
+        with progress_or_bar(progress) as report_progress:
+            return compared_by_value(sides, given, tolerance, report_progress)
     if inputs is None and isinstance(sides, ModelAndDump) and sides.is_recorded:
         inputs = sides.dumped_inputs()
     if inputs is not None and dims:
@@ -165,7 +175,7 @@ def compared(
             coverage.leave_out(f"Sample {index} does not suit the models: {first.reason}.")
             continue
         coverage.add(trial)
-        outputs = list(map(_worse, outputs or trial.outputs, trial.outputs))
+        outputs = list(map(worse, outputs or trial.outputs, trial.outputs))
         diverges = first is not None and first.kind != "unchecked"
         if shown is None or diverges or (first and not shown[2]):
             shown = trial, index, first
@@ -195,7 +205,9 @@ def _by_name(fed: Mapping[Expr, Value], module: IRModule) -> dict[str, Value]:
     return {names.get(node) or tensor_name(node): fed[node] for node in inputs}
 
 
-def _worse(*checks: OutputCheck) -> OutputCheck:
+def worse(*checks: OutputCheck) -> OutputCheck:
+    """The check to report, of one output on several feeds."""
+
     def badness(check: OutputCheck) -> tuple[int, float]:
         error = check.error
         return (1, 0.0) if error is None else (0 if error.agrees else 2, error.relative)

@@ -65,6 +65,8 @@ class Dialect:
         its checked inputs to an `irviz.debug.engine.Dump`.
     runner: the "module:name" of the `irviz.debug.reproducer.Runner` that a reproducer of these ops
         tries first. If that does not show the fault, irviz runs a file in the first of `formats`.
+    capture: from a callable, its arguments and its keywords to the module that records its run, or
+        None if it is another framework's. See `irviz.runtime.captures.Capture`.
     mirrors_files: its calls and constants are a file's nodes and weights. They are not fused, and
         making shapes static reads no weight.
     version_attribute: the attribute that says by which version of the dialect a call is read.
@@ -87,6 +89,7 @@ class Dialect:
     means_the_same: Hook | None = None
     syntax: Syntax = field(default_factory=Syntax)
     tensor_formats: tuple[FileFormat, ...] = ()
+    capture: Hook | None = None
 
 
 def resolved(hook: Hook) -> Any:

@@ -26,6 +26,7 @@ from irviz.ir.errors import InputError
 from irviz.ir.module import as_module
 from irviz.ir.names import numbered_apart
 from irviz.ir.wording import listed
+from irviz.runtime.captures import example_inputs
 from irviz.runtime.value import Value, type_of
 
 
@@ -58,7 +59,7 @@ def check_inputs(
     """Read-only copies of the inputs, in the parameters' dtypes and order.
 
     Raises InputError for one that is missing, unexpected, of the wrong shape, or that would lose
-    information in a cast.
+    information in a cast. A capture has its own for those that are left out.
     """
     module = as_module(mod)
     types = parameter_types(module, function)
@@ -69,6 +70,7 @@ def check_inputs(
             f"inputs go in a dict from name to array, not in a {type(feed).__name__}: "
             f"the names are {listed(map(repr, expected))}"
         )
+    feed = {**example_inputs(module[function]), **feed}
     if feed.keys() - expected.keys():
         defaults = defaults_in(module[function])
         expected |= {d.input_name: d.value_type for d in defaults if d.input_name in feed}

@@ -14,6 +14,7 @@ from typing import Any
 
 from irviz.ir import IRModule
 from irviz.ir.errors import IRVizError
+from irviz.runtime.captures import example_inputs
 from irviz.view.evaluation import Evaluation
 from irviz.view.messages import (
     BadRequestError,
@@ -58,6 +59,10 @@ class RequestHandler:
             inputs = scene.comparison.inputs
         elif scene.finding is not None and inputs is None:
             inputs = scene.finding.inputs
+        elif inputs is None and all(
+            s.input_types == scene.subjects[0].input_types for s in scene.subjects
+        ):
+            inputs = example_inputs(scene.subjects[-1].root)
         self.evaluation = self.evaluation.with_inputs(inputs)
         #: The models that are open, which no piece may replace.
         self.files = [subject.file for subject in scene.subjects if subject.file]

@@ -1,0 +1,87 @@
+"""How far rounding may move each tensor of the reference, measured by running it with noise."""
+
+from collections import Counter
+from collections.abc import Callable
+
+import numpy as np
+
+from irviz.debug.by_value.whole_runs import WholeRun
+from irviz.debug.measures import gaps, is_inexact, measure, same_shapes, widened
+from irviz.debug.nodes import family_of
+from irviz.debug.rounding import FLOAT32_UNIT, Noise
+from irviz.debug.tolerance import mean_magnitude
+from irviz.ir import Array, Constant, Expr, Family
+from irviz.runtime.value import Failure, Value
+
+_MARGIN, _ELEMENT_MARGIN = 2, 8
+# A long sum is off by this much even on exact operands.
+_LEAST = 64 * FLOAT32_UNIT
+# Noise would tell apart the elements that a mask has made equal.
+_MASKED = -1e4
+
+
+class Allowance:
+    """For tensors that are computed in floats whose rounding is `unit`, and at least float32's."""
+
+    def __init__(self, run: WholeRun, unit: float, progress: Callable[[float], None]) -> None:
+        self._run, self._least = run, max(_LEAST, 2 * unit)
+        # Narrow floats are summed in float32 and rounded once, which float32 itself is not.
+        self._size = unit / 2 if unit > FLOAT32_UNIT else 4 * FLOAT32_UNIT
+        self._moved: dict[Expr, Array] = {}
+        self._relative: dict[Expr, float] = {}
+        # A few elements may stay put by luck.
+        is_small = any(getattr(run.values[node], "size", 0) < 64 for node in run.outputs)
+        samples = 5 if is_small else 2
+        for sample in range(samples):
+            self._run_with(Noise(2 + sample))
+            progress((sample + 1) / samples)
+        self.widest = max(map(self.relative, self._relative), default=self._least)
+
+    def relative(self, node: Expr) -> float:
+        """The relative error that rounding may leave at `node`."""
+        return max(_MARGIN * self._relative.get(node, 0.0), self._least)
+
+    def absolute(self, node: Expr) -> Array:
+        """The same for each element. Its row and its column stand in where its own noise is low."""
+        value = self._run.values[node]
+        size = np.nan_to_num(np.abs(widened(value)), posinf=0)
+        least = self._least * (size + mean_magnitude(value) / 4)
+        if (moved := self._moved.get(node)) is None or not moved.size:
+            return np.asarray(least)
+        rows = np.square(moved, dtype=np.float64).reshape(-1, moved.shape[-1] if moved.ndim else 1)
+        usual = np.sqrt(np.minimum(rows.mean(0), rows.mean(1, keepdims=True))).reshape(moved.shape)
+        return np.asarray(least + _ELEMENT_MARGIN * np.maximum(moved, usual))
+
+    def _run_with(self, noise: Noise) -> None:
+        run, noisy = self._run, dict[Expr, Value]()
+        nodes = [n for n in run.order if n in run.data and not isinstance(n, Constant)]
+        uses = Counter(operand for node in nodes for operand in run.stepper.operands(node))
+        for node in nodes:
+            value = clean = run.values[node]
+            sources = () if node in run.given else run.stepper.operands(node)
+            if not noisy.keys().isdisjoint(sources):
+                value = run.stepper.compute(node, [noisy.get(s, run.values[s]) for s in sources])
+            if isinstance(value, Failure) or not same_shapes(clean, value):
+                value = clean
+            if is_inexact(value):
+                value = self._disturbed(node, value, noise)
+                self._note(node, clean, value)
+            noisy[node] = value
+            uses.subtract(sources)
+            for source in sources:
+                if not uses[source]:
+                    noisy.pop(source, None)
+
+    def _disturbed(self, node: Expr, value: Array, noise: Noise) -> Array:
+        if (family := family_of(node)) in (Family.LAYOUT, Family.INDEXING):
+            return value
+        # Runtimes approximate an activation to within so much of 1, not of its value.
+        absolute = FLOAT32_UNIT / 2 if family is Family.ACTIVATION else 0.0
+        stays = (value == 0) | (value.real <= _MASKED)
+        return np.where(stays, value, noise.added(value, self._size, absolute))
+
+    def _note(self, node: Expr, clean: Array, noisy: Array) -> None:
+        if (relative := measure(clean, noisy).relative) < np.inf:
+            self._relative[node] = max(relative, self._relative.get(node, 0.0))
+            moved = np.minimum(gaps(clean, noisy), 1e30).astype(np.float32)
+            self._moved[node] = np.maximum(moved, self._moved.get(node, moved))

@@ -1,0 +1,134 @@
+"""Finds where the two sides part.
+
+Values stop agreeing there, so none pairs the tensors after it. They are tried by shape and order:
+the reference's tensor takes the place of one of ours, and is its counterpart if agreement resumes.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from irviz.debug.agreement import Link
+from irviz.debug.by_value.twins import Twins, is_telling
+from irviz.debug.by_value.whole_runs import WholeRun, computes, only_rearranges
+from irviz.debug.measures import is_inexact
+from irviz.ir import Constant, Expr, Trait
+from irviz.ir.expr import traits_of
+from irviz.runtime.value import Failure, Value, is_tensor
+
+_MOST_THEIRS, _MOST_ALIKE, _MOST_UNLIKE, _MOST_STEPS = 32, 10, 3, 48
+
+
+@dataclass(frozen=True)
+class Parting:
+    """The nodes of each side from the last tensors that agree up to a pair that does not.
+
+    If no pair `is_confirmed`, each list ends at that side's first node to be left alone.
+    """
+
+    theirs: list[Expr]
+    ours: list[Expr]
+    is_confirmed: bool
+
+
+def parting(twins: Twins, wrong: Sequence[tuple[Expr, Expr]]) -> Parting:
+    """The first on the way to the pairs of outputs that are `wrong`."""
+    return _Search(twins, wrong).first()
+
+
+def parting_at(twins: Twins, theirs: Expr, ours: Expr, *, is_confirmed: bool = True) -> Parting:
+    """The one that ends at these nodes."""
+    regions = (
+        twins.theirs.region([theirs], twins.settled[0]),
+        twins.ours.region([ours], twins.settled[1]),
+    )
+    return Parting(*regions, is_confirmed)
+
+
+class _Search:
+    def __init__(self, twins: Twins, wrong: Sequence[tuple[Expr, Expr]]) -> None:
+        self._twins, self._outputs = twins, {ours: theirs for theirs, ours in wrong}
+        self._theirs = twins.theirs.region([theirs for theirs, _ in wrong], twins.settled[0])
+        self._ours = twins.ours.region(self._outputs, twins.settled[1])
+        # If an op is missing from our side, a tensor that agrees stands in its place.
+        ends = {o for node in self._ours for o in twins.ours.read(node) if type(o) is not Constant}
+        self._places = sorted({*self._ours, *ends}, key=twins.ours.position.__getitem__)
+
+    def first(self) -> Parting:
+        theirs, ours = self._twins.theirs, self._twins.ours
+        telling = (node for node in self._theirs if is_telling(theirs.values[node]))
+        for reference in islice(telling, _MOST_THEIRS):
+            for node in self._candidates(reference):
+                if self._resumes(node, reference):
+                    return parting_at(self._twins, reference, node)
+        failed = [node for node in self._ours if _fails_itself(node, ours.values[node])]
+        return parting_at(
+            self._twins,
+            _first_alone(theirs, self._theirs, bool(failed)),
+            failed[0] if failed else _first_alone(ours, self._ours, False),
+            is_confirmed=False,
+        )
+
+    def _candidates(self, reference: Expr) -> Iterator[Expr]:
+        wanted, values = self._twins.theirs.values[reference], self._twins.ours.values
+        is_layout = Trait.ONLY_LAYOUT in traits_of(reference)
+        same, alike, unlike = self._same_numbers(reference), [], []
+        for node in self._places:
+            value = values[node]
+            is_kin = is_tensor(value) and is_inexact(value) == is_inexact(wanted)
+            twin = self._twins.of.get(node)
+            # A rearrangement can only be mistaken for another of the same numbers.
+            is_alike_op = not is_layout or (twin is not None and twin.link.counterpart in same)
+            if _fails_itself(node, value):
+                unlike.append(node)
+            elif not (is_kin and (is_alike_op or node in self._outputs)):
+                continue
+            elif value.shape == wanted.shape:
+                alike.append(node)
+            elif value.ndim == wanted.ndim and node not in self._twins.settled[1]:
+                unlike.append(node)
+        for node in alike[:_MOST_ALIKE]:
+            if not self._is_near(node, reference, values[node]):
+                yield node
+        yield from unlike[:_MOST_UNLIKE]
+
+    def _resumes(self, start: Expr, reference: Expr) -> bool:
+        theirs, ours = self._twins.theirs, self._twins.ours
+        put = theirs.values[reference]
+        put = Link(reference, getattr(ours.values[start], "dtype", None)).as_ours(put)
+        # Finding the same numbers again proves nothing.
+        same = self._same_numbers(reference)
+        later = theirs.downstream([reference]).intersection(self._theirs).difference(same)
+        values, steps = {start: put}, 0
+        if start in self._outputs and self._is_near(start, self._outputs[start], put):
+            return True
+        for node in self._ours:
+            sources = ours.stepper.operands(node)
+            if node is start or values.keys().isdisjoint(sources):
+                continue
+            operands = [values.get(source, ours.values[source]) for source in sources]
+            value = values[node] = ours.stepper.compute(node, operands)
+            if node in self._outputs and self._is_near(node, self._outputs[node], value):
+                return True
+            is_new = not only_rearranges(node) and is_inexact(value) and is_telling(value)
+            if is_new and self._twins.like(node, value, later):
+                return True
+            if (steps := steps + 1) == _MOST_STEPS:
+                break
+        return False
+
+    def _same_numbers(self, reference: Expr) -> list[Expr]:
+        return self._twins.index.like(self._twins.theirs.values[reference], 1e-9)
+
+    def _is_near(self, node: Expr, reference: Expr, value: Value) -> bool:
+        link = Link(reference)
+        return self._twins.is_near(node, link, self._twins.judged(link, value))
+
+
+def _fails_itself(node: Expr, value: Value) -> bool:
+    return isinstance(value, Failure) and value.node is node
+
+
+def _first_alone(run: WholeRun, nodes: Sequence[Expr], may_rearrange: bool) -> Expr:
+    data = [node for node in nodes if node in run.data]
+    return next((node for node in data if may_rearrange or computes(node)), nodes[-1])

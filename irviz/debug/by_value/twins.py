@@ -1,0 +1,151 @@
+"""Finds, for each of our tensors, the reference's that holds the same numbers."""
+
+from collections.abc import Callable, Container, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from irviz.debug.agreement import Link
+from irviz.debug.by_value.allowance import Allowance
+from irviz.debug.by_value.whole_runs import WholeRun, only_rearranges
+from irviz.debug.codes import find_codings
+from irviz.debug.end_to_end import SPOILT
+from irviz.debug.fingerprints import Fingerprints
+from irviz.debug.layouts import find_layout
+from irviz.debug.measures import TensorError, gaps, is_inexact, is_text, measure
+from irviz.debug.tolerance import Tolerance
+from irviz.ir import Array, Constant, Expr
+from irviz.runtime.value import Value, is_tensor
+
+# A quantised tensor is still the one that it stands for up to the first error and twice what it
+# inherits, and never past the second.
+_QUANTISATION, RECOGNISABLE = 0.12, 0.4
+_MOST_ALIKE, _MOST_LAID_OUT, _PROBES = 24, 3, 256
+
+
+@dataclass(frozen=True)
+class Twin:
+    """A tensor of the reference that one of ours stands for. Unless they agree, it is quantised."""
+
+    link: Link
+    error: TensorError
+
+
+class Twins:
+    """`of` has the twin of each of our nodes that has one.
+
+    The `settled` nodes of either side are those through which no fault has passed.
+    """
+
+    def __init__(
+        self,
+        theirs: WholeRun,
+        ours: WholeRun,
+        allowance: Allowance,
+        tolerance: Tolerance,
+        progress: Callable[[float], None],
+    ) -> None:
+        self.theirs, self.ours, self.allowance, self._tolerance = theirs, ours, allowance, tolerance
+        self.index = Fingerprints((node, theirs.values[node]) for node in theirs.order)
+        computed = (
+            value for node, value in theirs.values.items() if not isinstance(node, Constant)
+        )
+        self._sizes = {value.size for value in computed if is_tensor(value)}
+        self._codings = find_codings(ours.stepper)
+        self.of: dict[Expr, Twin] = {}
+        self.settled: tuple[set[Expr], set[Expr]] = set(theirs.given), set(ours.given)
+        self._inherited: dict[Expr, float] = {}
+        for done, node in enumerate(ours.order, 1):
+            self._pair(node)
+            progress(done / len(ours.order))
+
+    def like(self, node: Expr, value: Value, among: Container[Expr] | None = None) -> list[Twin]:
+        """The twins that `node` would have if it held `value`, the nearest and earliest first."""
+        if not is_tensor(value) or value.size not in self._sizes or is_text(value):
+            return []
+        coding = self._codings.get(node)
+        coding = coding if coding and coding.dtype == value.dtype else None
+        shown = coding.decoded(value) if coding else value
+        is_coarse = node in self.ours.quantised or bool(self.theirs.quantised)
+        within = max(self.allowance.widest, self._limit(node) if is_coarse else 0)
+        values, found = self.theirs.values, list[Twin]()
+        alike = [
+            other
+            for other in self.index.like(shown, min(max(within, 1e-4), RECOGNISABLE))
+            if is_inexact(values[other]) == is_inexact(shown) and (among is None or other in among)
+        ]
+        plain = [other for other in alike if values[other].shape == shown.shape]
+        for other in plain[:_MOST_ALIKE]:
+            if _may_be_near(values[other], shown, within):
+                found += self._twin(node, value, Link(other, value.dtype, coding=coding))
+        for other in () if found else _distinct(alike, values):
+            if (layout := find_layout(values[other], shown)) is not None:
+                found += self._twin(node, value, Link(other, value.dtype, layout, coding))
+        position = self.theirs.position
+        return sorted(found, key=lambda t: (t.error.relative, position[t.link.counterpart]))
+
+    def judged(self, link: Link, value: Value) -> TensorError:
+        """The error of `value`, which agrees if it is rounding or within the user's tolerance."""
+        theirs, ours = link.side_by_side(self.theirs.values[link.counterpart], value)
+        if (error := measure(theirs, ours)).agrees or error.absolute == np.inf:
+            return error
+        if (ruling := self._tolerance.ruling(theirs, ours)) is not None or not is_inexact(theirs):
+            return replace(error, agrees=bool(ruling))
+        if error.relative > min(SPOILT, self.allowance.relative(link.counterpart)):
+            return error
+        allowed = replace(link, coding=None).as_ours(
+            self.allowance.absolute(link.counterpart), rounded=False
+        )
+        return replace(error, agrees=bool((gaps(theirs, ours) <= allowed).all()))
+
+    def is_near(self, node: Expr, link: Link, error: TensorError) -> bool:
+        """Whether `error` leaves our `node` the tensor that `link` names."""
+        is_coarse = node in self.ours.quantised or link.counterpart in self.theirs.quantised
+        if is_coarse and error.relative <= self._limit(node):
+            return True
+        # Rounding may be beyond what an output is let off with.
+        return error.agrees or SPOILT < error.relative <= self.allowance.relative(link.counterpart)
+
+    def _twin(self, node: Expr, value: Array, link: Link) -> list[Twin]:
+        error = self.judged(link, value)
+        return [Twin(link, error)] if self.is_near(node, link, error) else []
+
+    def _limit(self, node: Expr) -> float:
+        return min(_QUANTISATION + 2 * self._inherited.get(node, 0.0), RECOGNISABLE)
+
+    def _pair(self, node: Expr) -> None:
+        value, inherited = self.ours.values[node], self._inherited
+        inherited[node] = max((inherited[each] for each in self.ours.read(node)), default=0.0)
+        if not (found := self.like(node, value)):
+            return
+        self.of[node] = best = found[0]
+        inherited[node] = best.error.relative
+        # A transpose by the wrong axes is some layout of the right tensor.
+        if is_telling(value) and not (best.link.layout and only_rearranges(node)):
+            self.settled[0].update(t.link.counterpart for t in found if t.error == best.error)
+            self.settled[1].add(node)
+
+
+def is_telling(value: Value) -> bool:
+    """Whether it is a tensor that another would not equal by chance, as one of zeros may."""
+    if not is_tensor(value) or not value.size:
+        return False
+    return is_inexact(value) if value.size == 1 else bool((value != value.flat[0]).any())
+
+
+def _may_be_near(theirs: Array, ours: Array, within: float) -> bool:
+    if ours.size < 8 * _PROBES:
+        return True
+    at = np.arange(_PROBES) * 7919 % ours.size + ours.size // _PROBES * np.arange(_PROBES)
+    return measure(*(t.flat[at % ours.size] for t in (theirs, ours))).relative <= 8 * within + 1e-3
+
+
+def _distinct(nodes: list[Expr], values: dict[Expr, Value]) -> Iterator[Expr]:
+    """The first few of `nodes`, leaving out views that lie just as an earlier one does."""
+    seen = set()
+    for node in nodes:
+        if (key := tuple(map(str, values[node].__array_interface__.values()))) not in seen:
+            seen.add(key)
+            yield node
+        if len(seen) == _MOST_LAID_OUT:
+            return
