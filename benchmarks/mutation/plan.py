@@ -41,7 +41,7 @@ def shares(seed: int) -> Iterator[Share]:
                 yield Subject(seed, name, dtype, float(magnitude))
 
     for name in SMALL_GRAPHS:
-        yield from (Share(subject, 9, 2) for subject in subjects(name, FLOATS, 2))
+        yield from (Share(subject, 10, 2) for subject in subjects(name, FLOATS, 2))
     for name in ("resnet18_stem", "resnet18_block", "minilm_layer"):
         yield from (Share(subject, 10, 2) for subject in subjects(name, FLOATS, 1))
     yield Share(Subject(seed, "smollm2_layers", "float32", 1.0), 5, 1)
