@@ -37,8 +37,8 @@ def figures_of(results: Results, seed: int) -> str:
     return f"""\
 {_headline(verdicts)}
 {_by_group(plain)}
-This is seed {seed}. The faults are {", ".join(f"{kinds[kind]} of {kind}" for kind in KINDS)}.
-The rewrites are {", ".join(f"{count} by {tool}" for tool, count in tools.most_common())}.
+This is seed {seed}. Faults by kind: {", ".join(f"{kind} {kinds[kind]}" for kind in KINDS)}.
+Rewrites by source: {", ".join(f"{tool} {count}" for tool, count in tools.most_common())}.
 Polygraphy could not run {len(unrun):,} of the {len(verdicts):,} cases, \
 {sum(v.subject.dtype == "bfloat16" for v in unrun):,} of them in bfloat16.
 Set aside: {", ".join(f"{count:,} {reason}" for reason, count in sorted((+aside).items()))}.

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain
 
 import numpy as np
+from tqdm import tqdm
 
 from benchmarks.mutation.cases import Cases
 from benchmarks.mutation.protos import FLOATS
@@ -52,7 +53,7 @@ def shares(seed: int) -> Iterator[Share]:
 def run(plan: Iterable[Share]) -> Results:
     """Judge every case, and print those that irviz gets wrong."""
     results = Results()
-    for share in plan:
+    for share in tqdm(list(plan), unit="model"):
         cases = Cases(share.subject)
         judges = Judges(cases)
         for case in chain(
@@ -62,7 +63,7 @@ def run(plan: Iterable[Share]) -> Results:
         ):
             results.verdicts.append(verdict := judges.verdict(case))
             if verdict.failure:
-                print(verdict, flush=True)
+                tqdm.write(str(verdict))
         results.set_aside += cases.set_aside
         results.set_aside["overflowing subjects"] += not cases.is_finite
     return results

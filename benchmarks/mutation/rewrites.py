@@ -1,7 +1,9 @@
 """Rewrites that should leave a model's function as it is."""
 
+import os
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -44,7 +46,8 @@ def rewrites_of(subject: Subject, model: ModelProto, feed: Feed) -> dict[str, Mo
 
     for name, tool in tools.items():
         try:
-            rewritten = tool(protos.copy_of(model))
+            with _muted():
+                rewritten = tool(protos.copy_of(model))
         except Exception:  # Most tools refuse bfloat16, each in its own way.
             continue
         keep_if_new(name, rewritten)
@@ -55,6 +58,19 @@ def rewrites_of(subject: Subject, model: ModelProto, feed: Feed) -> dict[str, Mo
         if holds and applied < _IDENTITIES_EACH and ops & set(algebra.IDENTITIES[name][0].split()):
             applied += keep_if_new(name, algebra.respelt(model, name, subject.dtype))
     return found
+
+
+@contextmanager
+def _muted() -> Iterator[None]:
+    """From C++, onnxsim prints a traceback for each node that it cannot fold."""
+    errors = os.dup(2)
+    try:
+        with open(os.devnull, "wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(errors, 2)
+        os.close(errors)
 
 
 def _structure(model: ModelProto) -> Counter[int]:

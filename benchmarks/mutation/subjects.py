@@ -19,7 +19,7 @@ from tests.support.deployed_models import deployed_feed, deployed_path
 
 _TEXTS = Path(__file__).with_name("small_graphs.onnxtxt").read_text("utf-8").split("\n\n")[1:]
 SMALL_GRAPHS = {text.partition(" ")[0]: text for text in _TEXTS}
-# The first opset in which every op here takes bfloat16.
+# An opset in which every op here takes bfloat16.
 _BFLOAT16_OPSET = 24
 
 
