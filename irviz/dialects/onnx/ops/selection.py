@@ -38,11 +38,12 @@ def _top_types(x: Fact, k: Fact, *, axis: int) -> tuple[TensorType, TensorType]:
     "TopK",
     rule=_top_types,
     static=(1,),
-    ignored=("sorted",),
     family=Family.REDUCTION,
     traits=Trait.IGNORES_MINUS_INF,
 )
-def top_k(x: Operand, k: Operand, *, axis: int, largest: int = 1) -> tuple[Expr, ...]:
+def top_k(
+    x: Operand, k: Operand, *, axis: int, largest: int = 1, sorted: int = 1
+) -> tuple[Expr, ...]:
     axis = x.type.axis(axis)
     attrs = {"axis": axis, "is_ascend": not largest, "dtype": "int64"}
     if k.value is None:
@@ -52,7 +53,12 @@ def top_k(x: Operand, k: Operand, *, axis: int, largest: int = 1) -> tuple[Expr,
         return nothing, cast(nothing, "int64")
     else:
         both = ops.topk(x, k=count_in("k", k.fact), **attrs)
-    return TupleGetItem(both, 0), TupleGetItem(both, 1)
+    values, indices = TupleGetItem(both, 0), TupleGetItem(both, 1)
+    if sorted:
+        return values, indices
+    # The order is open. Sorting anyway would hide that runtimes do not, so keep that of `x`.
+    order = ops.argsort(indices, axis=axis, dtype="int64")
+    return ops.gather(values, order, axis=axis), ops.gather(indices, order, axis=axis)
 
 
 def _coordinates_not_zero(x: Array) -> Array:

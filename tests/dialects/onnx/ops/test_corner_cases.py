@@ -182,3 +182,9 @@ def test_a_remainder_of_zero_has_the_sign_of_the_divisor():
     left, right = floats([4, -4, 0]), floats([-2, 2, -1])
     (rest,) = run_and_check_types(*OneNode("Mod", 28, left, right).fed())
     assert rest.tobytes() == np.mod(left, right).tobytes()
+
+
+def test_an_unsorted_top_k_does_not_pass_for_a_sorted_one():
+    node = OneNode("TopK", 11, floats([3, 1, 5, 0, 4]), ints([3]), sorted=0, outputs=2)
+    values, indices = run_and_check_types(*node.fed())
+    assert (values.tolist(), indices.tolist()) == ([3, 5, 4], [0, 2, 4])
