@@ -26,7 +26,7 @@ from irviz.debug.rounding import (
     is_rounding_of,
     unit,
 )
-from irviz.ir import Array, Call, Constant, Expr, post_order
+from irviz.ir import Array, Call, Constant, Expr, GlobalVar, post_order
 from irviz.runtime.cache import ABSENT
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value, is_tensor
@@ -57,6 +57,19 @@ class Region:
     def calls(self) -> list[Expr]:
         """The nodes that compute something."""
         return [node for node in self.nodes if isinstance(node, Call) and not self.is_end(node)]
+
+    @cached_property
+    def calls_in_bodies(self) -> list[Expr]:
+        """Those of the branches, bodies and functions that its nodes run."""
+        module, own = self.stepper.module, set(self.nodes)
+
+        def inner(node: Expr) -> list[Expr]:
+            if isinstance(node, GlobalVar) and node.name_hint in module:
+                return [module[node.name_hint]]
+            return [child for child in node.children if child not in own]
+
+        reached = post_order([n for n in self.nodes if not self.is_end(n)], children=inner)
+        return [node for node in reached if isinstance(node, Call) and node not in own]
 
     @cached_property
     def leaves(self) -> dict[Expr, Value]:
@@ -147,7 +160,7 @@ class ExactRuns:
 
     def _trust_lone_change(self) -> None:
         """Where the same ops differ in one constant, nothing was folded: it was changed."""
-        old, new = ([kind(call) for call in region.calls] for region in self._regions)
+        old, new = (list(map(kind, r.calls + r.calls_in_bodies)) for r in self._regions)
         left = [
             [
                 leaves[node]

@@ -30,6 +30,12 @@ def test_faults_are_blamed_on_their_nodes_and_right_rewrites_pass(subject):
     assert [str(verdict) for verdict in verdicts if verdict.failure] == []
 
 
+def test_a_constant_may_be_folded_for_an_op_inside_a_branch():
+    cases = Cases(Subject(2, "branch", "float16", 100))
+    verdict = Judges(cases).verdict(cases.named("times_reciprocal"))
+    assert verdict.move > 0 and verdict.kind == "agree"
+
+
 @pytest.mark.parametrize("dtype", ["float16", "bfloat16"])
 def test_the_evaluator_rounds_each_tensor_as_the_reference_implementation_does(dtype):
     model, feed = Subject(0, "rotary", dtype, 1).build()
