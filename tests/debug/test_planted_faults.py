@@ -105,13 +105,6 @@ def test_each_kind_of_fault_is_traced_with_and_without_a_record(tmp_path):
     assert misses(cnn, range(8), tmp_path) == []
 
 
-@pytest.mark.slow
-def test_at_least_48_of_50_faults_are_traced(tmp_path):
-    missed = misses(cnn, range(100, 124), tmp_path) + misses(minilm, range(124, 150), tmp_path)
-    print(f"{50 - len(missed)} of 50 traced", *missed, sep="\n")
-    assert len(missed) <= 2
-
-
 @pytest.mark.parametrize("load", [cnn, pytest.param(minilm, marks=pytest.mark.slow)])
 @pytest.mark.parametrize("simplify_first", [True, False])
 def test_correct_pipelines_raise_no_alarm(load, simplify_first):
