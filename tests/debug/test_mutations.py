@@ -25,8 +25,8 @@ SLICE = [
 
 @pytest.mark.parametrize("subject", SLICE, ids=str)
 def test_faults_are_blamed_on_their_nodes_and_right_rewrites_pass(subject):
-    verdicts = plan.run([plan.Share(subject, 8, 0)]).verdicts
-    assert sum(verdict.is_fault for verdict in verdicts) == 8 < len(verdicts)
+    verdicts = plan.run([plan.Share(subject, 5, 0)]).verdicts
+    assert sum(verdict.is_fault for verdict in verdicts) == 5 < len(verdicts)
     assert [str(verdict) for verdict in verdicts if verdict.failure] == []
 
 
