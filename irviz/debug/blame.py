@@ -221,7 +221,11 @@ class Blame:
         if not isinstance(known.reference, Run):
             return [call for call in calls if call is not call_of(node)]
 
-        return [call for call in calls if self._is_new(call)]
+        new = [call for call in calls if self._is_new(call)]
+        # What also went into a tensor that agreed, such as a mask that all layers share, is sound.
+        read = [operand for each in known.agreed for operand in read_operands(known, each)]
+        sound = set(self._open_nodes(read)) - known.differences.keys()
+        return [call for call in new if call not in sound]
 
     def _culprit(self, node: Expr, suspects: Sequence[Expr]) -> Expr:
         known, counterpart = self._known, self._known.differences[node].link.counterpart

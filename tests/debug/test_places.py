@@ -134,6 +134,16 @@ def test_a_new_node_that_its_user_was_changed_to_suit_is_innocent():
     assert verdict(irviz.compare(a, b, {"x": normal(8, 8)})) == ("logic", "y")
 
 
+def test_a_new_node_that_an_earlier_layer_vouches_for_is_innocent():
+    head = "(float[8,8] x) => (float[8,8] y)"
+    a = model(head + "{ m = Abs(x) a = Sub(x, m) t = Tanh(a) y = Sub(t, m) }")
+    layers = "a = Add(x, n) t = Tanh(a) wrong = Sin(t) y = Add(wrong, n)"
+    b = model(f"{head} {{ s = Sign(x) v = Neg(x) n = Mul(s, v) {layers} }}")
+    first = irviz.compare(a, b, {"x": normal(8, 8)}).first
+    ids = irviz.text.number(first.module)
+    assert {ids.exprs[id_].span.tensor for id_ in (first.id, *first.inserted)} <= {"wrong", "y"}
+
+
 def image(body):
     return model(f"(float[1,4,4,4] x) => (float[1,4,4,4] y) {{ {body} }}")
 
