@@ -246,10 +246,13 @@ class Blame:
             )
             if not is_plumbing and getattr(known.our_region(call).value(), "size", 0) in sizes:
                 return call
-        computing = [
-            call for call in suspects if not traits_of(call) & (Trait.ONLY_LAYOUT | Trait.CASTS)
-        ]
-        return computing[-1] if computing and computing[-1] is not call_of(node) else node
+        for call in reversed(suspects):
+            is_plumbing = bool(traits_of(call) & (Trait.ONLY_LAYOUT | Trait.CASTS))
+            if call is call_of(node) and not is_plumbing:
+                break
+            if not is_plumbing and is_inexact(known.our_region(call).value()):
+                return call
+        return node
 
     def _is_constant(self, node: Expr) -> bool:
         region = self._known.our_region(node)

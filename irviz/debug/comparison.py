@@ -182,7 +182,11 @@ def compared(
         if diverges:
             break
     assert shown is not None
-    return Comparison(*shown, outputs, coverage)
+    (trial, index, first), outputs = shown, coverage.without_numbers(outputs)
+    for output, check in zip(trial.setting.interface.outputs, outputs, strict=True):
+        if first is None and check.error is None:
+            first = at_output(trial, output, "unchecked", check.problem)
+    return Comparison(trial, index, first, outputs, coverage)
 
 
 def attribute_to_step(

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from irviz import text
 from irviz.debug.bodies import bodies_in
+from irviz.debug.end_to_end import OutputCheck
 from irviz.debug.engine import Dump
 from irviz.debug.nodes import name_of, tensor_name
 from irviz.debug.trial import Trial
@@ -32,14 +34,15 @@ class Coverage:
     def __init__(self, *, sampled: bool) -> None:
         self._sampled, self._feeds = sampled, 0
         self._entered: set[Expr] = set()
-        self._vacuous: set[str] = set()
+        self._vacuous: dict[str, bool] = {}
         self._sentences: dict[str, None] = {}
         self._notes: dict[str, None] = {}
 
     def add(self, trial: Trial) -> None:
         """Count one more trial."""
         vacuous = trial.vacuous_outputs()
-        self._vacuous = self._vacuous & vacuous if self._feeds else vacuous
+        earlier = self._vacuous if self._feeds else vacuous
+        self._vacuous = {n: vacuous[n] or has_nan for n, has_nan in earlier.items() if n in vacuous}
         self._feeds += 1
         self._entered |= trial.walk.entered
         module = trial.known.stepper.module
@@ -51,6 +54,19 @@ class Coverage:
     def leave_out(self, sentence: str) -> None:
         """Say what else was not checked."""
         self._sentences[sentence] = None
+
+    def without_numbers(self, outputs: Sequence[OutputCheck]) -> list[OutputCheck]:
+        """`outputs`, unchecked where they were all NaN on every feed, or if all were empty.
+
+        One empty output among others, such as a list of detections, may be just what is meant.
+        """
+        are_all = all(check.name in self._vacuous for check in outputs)
+        return [
+            replace(check, error=None, problem="it is empty or all NaN on both sides")
+            if are_all or self._vacuous.get(check.name)
+            else check
+            for check in outputs
+        ]
 
     def checked(self, trial: Trial) -> Checked:
         """The counts, with the nodes of `trial`."""

@@ -46,6 +46,18 @@ def measure(reference: Value, other: Value) -> TensorError:
     return max(errors, key=lambda error: (not error.agrees, error.relative), default=NO_ERROR)
 
 
+def same_bits(left: Array, right: Array) -> bool:
+    """Whether no op could tell the two apart, as a division tells 0 from -0."""
+    if left is right or left.dtype != right.dtype or left.shape != right.shape:
+        return left is right
+    if is_text(left):
+        return np.array_equal(left, right)
+    if left.flat[:16].tobytes() != right.flat[:16].tobytes():
+        return False
+    a, b = (np.ascontiguousarray(tensor).reshape(-1).view(np.uint8) for tensor in (left, right))
+    return np.array_equal(a, b)
+
+
 def same_shapes(left: Value, right: Value) -> bool:
     """Whether both hold as many tensors, of the same shapes."""
     return [t.shape for t in tensors_in(left)] == [t.shape for t in tensors_in(right)]

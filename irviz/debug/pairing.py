@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-import numpy as np
-
 from irviz import text
 from irviz.analysis.diffing import diff
 from irviz.analysis.diffing.content import is_literal, kind, same_content
 from irviz.debug.codes import is_quantised
+from irviz.debug.measures import same_bits
 from irviz.debug.nodes import family_of
 from irviz.debug.rounding import is_rounding_of
 from irviz.ir import (
@@ -151,5 +150,5 @@ def _same_constant(old: Expr, new: Constant) -> bool:
         return old.tensor is new.tensor
     a, b = old.array, new.array
     if a.dtype == b.dtype:
-        return np.array_equal(a, b)
+        return same_bits(a, b)
     return is_rounding_of(a, b) or is_rounding_of(b, a)

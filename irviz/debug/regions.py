@@ -16,7 +16,7 @@ import numpy as np
 
 from irviz.analysis.diffing.content import kind
 from irviz.debug.engine import Compute, evaluate
-from irviz.debug.measures import gaps, is_inexact, same_shapes, tensors_in
+from irviz.debug.measures import gaps, is_inexact, same_bits, same_shapes, tensors_in
 from irviz.debug.reruns import Rerun, stored_noise
 from irviz.debug.rounding import (
     FLOAT32_UNIT,
@@ -29,7 +29,7 @@ from irviz.debug.rounding import (
 from irviz.ir import Array, Call, Constant, Expr, GlobalVar, post_order
 from irviz.runtime.cache import ABSENT
 from irviz.runtime.stepper import Stepper
-from irviz.runtime.value import Failure, Value, is_tensor
+from irviz.runtime.value import Failure, Value
 
 _MOST_SAMPLES = 16
 # An element may differ by this many times the most that a sample moved it.
@@ -149,7 +149,7 @@ class ExactRuns:
         for old, new in (pair for sides in by_shape.values() for pair in product(*sides)):
             a, b = self._leaves[0][old], self._leaves[1][new]
             if a.dtype == b.dtype:
-                if not _equal(a, b):
+                if not same_bits(a, b):
                     continue
             elif a.size > 1 and (is_rounding_of(a, b) or is_rounding_of(b, a)):
                 self._leaves[0][old] = self._leaves[1][new] = max(a, b, key=lambda t: t.itemsize)
@@ -246,7 +246,3 @@ def _is_covered(
 def _all_gaps(left: Value, right: Value) -> Array:
     parts = map(gaps, tensors_in(left), tensors_in(right))
     return np.concatenate([np.zeros(0), *(part.reshape(-1) for part in parts)])
-
-
-def _equal(a: Array, b: Array) -> bool:
-    return a is b or (is_tensor(a) and np.array_equal(a.flat[:16], b.flat[:16]) and (a == b).all())

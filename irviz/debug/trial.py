@@ -131,10 +131,10 @@ class Trial:
             and known.counterparts.original(node) is difference.link.counterpart
         ]
 
-    def vacuous_outputs(self) -> set[str]:
-        """The outputs that agree only in that both sides are empty, or NaN throughout."""
+    def vacuous_outputs(self) -> dict[str, bool]:
+        """The outputs that agree but hold no number: true if all NaN, and false if empty."""
         return {
-            output.name
+            output.name: bool(value.size)
             for output, check in zip(self.setting.interface.outputs, self.outputs, strict=True)
             if output.ours is not None and check.error is not None and check.error.agrees
             if is_tensor(value := self._own[output.ours]) and (value != value).all()

@@ -16,7 +16,7 @@ from irviz.debug.codes import is_quantised
 from irviz.debug.engine import among, stream
 from irviz.debug.judge import cause_of
 from irviz.debug.linking import Linker
-from irviz.debug.measures import INCOMPARABLE, TensorError, measure
+from irviz.debug.measures import INCOMPARABLE, TensorError, measure, same_bits
 from irviz.debug.progress import Progress
 from irviz.debug.repeats import needs_no_run, same_work
 from irviz.debug.rounding import float_dtypes, usual_error
@@ -276,7 +276,12 @@ class Walk:
             self.absorbed.update(each for each in known.our_region(node).nodes if each is not node)
         known.agree(node, link)
         self._linker.reach(link.counterpart)
-        if error is None or error.agrees:
+        if error is None:
+            return value
+        if error.agrees:
+            # A user that is not run gets the reference's result, which a zero's sign may decide.
+            is_identical = is_tensor(value) and same_bits(known.passed_on(node), value)
+            self.is_own_run &= is_identical
             return value
         self.is_own_run = False
         return known.passed_on(node)

@@ -157,8 +157,16 @@ def test_a_branch_that_never_ran_is_said_to_be_unchecked():
 def test_an_output_without_a_number_is_said_to_be_unchecked(x):
     text = "(float[n] x) => (float[n] y) {{ s = Sqrt(x) y = {}(s) }}"
     comparison = irviz.compare(model(text.format("Sin")), model(text.format("Cos")), {"x": x})
-    assert "'y' is empty or all NaN" in comparison.unchecked[0]
+    assert (verdict(comparison), comparison.exit_code) == (("unchecked", "y"), 2)
+    assert irviz.compare(*[model(text.format("Sin"))] * 2, [{"x": x}, {"x": [1.0]}]).first is None
     assert "No divergence" not in str(comparison)
+
+
+def test_the_sign_of_a_zero_is_not_passed_over():
+    a, b = (unary("y = Div(x, z)", z=np.float32(z)) for z in (0.0, -0.0))
+    assert verdict(irviz.compare(a, b, FEED)) == ("logic", "y")
+    a, b = (unary(f"d = Sub(x, x) z = {op}(d) y = Div(x, z)") for op in ("Abs", "Neg"))
+    assert irviz.compare(a, b, FEED).exit_code == 1
 
 
 def test_samples_take_both_branches():
