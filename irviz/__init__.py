@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from irviz import transform as transform
     from irviz.analysis.diffing import diff as diff
     from irviz.analysis.extraction import extract as extract
-    from irviz.analysis.summary import summary as summary
+    from irviz.runtime.summary import summary as summary
     from irviz.analysis.typing import types as types
     from irviz.analysis.verification import verify as verify
     from irviz.analysis.why_dynamic import why_dynamic as why_dynamic
@@ -78,7 +78,7 @@ _HOMES = {
     "sample_inputs": "irviz.runtime",
     "save": "irviz.formats",
     "show": "irviz.view",
-    "summary": "irviz.analysis.summary",
+    "summary": "irviz.runtime.summary",
     "trace": "irviz.debug",
     "types": "irviz.analysis.typing",
     "values": "irviz.runtime",

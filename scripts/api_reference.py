@@ -24,7 +24,7 @@ RESULTS = {
     "irviz.analysis.diffing": ["Diff"],
     "irviz.analysis.typing": ["Types"],
     "irviz.runtime": ["Values"],
-    "irviz.analysis.summary": ["Summary"],
+    "irviz.runtime.summary": ["Summary"],
     "irviz.analysis.why_dynamic": ["DynamicShape", "Cause"],
     "irviz.patterns.search": ["Match"],
     "irviz.debug": [

@@ -65,9 +65,13 @@ class Costs:
 
     A weight counts at its first user only, so that totals count it once. A loop's body counts
     once, and both branches of an If count. A call of a global function has that function's FLOPs.
+    `real` has the types that a run gave, which go before the inferred ones.
     """
 
-    def __init__(self, inference: Inference, dims: Mapping[str, int]) -> None:
+    def __init__(
+        self, inference: Inference, dims: Mapping[str, int], real: Mapping[Expr, Type] | None = None
+    ) -> None:
+        self._real = real or {}
         self._inference = inference
         self._dims = dims
         self._sizes: dict[Type, TensorType | None] = {}
@@ -86,17 +90,25 @@ class Costs:
             uncounted.difference_update(weights)
             costs[node] = Cost(
                 self._flops(node),
-                self._bytes(TupleType(map(self._inference.type, weights))) if weights else 0,
-                0 if isinstance(node.op, Function) else self._bytes(self._inference.type(node)),
+                self._bytes(TupleType(map(self._type, weights))) if weights else 0,
+                0 if isinstance(node.op, Function) else self._bytes(self._type(node)),
             )
         return costs
+
+    def lacks_shape(self, node: Expr) -> bool:
+        """Whether `node` is a call of an op whose result has a size that only a run can tell."""
+        is_op = isinstance(node, Call) and isinstance(node.op, Op)
+        return is_op and self._sized(self._type(node)) is None
+
+    def _type(self, node: Expr) -> Type:
+        return self._real[node] if node in self._real else self._inference.type(node)
 
     def _flops(self, call: Call) -> int | None:
         if isinstance(call.op, GlobalVar):
             return self._function_flops(call.op.name_hint)
         if not isinstance(call.op, Op) or flops.is_free(call.op):
             return 0
-        result, *operands = (self._sized(self._inference.type(e)) for e in (call, *call.args))
+        result, *operands = (self._sized(self._type(e)) for e in (call, *call.args))
         known = [type_ for type_ in operands if type_ is not None]
         if result is None or len(known) < len(operands):
             return None

@@ -63,3 +63,15 @@ def checked_size(size: Any, role: str) -> int:
     if not is_scalar or isinstance(size, bool) or not 0 <= size <= _MAX_SIZE:
         raise InputError(f"{role} must be a whole number, zero or more, got {size!r}")
     return operator.index(size)
+
+
+def sizes_in(declared: Type, actual: Type | None) -> dict[str, int]:
+    """The size that `actual` gives to each dimension that `declared` names."""
+    if not (isinstance(declared, TensorType) and isinstance(actual, TensorType)):
+        return {}
+    pairs = zip(declared.known_shape or (), actual.known_shape or (), strict=False)
+    return {
+        dim.name: size
+        for dim, size in pairs
+        if isinstance(dim, SymbolicDim) and dim.name and isinstance(size, int)
+    }

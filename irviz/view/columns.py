@@ -82,15 +82,20 @@ def graph_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
     }
 
 
-def cost_columns(subject: Subject, dims: Mapping[str, int]) -> dict[str, Any]:
-    """Each row's cost, with the symbolic dimensions at the sizes `dims`."""
-    model = Costs(subject.inference, dims)
+def cost_columns(
+    subject: Subject, dims: Mapping[str, int], real: Mapping[Expr, Type] | None = None
+) -> dict[str, Any]:
+    """Each row's cost, with the symbolic dimensions at the sizes `dims`, or by its `real` type."""
+    model = Costs(subject.inference, dims, real)
     costs: dict[Expr, Cost] = {}
     for name in subject.functions:
         costs.update(model.of_function(subject.module[name]))
     figures = zip(*(costs.get(expr, FREE) for expr in subject.exprs), strict=True)
     names = ("flops", "parameterBytes", "activationBytes")
-    return {"dims": dict(dims)} | dict(zip(names, map(list, figures), strict=True))
+    needs_run = real is None and any(map(model.lacks_shape, subject.exprs))
+    return {"dims": dict(dims), "needsRun": needs_run} | dict(
+        zip(names, map(list, figures), strict=True)
+    )
 
 
 def _describe(subject: Subject, expr: Expr, is_weight: bool, is_bound: bool) -> tuple[Any, ...]:

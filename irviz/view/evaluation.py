@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from irviz import runtime
-from irviz.analysis.sizes import dimension_names, with_named_dims
+from irviz.analysis.sizes import dimension_names, sizes_in, with_named_dims
 from irviz.ir import Expr, SymbolicDim, TensorType
 from irviz.runtime.value import Value, type_of
 from irviz.view import memory
@@ -91,12 +91,7 @@ class Evaluation:
             if isinstance(value, np.ndarray)
         }
         for name, declared in types.items():
-            actual = known.get(name)
-            if isinstance(declared, TensorType) and isinstance(actual, TensorType):
-                pairs = zip(declared.known_shape or (), actual.known_shape or (), strict=False)
-                for dim, size in pairs:
-                    if isinstance(dim, SymbolicDim) and dim.name and isinstance(size, int):
-                        sizes[dim.name] = size
+            sizes |= sizes_in(declared, known.get(name))
         if sizes.keys() >= set(dimension_names(types.values())):
             return sizes
         return runtime.sample_sizes(subject.module, function=subject.function) | sizes

@@ -9,7 +9,8 @@ from __future__ import annotations
 import itertools
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from typing import Any
 
 from irviz.ir import IRModule
@@ -32,7 +33,11 @@ from irviz.view.throttle import Throttle
 
 #: More than one, so that a weight's preview does not wait behind a long run.
 _WORKERS = 3
+_FOLLOWING = "following the whole"
 _FIXED_INPUTS = "a comparison keeps the inputs that it was made on: compare again for others"
+
+#: Gives the inputs of a piece from those of the whole. The event cancels it.
+Within = Callable[[Evaluation, threading.Event], Evaluation]
 
 
 class RequestHandler:
@@ -73,6 +78,8 @@ class RequestHandler:
         self._workers = ThreadPoolExecutor(_WORKERS, thread_name_prefix="irviz")
         self._running: dict[str, threading.Event] = {}
         self._pieces: dict[int, RequestHandler] = {}
+        self._within: Within | None = None
+        self._coming: Future[Evaluation] | None = None
         self._piece_numbers = itertools.count()
 
     def handle(self, message: object) -> None:
@@ -93,10 +100,12 @@ class RequestHandler:
         """Compute on other inputs from now on, and tell the page."""
         if self.scene.comparison is not None:
             raise IRVizError(_FIXED_INPUTS)
-        self.evaluation = evaluation
+        self.evaluation, self._coming = evaluation, None
         self._notices.send({"type": "inputs-changed"})
+        for piece in list(self._pieces.values()):
+            piece._follow(evaluation)
 
-    def open_piece(self, scene: Scene, evaluation: Evaluation) -> int:
+    def open_piece(self, scene: Scene, evaluation: Evaluation, within: Within | None = None) -> int:
         """Serve another scene. Its messages travel inside this one's, under the number given."""
         number = next(self._piece_numbers)
 
@@ -104,7 +113,7 @@ class RequestHandler:
             self._send({"type": "piece", "piece": number, "message": message}, buffers)
 
         piece = self._pieces[number] = RequestHandler(scene, send, on_extracted=self.on_extracted)
-        piece.evaluation, piece.files = evaluation, self.files
+        piece.evaluation, piece.files, piece._within = evaluation, self.files, within
         return number
 
     def close(self) -> None:
@@ -115,6 +124,22 @@ class RequestHandler:
             self._pieces.popitem()[1].close()
         self._workers.shutdown(wait=False, cancel_futures=True)
         self.evaluation = Evaluation(self.scene.subjects)
+
+    def _follow(self, whole: Evaluation) -> None:
+        """Take the inputs that this piece has in `whole`. Requests wait until they are computed."""
+        if (within := self._within) is None:
+            return
+        if outdated := self._running.get(_FOLLOWING):
+            outdated.set()
+        cancelled = self._running[_FOLLOWING] = threading.Event()
+
+        def take(done: Future[Evaluation]) -> None:
+            if self._coming is done and not done.cancelled() and not done.exception():
+                self.use(done.result())
+
+        coming = self._coming = self._workers.submit(within, whole, cancelled)
+        self._notices.send({"type": "inputs-changed"})
+        coming.add_done_callback(take)
 
     def _dispatch(self, message: Message) -> None:
         match string(message, "type"):
@@ -151,12 +176,15 @@ class RequestHandler:
             reports.send({"type": "progress", "id": id_, "done": done, "total": total})
 
         progress(0, 0)
+        coming = self._coming
         request = Request(message, self, self.evaluation, cancelled, progress)
-        self._workers.submit(self._finish, id_, request)
+        self._workers.submit(self._finish, id_, request, coming)
 
-    def _finish(self, id_: str, request: Request) -> None:
+    def _finish(self, id_: str, request: Request, coming: Future[Evaluation] | None) -> None:
         try:
             request.check_cancelled()
+            if coming is not None:
+                request = replace(request, evaluation=coming.result())
             reply = self._answer(request)
             request.check_cancelled()
             self._send_reply(id_, reply)

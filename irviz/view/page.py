@@ -103,6 +103,8 @@ def _preview_requests(scene: Scene, ids: list[int]) -> Iterator[Message]:
     """What the page will ask. In a diff, a node's old version has a value too."""
     latest = len(scene.subjects) - 1
     old_rows = {new: old for old, new, _ in scene.pairs or ()}
+    if ids:
+        yield {"type": "cost", "graph": latest}
     for id_ in ids:
         yield {"type": "preview", "graph": latest, "row": id_}
         if id_ in old_rows:

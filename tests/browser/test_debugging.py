@@ -15,6 +15,7 @@ from tests.browser.jupyter import Explorer
 from tests.support.onnx_models import parse_model
 from tests.view.debugged import add_identity, buggy_trace, cnn, doubling_loop, give_up, with_sigmoid
 from tests.view.models import image, reference
+from tests.view.test_truthful import SELECTING
 
 pytestmark = pytest.mark.browser
 
@@ -252,3 +253,29 @@ def test_what_was_not_checked_is_never_green(saved):
     view = saved(irviz.compare(model, model, {"x": 1.0, "c": True}))
     expect(view.verdict).to_contain_text(re.compile("Partly checked.*y equal.*never ran"))
     expect(view.verdict).to_have_attribute("data-outcome", "unchecked")
+
+
+def test_a_diff_leaves_no_change_out_of_reach(saved):
+    x = relay.var("x", shape=(8,))
+    one, two = (relay.const(np.full(8, value, "float32")) for value in (1, 2))
+    versions = [relay.abs(relay.exp(x * one)), relay.abs(x * one), relay.abs(x * two)]
+    first, *rest = map(irviz.IRModule.from_expr, versions)
+    view = saved(irviz.trace(first, [lambda mod, new=new: new for new in rest]))
+    view.page.keyboard.type("/%1\n")
+    expect(view.selected).to_contain_text("abs")
+    view.page.keyboard.press("Enter")
+    expect(view.selected).to_contain_text(re.compile("old %1.*exp"))
+    view.root.get_by_role("button", name="1 removed").click()
+    view.page.keyboard.type(".t")
+    expect(view.root.locator(".iv-line[data-mark='+']")).to_contain_text("multiply")
+    view.page.keyboard.press("n")
+    expect(view.inspector.locator("header")).to_contain_text("changed")
+
+
+def test_the_legend_says_what_a_cost_leaves_out(saved):
+    view = saved(parse_model(SELECTING))
+    view.page.keyboard.type("oF")
+    expect(view.legend).to_contain_text("Left out: cost unknown 1")
+    view = saved(parse_model(SELECTING), inputs={"x": [1.0, 2.0], "keep": [True, False]})
+    view.page.keyboard.type("oF")
+    expect(view.box(1)).to_contain_text("1 FLOP")

@@ -140,3 +140,20 @@ def test_a_long_run_leaves_the_notebook_usable_and_can_be_cancelled(notebook):
     notebook.run("gate.set()")
     explorer.button("Try again").click()
     expect(explorer.value).to_contain_text("-2.0")
+
+
+def test_a_mask_is_marked_and_a_whole_view_stays_whole(notebook):
+    explorer = notebook.show(
+        "def scores(n):\n"
+        "    a = np.linspace(-1, 1, 2 * n * n, dtype='float32').reshape(2, n, n)\n"
+        "    a[..., 0] = np.finfo('float32').min\n"
+        "    return {'x': a}\n"
+        "x = relay.var('x', shape=(2, relay.Any(), relay.Any()))\n"
+        "w = irviz.show(relay.copy(x), inputs=scores(9))\nw.selection = [0]\nw"
+    )
+    expect(explorer.value).to_contain_text("18 mask-like elements")
+    assert len(colours(explorer)) > 20
+    explorer.value.get_by_role("slider").press("End")
+    expect(explorer.value.get_by_label("Element")).to_have_text("[1, :, :]")
+    notebook.run("w.inputs = scores(32)")
+    expect(explorer.picture.locator("canvas")).to_have_attribute("width", "32")

@@ -24,8 +24,9 @@ def test_one_widget_shown_twice_shares_its_selection(notebook):
 
 
 def test_a_narrow_pane_puts_the_inspector_below(notebook):
-    explorer = notebook.show("w = irviz.show(mod)\nw.layout.width = '400px'\nw")
+    explorer = notebook.show("w = irviz.show(mod, inputs=feed)\nw.layout.width = '400px'\nw")
     explorer.click(0)
+    expect(explorer.picture).to_be_in_viewport(ratio=0.9)
     expect(explorer.button("Extract")).to_be_visible()
     node, inspector = explorer.node(0).bounding_box(), explorer.inspector.bounding_box()
     assert inspector["y"] > node["y"] and inspector["width"] > 390

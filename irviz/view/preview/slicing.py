@@ -62,7 +62,7 @@ def default_slicing(shape: tuple[int, ...]) -> Slicing:
 
 
 def read_slicing(message: Any, shape: tuple[int, ...]) -> Slicing:
-    """Read the page's view, clamped to `shape`, which new inputs may have changed."""
+    """Read the page's view, fitted to `shape`, which new inputs may have changed."""
     if not isinstance(message, dict) or message.get("mode") not in tuple(_ROLES):
         raise BadRequestError(f"'slicing' needs a mode, one of {', '.join(_ROLES)}")
     mode = message["mode"]
@@ -74,6 +74,8 @@ def read_slicing(message: Any, shape: tuple[int, ...]) -> Slicing:
         raise BadRequestError(
             f"a {mode} needs a different axis, and a count, for {', '.join(roles)}"
         )
+    if len(former := integers(message, "shape")) == len(shape):
+        counts = [shape[a] if n == former[a] else n for a, n in zip(axes, counts, strict=True)]
     start = [min(first, size - 1) for first, size in zip(start, shape, strict=True)]
     if mode == "rgb":
         if shape[axes[0]] != 3:

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from irviz.view.preview.elements import Array, element_kind, exact_text, plottable
+from irviz.view.preview.sentinels import Sentinels, sentinels_among
 
 BINS = 48
 _PIECE = 1 << 20
@@ -25,7 +26,10 @@ class Extreme:
 
 @dataclass
 class Statistics:
-    """What a tensor holds. The extremes, mean, deviation and histogram count finite elements."""
+    """What a tensor holds. The extremes count finite elements.
+
+    The mean, deviation and histogram count those that are no sentinels either.
+    """
 
     size: int
     nans: int = 0
@@ -35,9 +39,17 @@ class Statistics:
     first_infinity: tuple[int, ...] | None = None
     least: Extreme | None = None
     greatest: Extreme | None = None
+    sentinels: Sentinels | None = None
     mean: float | None = None
     deviation: float | None = None
     histogram: list[int] = field(default_factory=list)
+
+    @property
+    def range(self) -> tuple[float, float] | None:
+        """From the least to the greatest finite element that is no sentinel."""
+        if self.sentinels:
+            return self.sentinels.others
+        return (self.least.value, self.greatest.value) if self.least and self.greatest else None
 
 
 def extremes(array: Array) -> Statistics:
@@ -66,24 +78,28 @@ def extremes(array: Array) -> Statistics:
             Extreme(float(value), exact_text(value), _index(position, array.shape))
             for value, position in (least, greatest)
         )
+        pieces = (piece for _, piece in _pieces(array))
+        found.sentinels = sentinels_among(pieces, float(least[0]), float(greatest[0]))
     return found
 
 
 def statistics(array: Array) -> Statistics:
     """Return the extremes of `array` with its mean, standard deviation and histogram."""
     found = extremes(array)
-    if found.least is None or found.greatest is None:
+    if found.least is None or found.greatest is None or found.range is None:
         return found
+    least, greatest = found.range
     # Work in units of the largest magnitude, so that no sum or square of float64 overflows.
-    unit = max(abs(found.least.value), abs(found.greatest.value)) or 1.0
-    low = found.least.value / unit
-    span = found.greatest.value / unit - low
+    unit = max(abs(least), abs(greatest)) or 1.0
+    low = least / unit
+    span = greatest / unit - low
     whole = element_kind(array.dtype) in ("bool", "integer")
     bins = min(BINS, int(found.greatest.text) - int(found.least.text) + 1) if whole else BINS
     counts = np.zeros(bins if span else 1, np.int64)
     count, mean, squares = 0, 0.0, 0.0
     for _, piece in _pieces(array):
-        numbers = piece[np.isfinite(piece)].astype(np.float64) / unit
+        numbers = piece[np.isfinite(piece)].astype(np.float64)
+        numbers = (numbers[abs(numbers) <= unit] if found.sentinels else numbers) / unit
         if numbers.size == 0:
             continue
         shift, total = float(numbers.mean()) - mean, count + numbers.size

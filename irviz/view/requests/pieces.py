@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import threading
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 from irviz import formats
@@ -36,17 +38,23 @@ def open_piece(request: Request) -> Reply:
     outputs = ", ".join(f"%{id_}" for id_ in integers(request.message, "outputs"))
     subject = Subject(piece.module, "main", code=string(request.message, "code"))
     scene = Scene(f"Piece of {request.handler.scene.title} up to {outputs}", [subject])
-    try:
-        captured = _captured_inputs(request, piece)
-    except CancelledError:
-        raise
-    except RunError:
-        captured = {}  # A piece below a node that fails can still be seen, and run on samples.
-    sampled = frozenset(captured if request.evaluation.sampled else ())
-    evaluation = Evaluation([subject], captured, sampled, request.evaluation.seed)
+
+    def within(whole: Evaluation, cancelled: threading.Event) -> Evaluation:
+        try:
+            asked = replace(request, evaluation=whole, cancelled=cancelled)
+            captured = _captured_inputs(asked, piece)
+        except CancelledError:
+            raise
+        except RunError:
+            captured = {}  # A piece below a node that fails can still be seen, and run on samples.
+        return Evaluation(
+            [subject], captured, frozenset(captured if whole.sampled else ()), whole.seed
+        )
+
+    evaluation = within(request.evaluation, request.cancelled)
     payload = encode_scene(scene, evaluation)
     request.check_cancelled()
-    return Reply({"piece": request.handler.open_piece(scene, evaluation)}, [payload])
+    return Reply({"piece": request.handler.open_piece(scene, evaluation, within)}, [payload])
 
 
 def save_piece(request: Request) -> Reply:

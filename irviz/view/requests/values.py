@@ -72,7 +72,7 @@ def _item(value: Value, path: list[int]) -> tuple[Value, list[tuple[int, int]]]:
 
 
 def ranges(request: Request) -> Reply:
-    """Per ID, the least and greatest finite element and the counts of NaN and Inf."""
+    """Per ID, the range of the real elements, and the counts of NaN, Inf and sentinels."""
     key, memo = ("ranges", request.graph), request.evaluation.memo
     # A node that failed for lack of memory may succeed now.
     if key not in memo or memo[key]["failures"]:
@@ -83,7 +83,7 @@ def ranges(request: Request) -> Reply:
 def _ranges(request: Request) -> dict[str, Any]:
     subject = request.subject
     frames = subject.groups.frame
-    names = ("low", "high", "nans", "infinities")
+    names = ("low", "high", "nans", "infinities", "sentinels")
     columns: dict[str, list[float | None]] = {name: [None] * subject.own_rows for name in names}
     failures = 0
     for id_, expr in enumerate(subject.numbering.exprs):
@@ -102,6 +102,6 @@ def _ranges(request: Request) -> dict[str, Any]:
         if isinstance(value, np.ndarray):
             found = extremes(value)
             columns["nans"][id_], columns["infinities"][id_] = found.nans, found.infinities
-            if found.least and found.greatest:
-                columns["low"][id_], columns["high"][id_] = found.least.value, found.greatest.value
+            columns["low"][id_], columns["high"][id_] = found.range or (None, None)
+            columns["sentinels"][id_] = found.sentinels.count if found.sentinels else 0
     return columns | {"failures": failures, "sampled": bool(request.evaluation.sampled)}

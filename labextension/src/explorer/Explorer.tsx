@@ -17,6 +17,7 @@ import { VerdictBar } from "./debug/VerdictBar";
 import { Inspector } from "./inspector/Inspector";
 import { decodeScene } from "./model/scene";
 import { ExplorerState } from "./state";
+import { useCurrentCost } from "./useCost";
 
 interface Props {
   connection: Connection;
@@ -45,6 +46,7 @@ function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState })
   const { shared, document } = state.connection;
   useLayoutEffect(() => shared && state.share(shared), [state, shared]);
   useEffect(() => () => state.piece.peek()?.close(), [state]);
+  useCurrentCost(state);
 
   const { scene } = state.shown.value;
   const [panes, popover, piece] = [state.panes.value, state.popover.value, state.piece.value];

@@ -29,6 +29,7 @@ const HEAT: Ramp = [
 ];
 export const NAN_COLOR: Rgba = [255, 40, 220, 255];
 export const INFINITY_COLOR: Rgba = [40, 220, 70, 255];
+export const MASK_COLOR: Rgba = [132, 138, 148, 255];
 
 export const css = ([red, green, blue, alpha]: Rgba): string =>
   `rgb(${red} ${green} ${blue} / ${(alpha / 255).toFixed(2)})`;

@@ -3,7 +3,7 @@ import type { GraphEvents, GraphState, GraphView, Row } from "../graph/types";
 import { Client } from "./client";
 import type { Connection } from "./connection";
 import { DebugState } from "./debug/state";
-import type { Scene } from "./model/scene";
+import type { Cost, Scene } from "./model/scene";
 import { search } from "./model/search";
 import { type Place, Shown, type Side } from "./model/shown";
 import { storageKey, Work } from "./work";
@@ -37,6 +37,9 @@ export class ExplorerState {
   readonly panes = signal<Panes>("graph");
   readonly popover = signal<Popover | null>(null);
   readonly wideInspector = signal(false);
+  /** The cost of the graph on screen, once Python has worked it out for the current inputs. */
+  readonly cost = signal<(Cost & { graph: number }) | null>(null);
+  readonly isCosting = signal(false);
   readonly query = signal("");
   /** The key of the chosen overlay, or "". */
   readonly overlayKey: Signal<string>;

@@ -46,6 +46,12 @@ export function idOf(scene: Scene, row: Row, side: DiffSide): number {
   return data.diff && showsOld(scene, row, side) ? data.diff.before.id[row] : data.id[row];
 }
 
+/** In a merged diff, a removed row's number may be another's by now. */
+function badgeOf(scene: Scene, row: Row, side: DiffSide): string {
+  const isOld = side === "merged" && scene.graph.stateOf(row) === "removed";
+  return `${isOld ? "old " : ""}%${idOf(scene, row, side)}`;
+}
+
 /** The type to show for a row, and the type that it had if that is to be shown too. */
 export function typesOf(scene: Scene, row: Row, side: DiffSide): [type: string, before: string] {
   const before = side === "merged" ? "before" : side;
@@ -65,7 +71,7 @@ function changeOf(scene: Scene, row: Row, field: "op" | "detail", side: DiffSide
 
 function exprCaption(scene: Scene, { row, inlined }: ExprNode, side: DiffSide): Caption {
   const { kind, name } = scene.graph.data;
-  const badge = `%${idOf(scene, row, side)}`;
+  const badge = badgeOf(scene, row, side);
   const detail = changeOf(scene, row, "detail", side);
   const shown = inlined.length > MOST_INLINED ? inlined.slice(0, MOST_INLINED - 1) : inlined;
   const lines = shown
@@ -99,7 +105,7 @@ function operandLine(scene: Scene, user: Row, slot: number, side: DiffSide): Lin
     slot + 1 < data.operandStart[user + 1];
   return {
     slot,
-    badge: `%${idOf(scene, row, side)}`,
+    badge: badgeOf(scene, row, side),
     text: leads ? `1st: ${text}` : text,
     type: shorten(fieldOf(scene, row, "type", side), 32),
   };
@@ -123,7 +129,7 @@ function resultLines(scene: Scene, { results }: BlockNode, side: DiffSide): Line
   if (results.length < 2) return [];
   const shown = results.length > MOST_RESULTS ? results.slice(0, MOST_RESULTS - 1) : results;
   const lines = shown.map((row) => ({
-    badge: `%${idOf(scene, row, side)}`,
+    badge: badgeOf(scene, row, side),
     text: "↓",
     type: shorten(fieldOf(scene, row, "type", side), 40),
   }));

@@ -1,9 +1,11 @@
-import { type Camera, clamp } from "./camera";
+import { type Camera, clamp, READABLE_ZOOM } from "./camera";
 import { add, contextOf } from "./dom";
 import { colourOf, type Look, ringOf } from "./look";
 import { Mark } from "./marks";
 
 const SIZE = { narrowest: 48, widest: 100, shortest: 48, tallest: 260 };
+/** The map's padding and its distance from the corner. */
+const RIM = 24;
 
 /** The whole graph in a corner. Models are mostly tall, so its two axes have their own scales. */
 export class Minimap {
@@ -51,6 +53,11 @@ export class Minimap {
     if (painted?.look !== look || painted.width !== width || painted.height !== height) {
       this.#paint(look, width, height);
     }
+    const [left, top] = camera.toGraph(camera.width - width - RIM, camera.height - height - RIM);
+    const isInTheWay =
+      camera.zoom >= READABLE_ZOOM &&
+      look.picture.nodes.within({ ...area, left, top }).some((node) => look.picture.scene.nodes[node].kind !== "frame");
+    this.#root.toggleAttribute("data-aside", isInTheWay);
     const span = (from: number, to: number, whole: number, size: number) => {
       const start = clamp((from / whole) * size, 0, size - 4);
       return [`${start}px`, `${clamp((to / whole) * size, start + 4, size) - start}px`];

@@ -15,13 +15,15 @@ export const DIFF_MARKS: Record<Exclude<DiffState, "same">, string> = {
 /** Counts the changes, steps through them, and switches between the versions. */
 export function DiffBar({ state, notes }: { state: ExplorerState; notes: string[] }) {
   const [shown, side] = [state.shown.value, state.side.value];
-  const [only, setOnly] = useState<string | null>(null);
+  const [chosen, setOnly] = useState<string | null>(null);
   const changes = useMemo(
     () => shown.rows.filter((row) => shown.diffState(row) !== "same"),
     [shown],
   );
   const ofKind = (kind: string | null) =>
     changes.filter((row) => kind === null || shown.diffState(row) === kind);
+  // A pass without changes of the chosen kind has no chip that would show the choice.
+  const only = ofKind(chosen).length > 0 ? chosen : null;
   const stops = ofKind(only).filter((row) => shown.isVisible(row, side));
   const position = stops.indexOf(state.selection.value.at(-1) ?? -1);
   const foldUnchanged = state.options.value.foldUnchanged ?? INITIAL_STATE.foldUnchanged;
@@ -35,8 +37,8 @@ export function DiffBar({ state, notes }: { state: ExplorerState; notes: string[
           ["merged", "Merged"],
           ["after", "After"],
         ]}
-        onChange={(chosen) => {
-          state.side.value = chosen;
+        onChange={(other) => {
+          state.side.value = other;
         }}
       />
       {changes.length + notes.length === 0 && <span class="iv-muted">No differences</span>}

@@ -17,15 +17,15 @@ export const needsInputs = ({ status }: Request<unknown>): boolean =>
   status?.phase === "failed" && status.code === "no-inputs";
 
 /** Shown in place of a value while there are no inputs to compute it from. */
-export function SampleOffer({ state }: { state: ExplorerState }) {
+export function SampleOffer({ state, need = "Values" }: { state: ExplorerState; need?: string }) {
   const sample = useAction(state.client);
   return (
     <div class="iv-offer">
       {state.connection.document ? (
-        <span>Values need inputs. Try seeded random ones.</span>
+        <span>{need} need inputs. Choose a file, or try seeded random ones.</span>
       ) : (
         <span>
-          Values need inputs. Set <code>w.inputs</code>, or try seeded random ones.
+          {need} need inputs. Set <code>w.inputs</code>, or try seeded random ones.
         </span>
       )}
       <span class="iv-actions">
@@ -33,7 +33,7 @@ export function SampleOffer({ state }: { state: ExplorerState }) {
           Use samples
         </button>
         <button type="button" class="iv-link" onClick={() => state.togglePopover("inputs")}>
-          Choose sizes
+          Choose…
         </button>
       </span>
       <Progress request={sample} />

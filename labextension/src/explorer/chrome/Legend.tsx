@@ -14,7 +14,7 @@ import {
   rangeColoring,
 } from "../model/overlays";
 import type { ExplorerState } from "../state";
-import { useCost } from "../useCost";
+import { costOf } from "../useCost";
 import { useRequest } from "../useRequest";
 import { needsInputs, SampleOffer } from "./InputsPanel";
 
@@ -35,7 +35,7 @@ export function overlayChoices(state: ExplorerState): string[][] {
 export function Legend({ state }: { state: ExplorerState }) {
   const [shown, key] = [state.shown.value, state.overlayKey.value];
   const graph = shown.graphOf(state.side.value);
-  const cost = useCost(state, graph);
+  const cost = costOf(state, graph);
   const request = useRequest<Ranges>(
     state.client,
     key in COMPUTED ? { type: "ranges", graph } : null,
@@ -95,6 +95,9 @@ export function Legend({ state }: { state: ExplorerState }) {
           <span class="iv-muted">{formatCount(rows.length)}</span>
         </button>
       ))}
+      {key in COSTS && cost.needsRun && state.connection.live && (
+        state.isCosting.value ? <span class="iv-muted">Running it for the real shapes…</span> : <SampleOffer state={state} need="Their shapes" />
+      )}
       {note && <span class="iv-muted">{note}</span>}
     </aside>
   );

@@ -1,3 +1,4 @@
+import { useRef } from "preact/hooks";
 import { Icon, IconButton, Segmented, Stepper } from "../controls";
 import { type ExplorerState, stepped } from "../state";
 import { overlayChoices } from "./Legend";
@@ -82,11 +83,13 @@ export function Toolbar({ state }: { state: ExplorerState }) {
 function SearchField({ state }: { state: ExplorerState }) {
   const found = state.found.value;
   const position = found.indexOf(state.selection.value.at(-1) ?? -1);
+  const isNewQuery = useRef(false);
   // Read afresh: Enter can follow the typing before the next render.
   const step = (by: 1 | -1) => {
     const rows = state.found.value;
     const current = rows.indexOf(state.selection.value.at(-1) ?? -1);
-    const byId = /^%\d+$/.test(state.query.value.trim()) && by > 0;
+    const byId = /^%\d+$/.test(state.query.value.trim()) && isNewQuery.current;
+    isNewQuery.current = false;
     if (rows.length > 0) state.goTo(rows[byId ? 0 : stepped(current, by, rows.length)]);
   };
   const onKeyDown = (event: KeyboardEvent) => {
@@ -109,6 +112,7 @@ function SearchField({ state }: { state: ExplorerState }) {
         value={state.query.value}
         onInput={(event) => {
           state.query.value = event.currentTarget.value;
+          isNewQuery.current = true;
         }}
         onKeyDown={onKeyDown}
       />

@@ -8,7 +8,7 @@ import { formatDims, formatQuantity } from "../format";
 import { COSTS } from "../model/overlays";
 import type { Place, Shown } from "../model/shown";
 import type { ExplorerState } from "../state";
-import { useCost } from "../useCost";
+import { costOf } from "../useCost";
 import { Links } from "./Links";
 import { SourceLine } from "./SourceLine";
 import { WhyDynamic } from "./WhyDynamic";
@@ -92,7 +92,7 @@ function Facts({ title, facts, note }: FactsProps) {
 }
 
 function CostFacts({ state, place }: Props) {
-  const cost = useCost(state, place.graph);
+  const cost = costOf(state, place.graph);
   const facts = Object.entries(COSTS).flatMap(([measure, { label, unit }]) => {
     const value = cost[measure as keyof typeof COSTS][place.row];
     return value ? [[label, formatQuantity(value, unit)] as const] : [];

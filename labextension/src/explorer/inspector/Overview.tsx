@@ -1,10 +1,10 @@
 import { useMemo } from "preact/hooks";
 import { Section } from "../controls";
 import { Findings } from "../debug/Findings";
-import { formatCount, formatDims, formatQuantity } from "../format";
+import { formatCount, formatDims, formatQuantity, plural } from "../format";
 import type { Columns } from "../model/scene";
 import type { ExplorerState, Scope } from "../state";
-import { useCost } from "../useCost";
+import { costOf } from "../useCost";
 import { Links } from "./Links";
 
 const MOST_OPS = 40;
@@ -92,18 +92,18 @@ function Totals(props: RowsProps) {
 }
 
 function Figures({ state, graph, rows }: RowsProps) {
-  const cost = useCost(state, graph);
+  const cost = costOf(state, graph);
   const { columns } = state.shown.value.scene.graphs[graph];
   const counted = opsAmong(rows, columns);
   const ops = rows.filter((row) => columns.kind[row] === "op");
   const total = (column: (number | null)[]) =>
     ops.reduce((sum, row) => sum + (column[row] ?? 0), 0);
-  const partial = ops.some((row) => cost.flops[row] === null);
+  const unknown = ops.filter((row) => cost.flops[row] === null).length;
   const figures = [
     ["Nodes", formatCount(counted.length)],
     ["Dynamic", formatCount(counted.filter((row) => columns.dynamic[row]).length)],
     ["Weights", formatQuantity(total(cost.parameterBytes), "B")],
-    ["FLOPs", (partial ? "≥ " : "") + formatQuantity(total(cost.flops), "")],
+    ["FLOPs", (unknown > 0 ? "≥ " : "") + formatQuantity(total(cost.flops), "")],
   ];
   const dims = formatDims(cost.dims);
   return (
@@ -117,6 +117,12 @@ function Figures({ state, graph, rows }: RowsProps) {
         ))}
       </div>
       {dims && <span class="iv-footnote">FLOPs at {dims}</span>}
+      {unknown > 0 && (
+        <span class="iv-caution">
+          The FLOPs leave out {plural(unknown, "node")}
+          {cost.needsRun ? ", until inputs tell their shapes." : " of unknown cost."}
+        </span>
+      )}
     </>
   );
 }

@@ -1,6 +1,6 @@
 /** Colourings of the graph, each with its legend. */
 import type { Overlay, Row } from "../../graph/types";
-import { css, finiteRange, gradient, heatScale, INFINITY_COLOR, NAN_COLOR } from "../colors";
+import { css, finiteRange, gradient, heatScale, INFINITY_COLOR, MASK_COLOR, NAN_COLOR } from "../colors";
 import { formatCount, formatDims, formatNumber, formatQuantity } from "../format";
 import type { Cost, Scene } from "./scene";
 import type { Shown } from "./shown";
@@ -20,6 +20,7 @@ export interface Ranges {
   high: (number | null)[];
   nans: (number | null)[];
   infinities: (number | null)[];
+  sentinels: (number | null)[];
   failures: number;
   sampled: boolean;
 }
@@ -90,9 +91,11 @@ export function costColoring(
 ): Coloring {
   const format = (value: number) => formatQuantity(value, COSTS[measure].unit);
   const dims = measure === "parameterBytes" ? "" : formatDims(cost.dims);
+  const rows = cost[measure].flatMap((value, row) => (value === null ? shown.rowAt({ graph, row }) : []));
   return {
     note: dims && `At ${dims}`,
     ...numberColoring(byRow(shown, graph, cost[measure]), format),
+    swatches: rows.length > 0 ? [{ color: css(MASK_COLOR), label: "Left out: cost unknown", rows }] : [],
   };
 }
 
@@ -111,13 +114,19 @@ export function rangeColoring(shown: Shown, graph: number, ranges: Ranges): Colo
   const magnitudes = low.map((least, id) =>
     Math.max(Math.abs(least ?? 0), Math.abs(high[id] ?? 0)),
   );
+  const masked = byRow(shown, graph, ranges.sentinels);
   const describe = (row: Row) => {
     const id = shown.rowIn(graph, row);
-    return `${formatNumber(low[id] ?? 0, 3)} … ${formatNumber(high[id] ?? 0, 3)}`;
+    const range = `${formatNumber(low[id] ?? 0, 3)} … ${formatNumber(high[id] ?? 0, 3)}`;
+    return masked.has(row) ? `${range} + mask` : range;
   };
+  const real = numberColoring(byRow(shown, graph, magnitudes), formatNumber, describe);
+  const color = css(MASK_COLOR);
   return {
-    ...numberColoring(byRow(shown, graph, magnitudes), formatNumber, describe),
-    note: `Largest magnitude. ${rangesNote(ranges)}`,
+    ...real,
+    overlay: (row) => real.overlay(row) ?? (masked.has(row) ? { color, text: "mask" } : undefined),
+    swatches: masked.size > 0 ? [{ color, label: "Has mask-like elements", rows: [...masked.keys()] }] : [],
+    note: `Largest magnitude${masked.size > 0 ? " of the others" : ""}. ${rangesNote(ranges)}`,
   };
 }
 

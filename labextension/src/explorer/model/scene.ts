@@ -9,6 +9,8 @@ export type Attribute = readonly [name: string, value: string];
 /** Per row, with null where it is unknown. `dims` are the sizes taken for symbolic dimensions. */
 export interface Cost {
   dims: Record<string, number>;
+  /** Whether some shapes are unknown until the model is run. */
+  needsRun: boolean;
   flops: (number | null)[];
   parameterBytes: (number | null)[];
   activationBytes: (number | null)[];

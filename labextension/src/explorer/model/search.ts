@@ -17,6 +17,8 @@ const SHORT: Record<string, string> = {
  */
 export function search(shown: Shown, side: Side, query: string): Row[] {
   const text = query.trim().toLowerCase();
+  // A merged diff calls a removed node "old %12".
+  if (/^old\s+%\d+$/.test(text)) return search(shown, "before", text.slice(3));
   const words = text
     .replace(/\s*,\s*/g, ",")
     .split(/\s+/)

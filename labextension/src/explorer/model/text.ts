@@ -34,9 +34,12 @@ export function textLines(shown: Shown, side: Side): Line[] {
 
 function linesOf(shown: Shown, graph: number): Line[] {
   const { lines, rows } = shown.scene.graphs[graph].text;
+  const { kind } = shown.scene.graphs[graph].columns;
   return lines.map((text, at) => {
     const row = shown.rowAt({ graph, row: rows[at] }) ?? -1;
-    const differs = shown.diffState(row) !== "same";
+    // A weight has no line of its own.
+    const weights = row < 0 ? [] : shown.operands({ graph, row: rows[at] }).filter((each) => kind[each.row] === "constant");
+    const differs = [row, ...weights.map((each) => shown.rowAt(each))].some((each) => shown.diffState(each) !== "same");
     return { text, row, mark: !differs ? "" : graph === shown.latest ? "+" : "−" };
   });
 }

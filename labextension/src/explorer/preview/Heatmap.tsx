@@ -30,10 +30,11 @@ export function Heatmap({ cells, scale, width, height }: Props) {
     cellWidth >= NUMBER_CELL.width &&
     cellHeight >= NUMBER_CELL.height;
   const room = Math.floor(cellWidth / NUMBER_CELL.characterWidth);
-  const label = (text: string, value: number) =>
-    text.length <= room || elements !== "float" || cells.width <= 4
-      ? text
-      : formatNumber(value, room > 7 ? 3 : 2);
+  const label = (text: string, value: number) => {
+    if (elements === "text" || elements === "complex") return text;
+    const spellings = [text, ...[7, 5, 4, 3, 2].map((digits) => formatNumber(value, digits))];
+    return spellings.find((each) => each.length <= room) ?? "…";
+  };
   const ring = (x: number, y: number, color?: string) => (
     <i
       key={`${x} ${y}`}

@@ -19,7 +19,7 @@ export function Line({ cells, scale, width, height }: Props) {
     height - MARGIN - fraction(value, scale.low, scale.high) * (height - 2 * MARGIN);
   const points = Array.from({ length: count }, (_, column) => {
     const [low, high] = [cells.values[column], cells.values[count + column]];
-    const special = [low, high].find((value) => !Number.isFinite(value));
+    const special = [low, high].find((value) => !Number.isFinite(value) || cells.isSentinel(value));
     return { x: x(column), low, high, special };
   });
   const path = points.map((point, at) => {

@@ -1,7 +1,7 @@
 import { useMemo, useRef, useState } from "preact/hooks";
-import { finiteRange, gradient, valueScale } from "../colors";
+import { css, finiteRange, gradient, MASK_COLOR, valueScale } from "../colors";
 import { IconButton } from "../controls";
-import { formatNumber, px } from "../format";
+import { formatNumber, plural, px } from "../format";
 import { useSize } from "../useSize";
 import type { Cells } from "./cells";
 import { Heatmap } from "./Heatmap";
@@ -35,17 +35,17 @@ export function Plot({ cells, onSlice }: Props) {
   const { slicing } = cells.picture;
   const { shape, statistics } = cells.tensor;
   const scale = useMemo(() => {
-    const { least, greatest } = statistics;
-    const [low, high] =
-      wholeRange && least && greatest
-        ? [least.value, greatest.value]
-        : (finiteRange(cells.values) ?? [0, 0]);
+    const { least, greatest, sentinels } = statistics;
+    const all = (sentinels ? sentinels.others : least && greatest && [least.value, greatest.value]) ?? [0, 0];
+    const values = cells.values.filter((value) => !cells.isSentinel(value));
+    const [low, high] = wholeRange ? all : (finiteRange(values) ?? [0, 0]);
     // By the whole tensor, so that a colour keeps its sign from one view to the next.
-    const signed = (least?.value ?? 0) < 0 && (greatest?.value ?? 0) > 0;
+    const signed = all[0] < 0 && all[1] > 0;
     const colored = slicing.mode === "heatmap" || slicing.mode === "tiles";
-    return colored
-      ? valueScale(low, high, wholeRange ? [] : cells.values, signed)
+    const real = colored
+      ? valueScale(low, high, wholeRange ? [] : values, signed)
       : { ...valueScale(low, high), low, high };
+    return { ...real, color: (value: number) => cells.isSentinel(value) ? MASK_COLOR : real.color(value) };
   }, [cells, wholeRange]);
   const { width, height } = plotSize(cells, available);
   const cellAt = (x: number, y: number) =>
@@ -135,6 +135,13 @@ export function Plot({ cells, onSlice }: Props) {
           {wholeRange ? "in all" : "in view"}
         </button>
       </div>
+      {statistics.sentinels && (
+        <span class="iv-footnote" title="The scale, the histogram, the mean and the deviation leave them out">
+          <i class="iv-swatch" style={{ background: css(MASK_COLOR) }} />
+          {plural(statistics.sentinels.count, "mask-like element")} of size{" "}
+          {formatNumber(statistics.sentinels.magnitude, 3)}, left out
+        </span>
+      )}
     </div>
   );
 }

@@ -93,7 +93,7 @@ export function Preview({ state, place, source = { type: "preview" }, children }
             tensor={value}
             buffer={request.reply.buffers[0]}
             asked={request.status?.phase === "done" ? null : slicing}
-            onSlice={live ? setSlicing : undefined}
+            onSlice={live ? (view) => setSlicing({ ...view, shape: value.shape }) : undefined}
           />
         )}
       </div>

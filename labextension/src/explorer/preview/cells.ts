@@ -38,6 +38,12 @@ export class Cells {
     return this.picture.steps.some((step) => step > 1);
   }
 
+  /** Whether an element is left out of the scale, and marked instead. */
+  isSentinel(value: number): boolean {
+    const { sentinels } = this.tensor.statistics;
+    return !!sentinels && Number.isFinite(value) && Math.abs(value) >= sentinels.magnitude;
+  }
+
   /** The cell at a pixel of the image, or null between tiles. */
   at(x: number, y: number): Cell | null {
     const [planes, rows, columns] = this.picture.size;
@@ -104,7 +110,7 @@ export class Cells {
     return [least, greatest].flatMap((extreme) => {
       if (!extreme || Math.abs(extreme.value - (mean ?? 0)) < OUTLIER_DEVIATIONS * deviation)
         return [];
-      const at = this.values.indexOf(extreme.value);
+      const at = this.isSentinel(extreme.value) ? -1 : this.values.indexOf(extreme.value);
       return at < 0 ? [] : [[at % this.width, Math.floor(at / this.width)]];
     });
   }

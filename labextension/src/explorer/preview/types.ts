@@ -12,6 +12,8 @@ export interface Slicing {
   axes: number[];
   start: number[];
   counts: number[];
+  /** The shape that the view was chosen on. An axis that was seen whole stays so in another. */
+  shape?: number[];
 }
 
 export interface Extreme {
@@ -29,6 +31,8 @@ export interface Statistics {
   first_infinity: number[] | null;
   least: Extreme | null;
   greatest: Extreme | null;
+  /** Elements like a mask's: all those of at least `magnitude`. `others` is the range of the rest. */
+  sentinels: { count: number; magnitude: number; others: [number, number] | null } | null;
   mean: number | null;
   deviation: number | null;
   histogram: number[];

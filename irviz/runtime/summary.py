@@ -6,13 +6,17 @@ import html
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from irviz.analysis.cost import Cost, Costs
 from irviz.analysis.inference import infer
 from irviz.analysis.name_scopes import name_scope
-from irviz.analysis.sizes import UNIT, checked_dims, dimension_names
+from irviz.analysis.sizes import UNIT, checked_dims, dimension_names, sizes_in
 from irviz.ir import Call, Expr, Function, GlobalVar, IRModule, Op, post_order
+from irviz.ir.errors import InputError
 from irviz.ir.module import as_module
+from irviz.runtime.inputs import check_inputs
+from irviz.runtime.real_types import real_types
 
 _HEADINGS = ("nodes", "FLOPs", "parameters", "activations")
 
@@ -84,20 +88,28 @@ def summary(
     mod: IRModule | Expr,
     *,
     dims: Mapping[str, int] | None = None,
+    inputs: Mapping[str, Any] | None = None,
     depth: int = 2,
     function: str = "main",
 ) -> Summary:
     """FLOPs, parameter bytes and activation bytes, in all, per op and per name scope.
 
-    `dims` gives sizes to the inputs' symbolic dimensions; any left out counts as 1. Scopes are
+    `dims` gives sizes to the inputs' symbolic dimensions; any left out counts as 1. With `inputs`
+    the model is run, so that shapes which depend on data count too. Scopes are
     told apart to `depth` levels. A multiply and its add are two FLOPs.
     """
     module = as_module(mod)
     root, inference = module[function], infer(module)
     names = dimension_names(map(inference.type, root.params))
-    sizes = dict.fromkeys(names, UNIT) | checked_dims(dims, names)
+    sizes, real = dict.fromkeys(names, UNIT) | checked_dims(dims, names), {}
+    if inputs is not None:
+        if dims:
+            raise InputError("the inputs give the sizes, so dims cannot go with them")
+        real = real_types(module, function, check_inputs(module, inputs, function=function))
+        for param in filter(real.__contains__, root.params):
+            sizes |= sizes_in(inference.type(param), real[param])
 
-    costs = Costs(inference, sizes).of_function(root)
+    costs = Costs(inference, sizes, real).of_function(root)
     calls = [node for node in post_order(root) if isinstance(node, Call)]
     ops: defaultdict[str, list[Cost]] = defaultdict(list)
     scopes: defaultdict[str, list[Cost]] = defaultdict(list)
