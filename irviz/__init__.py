@@ -29,7 +29,6 @@ if TYPE_CHECKING:
     from irviz import transform as transform
     from irviz.analysis.diffing import diff as diff
     from irviz.analysis.extraction import extract as extract
-    from irviz.runtime.summary import summary as summary
     from irviz.analysis.typing import types as types
     from irviz.analysis.verification import verify as verify
     from irviz.analysis.why_dynamic import why_dynamic as why_dynamic
@@ -52,6 +51,7 @@ if TYPE_CHECKING:
     from irviz.runtime import sample_inputs as sample_inputs
     from irviz.runtime import values as values
     from irviz.runtime.captures import capture as capture
+    from irviz.runtime.summary import summary as summary
     from irviz.view import show as show
 
 __version__ = "0.1.0"

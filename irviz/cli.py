@@ -70,13 +70,28 @@ def view(
             help="The .html file to write, if not a temporary one.",
         ),
     ] = None,
+    inputs: Annotated[
+        list[Path] | None,
+        typer.Option(help="A .npz or folder of inputs, or each as .npy or .pb. Repeatable."),
+    ] = None,
+    previews: Annotated[
+        list[str] | None,
+        typer.Option(help="An ID or tensor name whose value the page holds. Repeatable."),
+    ] = None,
+    function: Annotated[str | None, typer.Option(help="The function to show, if not main.")] = None,
     open_page: Annotated[bool, typer.Option("--open/--no-open", help="Open a browser.")] = True,
     as_json: AsJson = False,
 ) -> None:
     """Write the explorer as one offline HTML file, and open it."""
+    from irviz.formats.arrays import read_feed
+    from irviz.view.scene import entry_of
+
     module = irviz.load(model)
+    function = function or entry_of(module)
+    feed = read_feed(inputs, module[function]) if inputs else None
+    keys = _keys(module, function, previews) if previews else None
     page = output or Path(tempfile.mkdtemp(prefix="irviz-"), f"{model.stem}.html")
-    irviz.save(module, page)
+    irviz.save(module, page, inputs=feed, previews=keys, function=function)
     _report(as_json, page, {"output": str(page)})
     if open_page:
         webbrowser.open(page.resolve().as_uri())

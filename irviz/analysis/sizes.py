@@ -4,7 +4,7 @@ import operator
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
-from irviz.ir import ANY, TensorType, Type
+from irviz.ir import ANY, SymbolicDim, TensorType, Type
 from irviz.ir.dims import symbols_in
 from irviz.ir.errors import InputError
 from irviz.ir.types import map_tensor_types, tensor_types_in

@@ -58,7 +58,7 @@ def save(item: Any, path: str | os.PathLike[str], **options: Any) -> None:
     .relay: a module, as text that keeps every bit.
     .html: whatever `irviz.show` takes, as a page that works offline. `previews` lists the IDs or
         names whose values to include; `inputs`, `highlight`, `overlay` and `function` are `show`'s.
-    .dot, .svg, .png, .pdf: a picture of the same. `function` chooses the function.
+    .dot, .svg, .png, .pdf: a picture of the same. It takes `highlight`, `overlay` and `function`.
     """
     if not isinstance(path, str | os.PathLike):
         raise SaveError(f"save takes what to save and then a path, got {type(path).__name__}")

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from irviz.formats.files import require_file
-from irviz.ir import Array, IRModule
+from irviz.ir import Array, Function, IRModule
 from irviz.ir.defaults import defaults_in
 from irviz.ir.dialect import Hook, dialects, resolved
 from irviz.ir.errors import InputError, LoadError
@@ -52,6 +52,14 @@ def read_feeds(paths: Sequence[Path], modules: Sequence[IRModule]) -> list[dict[
         else:
             loose.append(path)
     return [*feeds, _gathered(loose, ordered, names)] if loose else feeds
+
+
+def read_feed(paths: Sequence[Path], function: Function) -> dict[str, Array]:
+    """The one feed for `function` that `paths` hold."""
+    feed, *others = read_feeds(paths, [IRModule({"main": function})])
+    if others:
+        raise InputError(f"{listed(map(str, paths))} are {len(others) + 1} feeds: give one")
+    return feed
 
 
 def _inputs_among(arrays: dict[str, Array], names: Sequence[str], path: Path) -> dict[str, Array]:

@@ -19,7 +19,7 @@ def show(
     inputs: Mapping[str, Any] | None = None,
     highlight: Any = None,
     overlay: Mapping[Any, Any] | None = None,
-    function: str = "main",
+    function: str | None = None,
     height: int = 680,
 ) -> Explorer:
     """Explore a module, expression, diff, trace, comparison or finding, or a model's file.
@@ -28,7 +28,7 @@ def show(
     highlight: a dataflow pattern, or a list of IDs or names, to step through.
     overlay: a dict from ID or name to a number, to colour the graph by. For several overlays, a
         dict from each one's title to such a dict.
-    function: which of the module's functions to show.
+    function: which of the module's functions to show, if not `main`.
     """
     # Imported here, so that exports and the command line do not load the widget stack.
     with uninterrupted():

@@ -7,10 +7,9 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Any
 
-from irviz.analysis.diffing import diff
 from irviz.ir import Tuple
 from irviz.view.columns import graph_columns
-from irviz.view.scene import make_scene
+from irviz.view.scene import Scene
 from irviz.view.subject import Subject
 
 _MOST_CONSTANTS = 6
@@ -21,6 +20,7 @@ class Box:
     """`family` gives the colour, unless `state` is other than "same". `frame` indexes the frames.
 
     `lines` are further (text, state) pairs, such as attributes and the constants that it takes.
+    An overlay's `colour` goes before all others, and a `ring` is the colour of a heavy outline.
     """
 
     badge: str
@@ -30,6 +30,8 @@ class Box:
     lines: list[tuple[str, str]] = field(default_factory=list)
     state: str = "same"
     frame: int | None = None
+    colour: str = ""
+    ring: str = ""
 
 
 @dataclass(frozen=True)
@@ -52,23 +54,24 @@ class Frame:
 
 @dataclass
 class Diagram:
-    """In a diff, a state is "added", "removed", "changed", "retyped" or "same"."""
+    """In a diff, a state is "added", "removed", "changed", "retyped" or "same".
 
+    `legend` has (text, colour) pairs. `box_of_row` gives the position of each of the newest rows.
+    """
+
+    title: str
     boxes: list[Box] = field(default_factory=list)
     edges: list[Edge] = field(default_factory=list)
     frames: list[Frame] = field(default_factory=list)
     is_diff: bool = False
+    headline: str = ""
+    legend: list[tuple[str, str]] = field(default_factory=list)
+    box_of_row: dict[int, int] = field(default_factory=dict)
 
 
-def make_diagram(item: Any, *, function: str) -> Diagram:
-    """The diagram of anything that `irviz.show` takes. A diff's two versions make one graph.
-
-    A trace is the diff of its ends, and a comparison has its first divergence marked.
-    """
-    scene = make_scene(item, function=function)
-    if scene.timeline:
-        scene = make_scene(diff(scene.subjects[0].module, scene.subjects[-1].module))
-    diagram = Diagram(is_diff=scene.pairs is not None)
+def make_diagram(scene: Scene) -> Diagram:
+    """The diagram of a scene other than a trace. A diff's two versions make one graph."""
+    diagram = Diagram(scene.title, is_diff=scene.pairs is not None)
     frames: dict[tuple[Frame, int], int] = {}
     new = _Version(scene.subjects[-1], frames)
     old = _Version(scene.subjects[-2], frames) if diagram.is_diff else None
@@ -85,10 +88,13 @@ def make_diagram(item: Any, *, function: str) -> Diagram:
         _add_old_boxes(diagram, old, new, partners)
     diagram.edges = _merged(old.edges(), new.edges()) if old else new.edges()
     new.add_outputs(diagram)
-    if scene.comparison is not None and (first := scene.comparison.first):
-        if (row := scene.subjects[0].row_of(first.function, first.id)) not in new.boxes:
-            new.add_box(row, diagram)
-        diagram.boxes[new.boxes[row]].lines.append(("first divergence", "error"))
+    # A constant sits in its user's box, unless it is marked.
+    marked = [scene.fault_row, *(id_ for overlay in scene.overlays[:1] for id_ in overlay["ids"])]
+    marked += [match["root"] for match in scene.highlight["matches"]] if scene.highlight else []
+    for each in marked:
+        if each is not None and each not in new.boxes:
+            new.add_box(each, diagram)
+    diagram.box_of_row = new.boxes
     return diagram
 
 

@@ -1,26 +1,46 @@
 """Writes a graph as DOT, and has Graphviz draw that as SVG, PNG or PDF."""
 
 import html
+import textwrap
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
 import graphviz
 
+from irviz.analysis.diffing import diff
+from irviz.debug import Trace
 from irviz.formats.files import atomic_write
 from irviz.ir.errors import SaveError
 from irviz.view.colours import COLOURS, FAINT, FONT, INK, WIRE, tint
 from irviz.view.diagram import Box, Diagram, Edge, make_diagram
+from irviz.view.diagram_marks import marked
+from irviz.view.scene import make_scene
 
 #: Graphviz's time grows much faster than the graph.
 MOST_BOXES = 1500
-_LONGEST_TEXT = 48
+_LONGEST_TEXT, _LONGEST_LINE = 48, 100
 _MARKS = {"added": "+", "removed": "\N{MINUS SIGN}", "changed": "~", "retyped": ":"}
 
 
-def write(item: Any, path: Path, *, function: str = "main") -> None:
-    """Draw a module or a diff, in the format that the suffix of `path` names."""
-    diagram = make_diagram(item, function=function)
+def write(
+    item: Any,
+    path: Path,
+    *,
+    highlight: Any = None,
+    overlay: Mapping[Any, Any] | None = None,
+    function: str | None = None,
+) -> None:
+    """Draw what `irviz.show` takes, in the format that the suffix of `path` names."""
+    if isinstance(item, Trace):
+        item = diff(item.input, item.module)
+    scene = make_scene(item, function=function, highlight=highlight, overlay=overlay)
+    if len(scene.overlays) > 1:
+        raise SaveError(
+            f"cannot write {path}: a picture has one overlay, not {len(scene.overlays)}"
+        )
+    diagram = marked(make_diagram(scene), scene)
     content = to_dot(diagram).encode()
     if (picture := path.suffix.lower().removeprefix(".")) != "dot":
         if len(diagram.boxes) > MOST_BOXES:
@@ -45,8 +65,7 @@ def to_dot(diagram: Diagram) -> str:
     graph.edge_attr.update(arrowsize="0.55")
     # Bounds on Graphviz's search, which otherwise takes far longer for nearly the same picture.
     graph.graph_attr.update(nslimit="20", mclimit="0.5")
-    if diagram.is_diff:
-        graph.graph_attr.update(label=_legend(diagram), labelloc="t", fontsize="11")
+    graph.graph_attr.update(label=_heading(diagram), labelloc="t", fontsize="11")
     graph.body += _nested_boxes(diagram)
     labelled: set[int] = set()
     for edge in diagram.edges:
@@ -88,7 +107,7 @@ def _nested_boxes(diagram: Diagram) -> list[str]:
 
 
 def _box_style(box: Box, is_diff: bool) -> dict[str, str]:
-    colour = COLOURS[box.state if is_diff else box.family]
+    colour = box.colour or COLOURS[box.state if is_diff else box.family]
     badge = f"{_MARKS.get(box.state, '')} {box.badge}".strip()
     title = f"<b>{_text(box.title)}</b>"
     rows = [
@@ -97,13 +116,16 @@ def _box_style(box: Box, is_diff: bool) -> dict[str, str]:
     if box.name:
         rows.append(_span(box.name, FAINT, size=8))
     for line, state in box.lines:
-        rows.append(_span(line, INK if state == "same" else COLOURS[state]))
+        text = _span(line, COLOURS.get(state, INK) if state != "same" else INK)
+        rows.append(f"<b>{text}</b>" if state == "number" else text)
     cells = "".join(f'<tr><td align="left">{row}</td></tr>' for row in rows)
     style = {
         "label": f'<<table border="0" cellspacing="0" cellpadding="1">{cells}</table>>',
         "color": colour,
-        "fillcolor": tint(colour),
+        "fillcolor": tint(colour, 0.3) if box.colour else tint(colour),
     }
+    if box.ring:
+        style |= {"color": box.ring, "penwidth": "3"}
     return style | ({"style": "rounded,filled,dashed"} if box.state == "removed" else {})
 
 
@@ -114,14 +136,29 @@ def _edge_style(edge: Edge, label: str) -> dict[str, str]:
     return style | ({"style": "dashed"} if edge.state == "removed" else {})
 
 
-def _legend(diagram: Diagram) -> str:
-    counts = Counter(box.state for box in diagram.boxes)
-    entries = [
-        _span(f"{mark} {counts[state]:,} {state}", COLOURS[state], size=11)
-        for state, mark in _MARKS.items()
-        if counts[state]
+def _heading(diagram: Diagram) -> str:
+    """The title, the verdict and the legend, a line each."""
+    lines = [f"<b>{_text(diagram.title, longest=_LONGEST_LINE)}</b>"]
+    lines += [
+        _text(line, longest=_LONGEST_LINE)
+        for line in textwrap.wrap(diagram.headline, _LONGEST_LINE, max_lines=4)
     ]
-    return f"<{'     '.join(entries) or 'no box differs'}<br/> >"
+    if diagram.is_diff:
+        counts = Counter(box.state for box in diagram.boxes)
+        entries = [
+            _span(f"{mark} {counts[state]:,} {state}", COLOURS[state], size=11)
+            for state, mark in _MARKS.items()
+            if counts[state]
+        ]
+        lines.append("     ".join(entries) or "no box differs")
+    if diagram.legend:
+        keys = (
+            (_span("■ ", colour, size=11) if colour else "") + _span(text, INK, size=10)
+            for text, colour in diagram.legend
+        )
+        lines.append("     ".join(keys))
+    rows = "".join(f"<tr><td>{line}</td></tr>" for line in [*lines, " "])
+    return f'<<table border="0" cellspacing="0" cellpadding="1">{rows}</table>>'
 
 
 def _span(text: str, colour: str, *, size: int = 9) -> str:

@@ -12,7 +12,7 @@ import numpy as np
 
 from irviz import runtime
 from irviz.analysis.sizes import dimension_names, sizes_in, with_named_dims
-from irviz.ir import Expr, SymbolicDim, TensorType
+from irviz.ir import Expr
 from irviz.runtime.value import Value, type_of
 from irviz.view import memory
 from irviz.view.messages import RefusedError

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from itertools import takewhile
 from typing import Any
 
 from irviz.analysis.name_scopes import name_scope
@@ -11,6 +12,7 @@ from irviz.ir.expr import traits_of
 
 TOP = -1
 _DEEPEST_SCOPE = 32
+ScopePath = tuple[str, ...]
 
 
 class Groups:
@@ -43,8 +45,9 @@ class Groups:
     def _place(self, root: Function, frame: int) -> None:
         """Put each expression in the innermost frame that holds all of its users."""
         self.frame[root] = frame
-        for node in reversed(post_order(root)):
-            frame, scope = self.frame[node], name_scope(node)
+        scopes = _scopes(order := post_order(root))
+        for node in reversed(order):
+            frame, scope = self.frame[node], scopes[node]
             if isinstance(node, Function) and node is not root:
                 label, owner = self._body_names.get(node, ("fn", node))
                 kind = "function" if owner is node else "body"
@@ -94,6 +97,33 @@ class Groups:
                 one, other = other, one
             one = self._frame_around[one]
         return one if one == other else TOP
+
+
+def _scopes(order: Sequence[Expr]) -> dict[Expr, ScopePath]:
+    """A node whose name has no scope, as a fused one's, is put in the one around it."""
+    scopes = {node: name_scope(node) for node in order}
+    if not any(scopes.values()):
+        return scopes
+    above: dict[Expr, ScopePath] = {}
+    below: dict[Expr, ScopePath] = {}
+
+    def meet(known: dict[Expr, ScopePath], node: Expr, scope: ScopePath | None) -> None:
+        if scope is not None:
+            known[node] = _shared(known.get(node, scope), scope)
+
+    for node in order:
+        for child in () if scopes[node] else node.children:
+            if child.children:  # A weight's name says nothing of the flow.
+                meet(above, node, scopes[child] or above.get(child))
+    for node in reversed(order):
+        for child in node.children:
+            meet(below, child, scopes[node] or below.get(node))
+    return scopes | {node: _shared(scope, below.get(node, ())) for node, scope in above.items()}
+
+
+def _shared(one: ScopePath, other: ScopePath) -> ScopePath:
+    pairs = takewhile(lambda pair: pair[0] == pair[1], zip(one, other, strict=False))
+    return tuple(name for name, _ in pairs)
 
 
 def bodies(call: Call) -> Iterator[tuple[str, Function, Sequence[Expr]]]:

@@ -113,7 +113,8 @@ class RequestHandler:
             self._send({"type": "piece", "piece": number, "message": message}, buffers)
 
         piece = self._pieces[number] = RequestHandler(scene, send, on_extracted=self.on_extracted)
-        piece.evaluation, piece.files, piece._within = evaluation, self.files, within
+        piece.evaluation, piece._within = evaluation, within
+        piece.files += self.files
         return number
 
     def close(self) -> None:

@@ -8,13 +8,13 @@ import html
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from irviz.formats.files import atomic_write
 from irviz.ir import Constant
 from irviz.ir.errors import IRVizError, SaveError
+from irviz.view.columns import cost_columns
 from irviz.view.handler import RequestHandler
 from irviz.view.messages import Message
 from irviz.view.payload import encode_scene
@@ -55,7 +55,7 @@ def write(
     previews: Iterable[int | str] | None = None,
     highlight: Any = None,
     overlay: Mapping[Any, Any] | None = None,
-    function: str = "main",
+    function: str | None = None,
 ) -> None:
     """Save what `irviz.show` would show, with the values of the IDs or names in `previews`.
 
@@ -70,12 +70,14 @@ def write(
         is_fed = handler.evaluation.inputs or scene.comparison
         if not is_fed and not all(isinstance(exprs[i], Constant) for i in ids):
             handler.use(handler.evaluation.with_samples(None, seed=0))
+        requests = [*_debug_requests(handler, ids), *_preview_requests(scene, ids)]
+        subject, evaluation = scene.subjects[-1], handler.evaluation
+        if evaluation.inputs and cost_columns(subject, evaluation.dims(subject))["needsRun"]:
+            requests.append({"type": "cost", "graph": len(scene.subjects) - 1})
         recording = {
             "scene": _base64(encode_scene(scene, handler.evaluation)),
             "replies": [
-                reply
-                for request in chain(_debug_requests(handler, ids), _preview_requests(scene, ids))
-                for reply in _with_nearby_runs(handler, request)
+                reply for request in requests for reply in _with_nearby_runs(handler, request)
             ],
         }
     script = _SCRIPT.read_text(encoding="utf-8")
@@ -103,8 +105,6 @@ def _preview_requests(scene: Scene, ids: list[int]) -> Iterator[Message]:
     """What the page will ask. In a diff, a node's old version has a value too."""
     latest = len(scene.subjects) - 1
     old_rows = {new: old for old, new, _ in scene.pairs or ()}
-    if ids:
-        yield {"type": "cost", "graph": latest}
     for id_ in ids:
         yield {"type": "preview", "graph": latest, "row": id_}
         if id_ in old_rows:

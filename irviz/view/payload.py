@@ -23,7 +23,7 @@ def encode_scene(scene: Scene, evaluation: Evaluation | None = None) -> bytes:
         "graphs": [graph_columns(each, evaluation.dims(each)) for each in scene.subjects],
         "pairs": scene.pairs,
         "finding": scene.finding and sighted(scene.finding, scene.subjects[0]),
-        "notes": scene.changes.notes if scene.changes else [],
+        "notes": scene.notes,
         "highlight": scene.highlight,
         "overlays": scene.overlays,
         "trace": scene.timeline and {"steps": scene.timeline.content(), "open": scene.opening_step},

@@ -14,7 +14,8 @@ from IPython.core.getipython import get_ipython
 from irviz import formats
 from irviz.analysis.diffing import Diff
 from irviz.debug import Comparison, Finding, Trace
-from irviz.ir import Expr, IRModule
+from irviz.formats.sources import source_of
+from irviz.ir import Constant, Expr, GlobalVar, IRModule, post_order
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
@@ -56,6 +57,18 @@ class Scene:
         return self.timeline.opening_step(has_marks=has_marks) if self.timeline else None
 
     @property
+    def notes(self) -> list[str]:
+        """What no box shows: a diff's notes, or else why weights have no data."""
+        if self.changes:
+            return self.changes.notes
+        subject = self.subjects[-1]
+        absent = [e.tensor.missing for e in subject.exprs if isinstance(e, Constant)]
+        if not (reasons := [reason for reason in absent if reason]):
+            return []
+        count = "1 weight has" if len(reasons) == 1 else f"{len(reasons):,} weights have"
+        return [f"{count} no data: {subject.without_folders(reasons[0])}"]
+
+    @property
     def report(self) -> object | None:
         """What is shown, if it prints as more than a module."""
         trace = self.timeline.trace if self.timeline else None
@@ -84,30 +97,30 @@ class Scene:
 def make_scene(
     source: Any,
     *,
-    function: str = "main",
+    function: str | None = None,
     highlight: Any = None,
     overlay: Mapping[Any, Any] | None = None,
     names_folder: bool = True,
 ) -> Scene:
     """The scene for anything that `irviz.show` takes. The code to copy may name a file's folder."""
     if isinstance(source, Diff):
-        scene = _diff_scene(source, function)
+        scene = _diff_scene(source, function or source.function)
     elif isinstance(source, Trace | Comparison):
-        scene = _debug_scene(source, function)
+        scene = _debug_scene(source, function or "main")
     elif isinstance(source, Finding) and source.module is not None:
         subject = Subject(source.module, "main", code=f"{_variable_name(source) or 'f'}.module")
-        scene = Scene("Finding", [subject], finding=source)
-    elif isinstance(source, IRModule | Expr):
-        name = _variable_name(source)
-        scene = Scene(name or "Module", [Subject(as_module(source), function, code=name or "mod")])
+        scene = Scene(f"Finding in {_name(source.module, 'a module')}", [subject], finding=source)
     else:
-        module = formats.load(source)
-        if isinstance(source, str | os.PathLike):
-            title = Path(os.fsdecode(source)).name
-            argument = repr(os.fsdecode(source) if names_folder else title)
+        if isinstance(source, IRModule | Expr):
+            module, code = as_module(source), _variable_name(source) or "mod"
+            title = _name(source, "Module")
+        elif isinstance(source, str | os.PathLike):
+            module, title = formats.load(source), Path(os.fsdecode(source)).name
+            code = f"irviz.load({os.fsdecode(source) if names_folder else title!r})"
         else:
-            title, argument = type(source).__name__, _variable_name(source) or "proto"
-        scene = Scene(title, [Subject(module, function, code=f"irviz.load({argument})")])
+            module, title = formats.load(source), type(source).__name__
+            code = f"irviz.load({_variable_name(source) or 'proto'})"
+        scene = Scene(title, [Subject(module, function or entry_of(module), code=code)])
     if highlight is not None:
         scene.highlight = marks.matches(scene.subjects[-1], highlight)
     if overlay is not None:
@@ -125,7 +138,8 @@ def _diff_scene(diff: Diff, function: str) -> Scene:
         Subject(module, diff.function, code=f"{name}.{side}")
         for side, module in (("before", diff.before), ("after", diff.after))
     ]
-    return Scene("Diff", subjects, diff)
+    old, new = _name(diff.before, ""), _name(diff.after, "")
+    return Scene(f"Diff of {old or 'a module'} and {new or 'its new version'}", subjects, diff)
 
 
 def _debug_scene(source: Trace | Comparison, function: str) -> Scene:
@@ -135,9 +149,30 @@ def _debug_scene(source: Trace | Comparison, function: str) -> Scene:
         )
     if isinstance(source, Trace):
         timeline = Timeline(source, _variable_name(source) or "t")
-        return Scene("Trace", timeline.subjects, timeline=timeline)
+        return Scene(
+            f"Trace of {_name(source.input, 'a module')}", timeline.subjects, timeline=timeline
+        )
     subject = Subject(source.module, "main", code=f"{_variable_name(source) or 'c'}.module")
-    return Scene("Comparison", [subject], comparison=source)
+    title = f"Comparison of {_name(source.module, 'a module')}"
+    if source.reference.items() != source.module.items():
+        title += f" with {_name(source.reference, 'its reference')}"
+    return Scene(title, [subject], comparison=source)
+
+
+def entry_of(module: IRModule) -> str:
+    """`main`, or in a module without it the last function that no other calls."""
+    names = [name for name, _ in module.items()]
+    if "main" in names or not names:
+        return "main"
+    nodes = post_order(module.functions.values())
+    called = {node.name_hint for node in nodes if isinstance(node, GlobalVar)}
+    return ([name for name in names if name not in called] or names)[-1]
+
+
+def _name(item: IRModule | Expr, otherwise: str) -> str:
+    """The name of the file that `item` came from, or else that of the user's variable."""
+    file = source_of(item) if isinstance(item, IRModule) else None
+    return file.name if file else _variable_name(item) or otherwise
 
 
 def _variable_name(item: object) -> str | None:

@@ -28,8 +28,11 @@ def still(scene: Scene) -> str:
     def colour(row: int) -> str:
         return COLOURS[states.get(row, "same") if states else _family(subject.exprs[row])]
 
-    start = max(0, rows.index(focus) - _COLUMNS // 2) if focus in rows else 0
-    places = _placed([subject.exprs[row] for row in rows[start : start + _COLUMNS * _MOST_ROWS]])
+    middle = rows.index(focus) if focus in rows else 0
+    for start in range(max(0, middle - _COLUMNS // 2), middle + 1):
+        places = _placed([subject.exprs[row] for row in rows[start:][: _COLUMNS * _MOST_ROWS]])
+        if subject.exprs[rows[middle]] in places:
+            break
     height = max(line for _, line in places.values()) * _ROW_STEP + _BOX_HEIGHT + 122
     corners = {
         expr: (_MARGIN + column * _COLUMN_STEP, 62 + line * _ROW_STEP)
@@ -89,7 +92,9 @@ def _states(scene: Scene) -> tuple[dict[int, str], int | None]:
 
 
 def _headline(scene: Scene, nodes: int) -> str:
-    return str(scene.report).partition("\n")[0] if scene.report is not None else f"{nodes:,} nodes"
+    if scene.report is None:
+        return f"{nodes:,} nodes"
+    return scene.subjects[-1].without_folders(str(scene.report).partition("\n")[0])
 
 
 def _placed(exprs: list[Expr]) -> dict[Expr, tuple[int, int]]:

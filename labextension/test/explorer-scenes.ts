@@ -36,7 +36,13 @@ export function graphOf(nodes: Node[]): Graph {
     bindings: [],
     groups: [],
     text: { lines: nodes.map(([op], row) => `%${row} = ${op}`), rows },
-    cost: { needsRun: false, dims: {}, flops: each(0), parameterBytes: each(0), activationBytes: each(0) },
+    cost: {
+      needsRun: false,
+      dims: {},
+      flops: each(0),
+      parameterBytes: each(0),
+      activationBytes: each(0),
+    },
   };
 }
 

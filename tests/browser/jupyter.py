@@ -145,6 +145,10 @@ class Notebook:
             lambda each: each.request.method == "PUT" and self.path.name in each.url
         ):
             keyboard.press("Control+s")
+        cells = self.cells.count()
+        keyboard.type("ddab")  # To Jupyter: delete this cell, and add two.
+        explorer.button("Zoom in").press("a")
+        assert self.cells.count() == cells
         keyboard.press("i")
         expect(explorer.root.get_by_role("spinbutton", name="batch")).to_be_focused()
         keyboard.type("3\n")

@@ -206,6 +206,21 @@ def test_a_saved_comparison_jumps_to_the_first_divergence(saved):
     view.button("Total").click()
     expect(label(4)).to_be_visible()
 
+    with view.page.expect_download() as download:
+        view.page.keyboard.press("s")
+    width, flagged = view.page.evaluate(
+        """async (src) => {
+            const slide = Object.assign(new Image(), { src });
+            await slide.decode();
+            const context = new OffscreenCanvas(slide.width, slide.height).getContext("2d");
+            context.drawImage(slide, 0, 0);
+            const { buffer } = context.getImageData(0, 0, slide.width, slide.height).data;
+            return [slide.width, new Uint32Array(buffer).filter((c) => c === 0xff3a30e5).length];
+        }""",
+        download.value.url,
+    )
+    assert width == 3840 and flagged > 5000
+
 
 def test_a_saved_trace_can_say_that_all_is_well(saved):
     view = saved(irviz.trace(cnn(), [add_identity]), inputs=FEED)

@@ -123,6 +123,30 @@ def test_a_model_opens_with_values_and_is_neither_fetched_nor_written(lab):
     assert lab.page.evaluate("window.hacked") is None
 
 
+def test_a_tab_loads_inputs_compares_and_follows_a_rename(lab):
+    (lab.folder / "first.relay").write_text(PROGRAM)
+    (lab.folder / "second.relay").write_text(PROGRAM.replace("exp", "sin"))
+    np.savez(lab.folder / "mine.npz", x=np.zeros((2, 3), "float32"))
+    explorer, keyboard = lab.open("first.relay"), lab.page.keyboard
+    keyboard.press("End")
+    keyboard.press("i")
+    explorer.root.get_by_label("A .npz file").press_sequentially("mine.npz\n")
+    expect(explorer.statistic("min")).to_have_text("1")
+    explorer.button("Compare…").click()
+    keyboard.type("second.relay\n")
+    verdict = explorer.root.get_by_role("region", name="Numbers")
+    expect(verdict).to_contain_text("First divergencelogicat %0 sin")
+    explorer.button("Back").click()
+
+    lab.page.evaluate(
+        "jupyterapp.serviceManager.contents.rename('models/first.relay', 'models/renamed.relay')"
+    )
+    expect(lab.tab.get_by_role("region", name="renamed.relay")).to_be_visible()
+    explorer = Explorer(lab.tab.locator(".irviz"))
+    keyboard.press("c")
+    expect(explorer.inspector).to_contain_text("irviz.load('renamed.relay'), [1]")
+
+
 def test_a_reload_restores_the_tab_and_a_dead_kernel_can_be_replaced(lab):
     with lab.page.expect_response(
         lambda each: "api/workspaces" in each.url and "irviz:" in (each.request.post_data or "")

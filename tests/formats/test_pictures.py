@@ -28,8 +28,8 @@ def graphviz():
 def drawn(graphviz, tmp_path):
     """Saves as SVG. Gives each box's texts and outline by its title, and the edges' texts."""
 
-    def draw(item):
-        irviz.save(item, tmp_path / "graph.svg")
+    def draw(item, **options):
+        irviz.save(item, tmp_path / "graph.svg", **options)
         groups = {"node": {}, "edge": {}}
         for group in ElementTree.parse(tmp_path / "graph.svg").iter(f"{SVG}g"):
             texts = [text.text.replace("\xa0", " ").strip() for text in group.iter(f"{SVG}text")]
@@ -154,3 +154,24 @@ def test_a_graph_too_large_for_graphviz_is_refused(tmp_path):
         irviz.save(chain, tmp_path / "graph.png")
     irviz.save(chain, tmp_path / "graph.dot")
     assert (tmp_path / "graph.dot").read_text("utf-8").count("<b>exp</b>") == MOST_BOXES
+
+
+def test_a_picture_takes_an_overlay_and_a_highlight(drawn):
+    boxes, _ = drawn(small_cnn(), overlay={"stem": 1.5, "active": 7}, highlight=["squashed"])
+    assert box_with(boxes, "1.5") == box_with(boxes, "/stem/Conv")
+    marked = ("/stem/Conv", "/stem/Relu", "/block/Tanh", "/block/Conv")
+    assert len({boxes[box_with(boxes, name)][1] for name in marked}) == 4
+
+
+def test_a_long_comparison_is_pictured_around_its_divergence(drawn):
+    def chain(odd_one):
+        body = relay.var("x", shape=(2,))
+        for at in range(60):
+            body = odd_one(body) if at == 30 else relay.negative(body)
+        return body
+
+    x = np.array([1, 2], "float32")
+    boxes, _ = drawn(irviz.compare(chain(relay.sin), chain(relay.cos), {"x": x}))
+    error = np.linalg.norm(np.cos(x) - np.sin(x)) / np.linalg.norm(np.sin(x))
+    assert boxes[box_with(boxes, "cos")][0] == ["%30", "cos", f"{error:.3g}", "first divergence"]
+    assert len(boxes) < 20

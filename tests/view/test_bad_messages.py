@@ -77,7 +77,7 @@ def test_a_malformed_change_of_state_is_refused_and_undone(state, monkeypatch):
     monkeypatch.setattr(widget, "_send", lambda message, buffers=None: sent.append(message))
     widget.set_state(state)
     assert sent[-2]["content"]["code"] == "malformed"
-    assert sent[-1]["state"] == {"selection": [1], "step": 0, "height": 680}
+    assert sent[-1]["state"] == {"selection": [1], "cuts": [], "step": 0, "height": 680}
 
 
 def test_a_loop_over_the_inputs_stays_far_below_jupyters_message_rate(monkeypatch):

@@ -7,9 +7,11 @@ from html.parser import HTMLParser
 import numpy as np
 import onnx
 import pytest
+from typer.testing import CliRunner
 
 import irviz
 from irviz import relay
+from irviz.cli import app
 from tests.view.models import HOSTILE_NAME, image, reference, small_cnn
 
 
@@ -91,3 +93,29 @@ def test_a_mistake_is_named_and_leaves_the_old_file(tmp_path, options, message):
     with pytest.raises(irviz.IRVizError, match=message):
         irviz.save(small_cnn(), tmp_path / "page.html", **options)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_the_command_line_takes_inputs_previews_and_a_file_without_main(tmp_path):
+    (tmp_path / "lib.relay").write_text(
+        "def @outer(%x: float32) { %0 = @inner(%x); negative(%0) }\n"
+        "def @inner(%y: float32) { multiply(%y, %y) }"
+    )
+    np.savez(tmp_path / "feed.npz", x=np.float32(3))
+    model, feed, page = (str(tmp_path / name) for name in ("lib.relay", "feed.npz", "page.html"))
+    arguments = ["view", model, "-o", page, "--no-open"]
+    assert CliRunner().invoke(app, [*arguments, "--inputs", feed, "--previews", "0"]).exit_code == 0
+    content = (tmp_path / "page.html").read_text()
+    assert "<title>lib.relay" in content and '"exact":["9.0"]' in content
+    assert CliRunner().invoke(app, [*arguments, "--function", "inner"]).exit_code == 0
+
+
+def test_pages_name_their_files(tmp_path):
+    paths = [tmp_path / "a.relay", tmp_path / "b.relay"]
+    for path, op in zip(paths, (relay.exp, relay.sin), strict=True):
+        irviz.save(op(relay.var("x", shape=())), path)
+    for item, title in [
+        (irviz.diff(*map(irviz.load, paths)), "Diff of a.relay and b.relay"),
+        (irviz.compare(*paths), "Comparison of b.relay with a.relay"),
+    ]:
+        irviz.save(item, tmp_path / "page.html")
+        assert f"<title>{title} " in (tmp_path / "page.html").read_text()

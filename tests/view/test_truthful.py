@@ -1,6 +1,7 @@
 """What the explorer shows is so: cost, scales, views and pieces on new inputs."""
 
 import numpy as np
+import onnx
 import pytest
 
 import irviz
@@ -8,6 +9,7 @@ from irviz import relay
 from irviz.view.preview import preview
 from irviz.view.preview.statistics import statistics
 from tests.support.onnx_models import parse_model
+from tests.view.models import small_cnn
 from tests.view.test_handler import Page
 
 SELECTING = """g (float[n] x, bool[n] keep) => (y) { kept = Compress(x, keep) y = Exp(kept) }"""
@@ -50,3 +52,20 @@ def test_an_opened_piece_follows_the_inputs_of_the_whole():
     for x in 5.0, 7.0:
         page.handler.use(page.handler.evaluation.with_inputs({"x": x}))
         assert page.ask("preview", piece=piece, row=0)["exact"] == [str(x)]
+
+
+def test_a_missing_data_file_is_named(tmp_path):
+    onnx.save(small_cnn(), tmp_path / "m.onnx", save_as_external_data=True, location="m.data")
+    (tmp_path / "m.data").unlink()
+    with pytest.warns(UserWarning, match="cannot run"):
+        (note,) = Page(tmp_path / "m.onnx").scene.notes
+    assert "no data" in note and "m.data" in note and str(tmp_path) not in note
+
+
+def test_a_fused_node_does_not_split_the_scope_around_it():
+    model = parse_model("g (float x) => (y) { a = Abs(x) b = Exp(a) c = Sin(b) y = Cos(c) }")
+    for node, name in zip(model.graph.node, ["/e/0/A", "Fused_0", "/e/1/S", "C"], strict=True):
+        node.name = name
+    subject = Page(model).scene.subjects[0]
+    fused, last = (subject.groups.of[subject.exprs[id_]] for id_ in (1, 3))
+    assert (subject.groups.listed[fused]["label"], last) == ("e", -1)

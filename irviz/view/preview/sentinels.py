@@ -1,6 +1,6 @@
 """Elements that stand for "none" or "all" rather than for a number, as those of a mask do.
 
-They are alike, huge, and far from all other elements. A scale that took them in would show no other.
+They are alike, huge, and far from all other elements. On one scale, the others would look alike.
 """
 
 from __future__ import annotations

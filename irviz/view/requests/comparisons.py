@@ -101,13 +101,9 @@ def comparison_for(request: Request) -> Comparison:
     if scene.subjects[0].root.params and not evaluation.inputs:
         raise RefusedError("there are no inputs to compare the passes on", code="no-inputs")
 
-    def progress(done: int, total: int) -> None:
-        request.check_cancelled()
-        request.progress(done, total)
-
     if "comparison" not in evaluation.memo:
         trace = scene.timeline.trace
-        evaluation.memo["comparison"] = trace.compare(evaluation.inputs, progress=progress)
+        evaluation.memo["comparison"] = trace.compare(evaluation.inputs, progress=request.report)
     comparison: Comparison = evaluation.memo["comparison"]
     return comparison
 

@@ -52,6 +52,11 @@ class Request:
             self.subject.exprs[row], cancel=self.cancelled, progress=between_chunks
         )
 
+    def report(self, done: int, total: int) -> None:
+        """Tell the page how far the work is, unless it has been cancelled."""
+        self.check_cancelled()
+        self.progress(done, total)
+
     def check_cancelled(self) -> None:
         """Stop here if the page no longer wants the reply."""
         if self.cancelled.is_set():

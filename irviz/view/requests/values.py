@@ -87,8 +87,7 @@ def _ranges(request: Request) -> dict[str, Any]:
     columns: dict[str, list[float | None]] = {name: [None] * subject.own_rows for name in names}
     failures = 0
     for id_, expr in enumerate(subject.numbering.exprs):
-        request.check_cancelled()
-        request.progress(id_, subject.own_rows)
+        request.report(id_, subject.own_rows)
         # What lies in a body or branch has a value per visit, or none.
         if frames.get(expr) != TOP or isinstance(expr, Function | GlobalVar):
             continue

@@ -1,4 +1,5 @@
 import { useEffect, useLayoutEffect, useState } from "preact/hooks";
+import { ComparePanel } from "./chrome/ComparePanel";
 import { DiffBar } from "./chrome/DiffBar";
 import { GraphPane } from "./chrome/GraphPane";
 import { Help } from "./chrome/Help";
@@ -72,6 +73,13 @@ function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState })
         {(scene.verdict || !!scene.trace?.steps.length) && <VerdictBar state={state} />}
         {scene.finding && <FindingBar state={state} finding={scene.finding} />}
         {scene.pairs && <DiffBar state={state} notes={scene.notes ?? []} />}
+        {!!scene.notes?.length && (
+          <div class="iv-bar iv-warning iv-notes" role="note">
+            {scene.notes.map((note) => (
+              <span key={note}>{note}</span>
+            ))}
+          </div>
+        )}
         {scene.highlight && <MatchBar state={state} highlight={scene.highlight} />}
         {state.client.dead.value && (
           <div class="iv-bar iv-warning" role="alert">
@@ -94,6 +102,7 @@ function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState })
           </div>
           <Inspector state={state} />
           {popover === "inputs" && <InputsPanel state={state} />}
+          {popover === "compare" && <ComparePanel state={state} />}
           {popover === "view" && <ViewMenu state={state} />}
           {popover === "help" && <Help state={state} />}
         </div>

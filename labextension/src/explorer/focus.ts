@@ -29,10 +29,14 @@ export function focusExplorer(host: Element): boolean {
 
 /** Shares the keys with JupyterLab, and catches the focus when its element goes. */
 export function guardKeys(root: HTMLElement, signal: AbortSignal): void {
-  // Lumino looks for this attribute from the document, so it is set on the way there.
+  // Lumino matches shortcuts from the target upwards until it meets this attribute. A notebook's
+  // match the target itself, so that is where it must be, before the event reaches the document.
+  let marked: Element | null = null;
   const route = (event: KeyboardEvent) => {
-    if (!root.contains(event.target as Node)) return;
-    root.toggleAttribute("data-lm-suppress-shortcuts", isOurs(event));
+    marked?.removeAttribute("data-lm-suppress-shortcuts");
+    marked =
+      root.contains(event.target as Node) && isOurs(event) ? (event.target as Element) : null;
+    marked?.setAttribute("data-lm-suppress-shortcuts", "");
   };
   addEventListener("keydown", route, { capture: true, signal });
 
@@ -56,11 +60,12 @@ export function guardKeys(root: HTMLElement, signal: AbortSignal): void {
   signal.addEventListener("abort", () => observer.disconnect());
 }
 
-/** Focuses a form's first field when it opens, unless the user is outside the explorer. */
+/** Focuses a form's first field when it opens, unless the user is in another, or elsewhere. */
 export function useOpeningFocus<T extends HTMLElement>(): RefObject<T | null> {
   const form = useRef<T>(null);
   useLayoutEffect(() => {
     if (!form.current?.closest(".irviz")?.matches(":focus-within")) return;
+    if (document.activeElement?.closest("form")) return;
     const field = form.current.querySelector("input");
     (field ?? form.current).focus({ preventScroll: true });
     field?.select();

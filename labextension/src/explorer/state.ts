@@ -1,8 +1,9 @@
 import { batch, computed, type Signal, signal } from "@preact/signals";
 import type { GraphEvents, GraphState, GraphView, Row } from "../graph/types";
 import { Client } from "./client";
-import type { Connection } from "./connection";
+import { type Connection, pieceConnection } from "./connection";
 import { DebugState } from "./debug/state";
+import type { Coloring } from "./model/overlays";
 import type { Cost, Scene } from "./model/scene";
 import { search } from "./model/search";
 import { type Place, Shown, type Side } from "./model/shown";
@@ -10,7 +11,7 @@ import { storageKey, Work } from "./work";
 
 export type Scope = Parameters<NonNullable<GraphEvents["onSelectGroup"]>>[0];
 export type Panes = "graph" | "text" | "both";
-export type Popover = "inputs" | "view" | "help";
+export type Popover = "inputs" | "compare" | "view" | "help";
 export type ViewOptions = Pick<
   GraphState,
   "shapeArithmetic" | "scopes" | "neighbourhood" | "foldUnchanged"
@@ -27,6 +28,8 @@ export class ExplorerState {
   previousRow: Row[] | undefined;
   /** Set while the graph pane is mounted. */
   view: GraphView | null = null;
+  /** The overlay on screen, with its legend. */
+  coloring: Coloring | null = null;
 
   readonly selection = signal<readonly Row[]>([]);
   readonly cuts = signal<readonly Row[]>([]);
@@ -75,7 +78,7 @@ export class ExplorerState {
         goToStop: (stop) => debug.goToStop(stop),
         restore: (vantage) => void this.view?.restore(vantage),
       },
-      connection.name && storageKey(connection.name, scene.graphs),
+      connection.name && storageKey(connection.name, scene),
     );
     // A trace has to be checked again before it has errors to show.
     if (overlayKey.value === "error" && !scene.verdict) overlayKey.value = "";
@@ -114,6 +117,15 @@ export class ExplorerState {
 
   setOptions(change: Partial<ViewOptions>): void {
     this.options.value = { ...this.options.value, ...change };
+  }
+
+  /** Shows a scene that Python serves under the number `piece`, in front of this one. */
+  openPiece(piece: number, scene: DataView): void {
+    const close = () => {
+      this.client.notify({ type: "close", piece });
+      this.piece.value = null;
+    };
+    this.piece.value = { connection: pieceConnection(this.connection, piece, scene), close };
   }
 
   togglePopover(popover: Popover): void {

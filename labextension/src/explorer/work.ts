@@ -1,6 +1,7 @@
 /** The user's work on a graph as one state, which can be undone and outlasts a reload. */
 import { batch, effect, type Signal, signal } from "@preact/signals";
 import type { Vantage } from "../graph/types";
+import type { Scene } from "./model/scene";
 
 const MOST_STEPS = 200;
 const SAVE_AFTER_MS = 300;
@@ -135,9 +136,14 @@ function storage<T>(use: (store: Storage) => T): T | undefined {
   }
 }
 
-/** Rows mean nothing in another graph, so the key tells one graph from another. */
-export function storageKey(name: string, graphs: readonly { operands: number[] }[]): string {
+/** Rows mean nothing in another graph, and a new fault or mark must not open on an old view. */
+export function storageKey(
+  name: string,
+  { graphs, finding, verdict, overlays, highlight }: Scene,
+): string {
+  const shapes = graphs.map(({ operands, columns }) => [operands, columns.id.length]);
+  const text = JSON.stringify([shapes, finding, verdict?.first, overlays, highlight]);
   let sum = 0;
-  for (const { operands } of graphs) for (const row of operands) sum = (31 * sum + row + 2) | 0;
+  for (let at = 0; at < text.length; at++) sum = (31 * sum + text.charCodeAt(at)) | 0;
   return `irviz:${name}:${sum}`;
 }

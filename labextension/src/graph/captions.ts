@@ -64,8 +64,9 @@ function showsOld({ graph }: Scene, row: Row, side: DiffSide): boolean {
 
 /** The field's text, as `old → new` in a merged diff where it changed. */
 function changeOf(scene: Scene, row: Row, field: "op" | "detail", side: DiffSide): string {
-  const now = shorten(fieldOf(scene, row, field, side), 36);
-  const old = side === "merged" ? shorten(fieldOf(scene, row, field, "before"), 36) : now;
+  const longest = field === "op" ? 56 : 36;
+  const now = shorten(fieldOf(scene, row, field, side), longest);
+  const old = side === "merged" ? shorten(fieldOf(scene, row, field, "before"), longest) : now;
   return old === now ? now : `${old || "…"} → ${now || "…"}`;
 }
 
@@ -83,7 +84,7 @@ function exprCaption(scene: Scene, { row, inlined }: ExprNode, side: DiffSide): 
     return { badge, prefix: "", title: shorten(name[row], 40) || kind[row], note: "", lines };
   }
   const op = changeOf(scene, row, "op", side);
-  const prefix = /^onnx\./.test(op) ? "onnx." : "";
+  const prefix = /^onnx\.(\w+\.)*/.exec(op)?.[0] ?? "";
   const note = shorten(scene.scopes.hint(row), 20);
   return { badge, prefix, title: op.slice(prefix.length), note, lines };
 }

@@ -6,6 +6,8 @@ import { Mark } from "./marks";
 const SIZE = { narrowest: 48, widest: 100, shortest: 48, tallest: 260 };
 /** The map's padding and its distance from the corner. */
 const RIM = 24;
+/** How far a type may stick out beside its box. */
+const LABEL_REACH = 60;
 
 /** The whole graph in a corner. Models are mostly tall, so its two axes have their own scales. */
 export class Minimap {
@@ -53,10 +55,15 @@ export class Minimap {
     if (painted?.look !== look || painted.width !== width || painted.height !== height) {
       this.#paint(look, width, height);
     }
-    const [left, top] = camera.toGraph(camera.width - width - RIM, camera.height - height - RIM);
+    const [left, top] = camera.toGraph(
+      camera.width - width - RIM - LABEL_REACH * camera.zoom,
+      camera.height - height - RIM,
+    );
     const isInTheWay =
       camera.zoom >= READABLE_ZOOM &&
-      look.picture.nodes.within({ ...area, left, top }).some((node) => look.picture.scene.nodes[node].kind !== "frame");
+      look.picture.nodes
+        .within({ ...area, left, top })
+        .some((node) => look.picture.scene.nodes[node].kind !== "frame");
     this.#root.toggleAttribute("data-aside", isInTheWay);
     const span = (from: number, to: number, whole: number, size: number) => {
       const start = clamp((from / whole) * size, 0, size - 4);

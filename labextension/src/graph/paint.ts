@@ -122,7 +122,9 @@ function paintBox(context: Context, look: Look, camera: Camera, node: number): v
   const caption = captionOf(picture.scene, picture.scene.nodes[node], state.diffSide);
   const detailed = zoom >= READABLE_ZOOM;
   const sign = DIFF_SIGNS[diffStateOf(marks.nodes[node])];
-  const title = [sign, detailed && caption.badge, caption.title].filter(Boolean).join(" ");
+  const title = [sign, detailed && caption.badge, caption.title, detailed && caption.note]
+    .filter(Boolean)
+    .join(" ");
   context.fillStyle = palette.ink;
   context.textAlign = "center";
   context.textBaseline = "middle";
@@ -141,9 +143,12 @@ function paintBox(context: Context, look: Look, camera: Camera, node: number): v
     });
     const row = picture.labelledRow[node];
     const type = row < 0 ? "" : textOf(typeLabel(...typesOf(picture.scene, row, state.diffSide)));
-    context.strokeStyle = palette.paper;
-    context.lineWidth = 4 * zoom;
-    context.strokeText(type, middle, rect.bottom + 12 * zoom);
+    const { width } = context.measureText(type);
+    const { depth } = picture.scene.nodes[node];
+    context.globalAlpha = 1;
+    context.fillStyle = palette[depth === 0 ? "paper" : depth % 2 ? "frame" : "frame-inner"];
+    context.fillRect(middle - width / 2, rect.bottom + 6 * zoom, width, 12 * zoom);
+    context.fillStyle = palette.faint;
     context.fillText(type, middle, rect.bottom + 12 * zoom);
   }
   context.globalAlpha = 1;

@@ -7,10 +7,14 @@ import { markPicture } from "./marks";
 import { BOX, FONTS } from "./measure";
 import { Minimap } from "./minimap";
 import { paint } from "./paint";
+import { paintCallouts } from "./paint-callouts";
 import { watchPalette } from "./palette";
 import type { Picture } from "./picture";
 import { Trail } from "./trail";
-import type { GraphState } from "./types";
+import type { Flag, GraphState } from "./types";
+
+/** A snapshot takes in the whole graph if that can be done at this zoom. */
+const SMALLEST_WHOLE = 0.8;
 
 /** The view's elements, and the loop that redraws them at most once a frame. */
 export class Stage {
@@ -79,11 +83,17 @@ export class Stage {
     return new Promise((resolve) => this.#whenStill.push(resolve));
   }
 
-  snapshot(): string {
-    const canvas = document.createElement("canvas");
-    const { camera } = this;
-    if (this.#look) paint(contextOf(canvas, camera.width, camera.height), this.#look, camera, true);
-    return canvas.toDataURL("image/png");
+  snapshot(context: CanvasRenderingContext2D, width: number, height: number, flag?: Flag): void {
+    if (!this.#look) return;
+    const camera = Object.assign(new Camera(() => {}), { width, height });
+    const { x, y, zoom, bounds } = this.camera;
+    const whole = camera.fitting(bounds);
+    Object.assign(camera, whole.zoom >= Math.min(zoom, SMALLEST_WHOLE) ? whole : { x, y, zoom });
+    // What is selected is the user's business, not the audience's.
+    const state = { ...this.#look.state, selection: [] };
+    const look = { ...this.#look, state, marks: markPicture(this.#look.picture, state) };
+    paint(context, look, camera, true);
+    paintCallouts(context, look, camera, flag);
   }
 
   dispose(): void {

@@ -103,6 +103,12 @@ export interface DiffColumns {
 /** A row's CSS colour and a short text, such as `1.2 GFLOP`. Rows without one turn grey. */
 export type Overlay = (row: Row) => { color: string; text?: string } | undefined;
 
+/** A row to point out in a snapshot. */
+export interface Flag {
+  row: Row;
+  text: string;
+}
+
 /** All that the host can set. */
 export interface GraphState {
   /** Selected rows. Their ancestors, as far as the cuts, are lit. */
@@ -183,8 +189,8 @@ export interface GraphView {
   zoomBy(factor: number): void;
   /** Folds the groups nested `depth` deep or more: 0 folds them all and Infinity none. */
   foldToDepth(depth: number): void;
-  /** A PNG data URL of what is in view. */
-  snapshot(): string;
+  /** Paints what is in view, and as much around it as the size allows. */
+  snapshot(context: CanvasRenderingContext2D, width: number, height: number, flag?: Flag): void;
   focus(): void;
   dispose(): void;
 }

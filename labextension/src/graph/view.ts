@@ -138,8 +138,8 @@ class View implements Controlled {
     this.#rebuild(block);
   }
 
-  snapshot(): string {
-    return this.#stage.snapshot();
+  snapshot(...args: Parameters<GraphView["snapshot"]>): void {
+    this.#stage.snapshot(...args);
   }
 
   focus(): void {

@@ -15,6 +15,8 @@ export class ModelPanel extends Widget {
   readonly #context: DocumentRegistry.Context;
   readonly #services: ServiceManager.IManager;
   readonly #notice = this.node.appendChild(document.createElement("div"));
+  /** What the user's work is kept under, also once the file has another name. */
+  readonly #name: string;
   #kernelName: string | undefined;
   #session: ModelSession | null = null;
   #unmount: (() => void) | null = null;
@@ -23,12 +25,15 @@ export class ModelPanel extends Widget {
     super();
     this.#context = context;
     this.#services = services;
+    this.#name = context.path;
     this.node.tabIndex = -1;
     this.node.appendChild(document.createElement("style")).textContent = styles;
     void Promise.all([context.ready, services.kernelspecs.ready]).then(() => {
       if (this.isDisposed) return;
       // "Reload from Disk" emits this if the file has changed.
       context.fileChanged.connect(this.#open, this);
+      // The kernel works in the file's folder, and writes its name into copied code.
+      context.pathChanged.connect(this.#open, this);
       this.#open();
     });
   }
@@ -64,7 +69,7 @@ export class ModelPanel extends Widget {
       say(null);
       this.#unmount = mountExplorer(this.node, {
         ...connection,
-        name: path,
+        name: this.#name,
         document: { reopen: this.#open },
       });
     } catch (error) {

@@ -27,7 +27,7 @@ export function DiffBar({ state, notes }: { state: ExplorerState; notes: string[
   const stops = ofKind(only).filter((row) => shown.isVisible(row, side));
   const position = stops.indexOf(state.selection.value.at(-1) ?? -1);
   const foldUnchanged = state.options.value.foldUnchanged ?? INITIAL_STATE.foldUnchanged;
-  const bar = (
+  return (
     <div class="iv-bar">
       <Segmented
         label="Version"
@@ -78,17 +78,5 @@ export function DiffBar({ state, notes }: { state: ExplorerState; notes: string[
         />
       </span>
     </div>
-  );
-  return (
-    <>
-      {bar}
-      {notes.length > 0 && (
-        <div class="iv-bar iv-warning iv-notes" role="note">
-          {notes.map((note) => (
-            <span key={note}>{note}</span>
-          ))}
-        </div>
-      )}
-    </>
   );
 }

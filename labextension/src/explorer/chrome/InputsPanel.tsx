@@ -2,6 +2,7 @@ import { Popover, Progress, TypeText } from "../controls";
 import { useOpeningFocus } from "../focus";
 import type { ExplorerState } from "../state";
 import { type Request, useAction, useRequest } from "../useRequest";
+import { FileField } from "./FileField";
 
 /** Python's reply to `inputs`. */
 interface Inputs {
@@ -67,8 +68,31 @@ export function InputsPanel({ state }: { state: ExplorerState }) {
       {content && content.inputs.length > 0 && (
         <SampleForm key={JSON.stringify([content.dims, content.seed])} state={state} {...content} />
       )}
+      {content && content.inputs.length > 0 && <LoadForm state={state} />}
       {!content && <Progress request={request} />}
     </Popover>
+  );
+}
+
+function LoadForm({ state }: { state: ExplorerState }) {
+  const load = useAction(state.client);
+  const onSubmit = (event: SubmitEvent) => {
+    event.preventDefault();
+    load.send({
+      type: "load",
+      path: new FormData(event.currentTarget as HTMLFormElement).get("path"),
+    });
+  };
+  return (
+    <form class="iv-sample-form" onSubmit={onSubmit}>
+      <span class="iv-spread">
+        <FileField state={state} kind="feeds" label="A .npz file of inputs" />
+        <button type="submit" class="iv-button">
+          Load
+        </button>
+      </span>
+      <Progress request={load} />
+    </form>
   );
 }
 

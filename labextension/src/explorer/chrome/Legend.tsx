@@ -53,7 +53,10 @@ export function Legend({ state }: { state: ExplorerState }) {
     const custom = shown.scene.overlays.find((_, at) => key === `custom:${at}`);
     return custom ? customColoring(shown, custom) : null;
   }, [shown, graph, key, cost, ranges, verdict, measure]);
-  useEffect(() => state.view?.update({ overlay: coloring?.overlay ?? null }), [state, coloring]);
+  useEffect(() => {
+    state.coloring = coloring;
+    state.view?.update({ overlay: coloring?.overlay ?? null });
+  }, [state, coloring]);
 
   if (!key || (key === "error" && !verdict)) return null;
   const { ramp, swatches, peak, note } = coloring ?? {};
@@ -95,9 +98,14 @@ export function Legend({ state }: { state: ExplorerState }) {
           <span class="iv-muted">{formatCount(rows.length)}</span>
         </button>
       ))}
-      {key in COSTS && cost.needsRun && state.connection.live && (
-        state.isCosting.value ? <span class="iv-muted">Running it for the real shapes…</span> : <SampleOffer state={state} need="Their shapes" />
-      )}
+      {key in COSTS &&
+        cost.needsRun &&
+        state.connection.live &&
+        (state.isCosting.value ? (
+          <span class="iv-muted">Running it for the real shapes…</span>
+        ) : (
+          <SampleOffer state={state} need="Their shapes" />
+        ))}
       {note && <span class="iv-muted">{note}</span>}
     </aside>
   );

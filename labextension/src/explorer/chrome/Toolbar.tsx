@@ -1,10 +1,12 @@
 import { useRef } from "preact/hooks";
 import { Icon, IconButton, Segmented, Stepper } from "../controls";
 import { type ExplorerState, stepped } from "../state";
+import { downloadPicture } from "./download";
 import { overlayChoices } from "./Legend";
 
 export function Toolbar({ state }: { state: ExplorerState }) {
   const popover = state.popover.value;
+  const { pairs, verdict } = state.shown.value.scene;
   return (
     <div class="iv-toolbar">
       <SearchField state={state} />
@@ -42,7 +44,17 @@ export function Toolbar({ state }: { state: ExplorerState }) {
           disabled={!state.work.canUndo.value}
           onClick={() => state.work.undo()}
         />
-        {state.connection.live && !state.shown.value.scene.verdict && (
+        {state.connection.document && !pairs && !verdict && (
+          <button
+            type="button"
+            class="iv-button"
+            aria-pressed={popover === "compare"}
+            onClick={() => state.togglePopover("compare")}
+          >
+            Compare…
+          </button>
+        )}
+        {state.connection.live && !verdict && (
           <button
             type="button"
             class="iv-button"
@@ -65,7 +77,9 @@ export function Toolbar({ state }: { state: ExplorerState }) {
           label="Download a picture"
           shortcut="s"
           disabled={state.panes.value === "text"}
-          onClick={() => downloadPicture(state)}
+          onClick={({ target }) =>
+            downloadPicture(state, (target as Element).closest(".irviz") as Element)
+          }
         />
         <IconButton icon="expand" label="Full screen" shortcut="f" onClick={toggleFullScreen} />
         <IconButton
@@ -121,12 +135,6 @@ function SearchField({ state }: { state: ExplorerState }) {
       )}
     </div>
   );
-}
-
-function downloadPicture({ view, shown }: ExplorerState): void {
-  if (!view) return;
-  const download = `${shown.value.scene.title.replace(/[^\p{L}\p{N}.-]+/gu, "_")}.png`;
-  Object.assign(document.createElement("a"), { href: view.snapshot(), download }).click();
 }
 
 function toggleFullScreen(event: MouseEvent): void {

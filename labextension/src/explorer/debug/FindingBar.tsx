@@ -1,4 +1,5 @@
 import { useLayoutEffect } from "preact/hooks";
+import { operandsOf } from "../model/merge";
 import type { Graph } from "../model/scene";
 import type { ExplorerState } from "../state";
 import type { Finding } from "./model";
@@ -10,7 +11,7 @@ export function FindingBar({ state, finding }: { state: ExplorerState; finding: 
     if (state.selection.value.length === 0) go();
   }, []);
   return (
-    <section class="iv-verdict" aria-label="Finding" data-outcome="diverges">
+    <section class="iv-verdict" aria-label="Numbers" data-outcome="diverges">
       <div class="iv-bar iv-one-line">
         <strong>Found</strong>
         <Whereabouts finding={finding} graph={state.debug.scene.graphs[0]} />
@@ -41,6 +42,7 @@ export function Whereabouts({ finding: { row, at, reason, source }, graph, pass 
       <b>
         %{id[row]} {op[row]}
       </b>
+      {/^item \d+$/.test(op[row]) && ` of ${op[operandsOf(graph, row)[0]]}`}
       {caller !== undefined && ` in %${id[caller]} ${op[caller]}`}
       {at.trips.length > 0 && `, on trip ${at.trips.join(", ")}`}
       {source[0] && <span> ({source[0]})</span>}

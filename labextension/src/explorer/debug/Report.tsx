@@ -27,15 +27,15 @@ export function Report({ state, verdict }: { state: ExplorerState; verdict: Verd
   );
   const line = (term: string, content: ComponentChildren, outcome?: string) => (
     <div data-outcome={outcome}>
-      <dt>{term}</dt>
-      <dd>{content}</dd>
+      <span class="iv-term">{term}</span>
+      <span class="iv-definition">{content}</span>
     </div>
   );
   const goTo = (row: number | null) =>
     row !== null && state.debug.goToFinding({ row, at: { calls: [], trips: [] } }, verdict);
   const unchecked = [...problems, ...verdict.unchecked];
   return (
-    <dl class="iv-report">
+    <div class="iv-report">
       {line(
         "Outputs",
         <span class="iv-outputs">
@@ -64,6 +64,6 @@ export function Report({ state, verdict }: { state: ExplorerState; verdict: Verd
       )}
       {unchecked.length > 0 && line("Not checked", unchecked.join(" "), "unchecked")}
       {notes.length > 0 && line("Notes", notes.join(" "))}
-    </dl>
+    </div>
   );
 }

@@ -82,7 +82,7 @@ function Check({ state }: Props) {
       ) : (
         <span class="iv-clip iv-muted">
           {isUnsaved
-            ? "This file was saved without inputs. To check the numbers, save it with inputs=."
+            ? "This file was saved without inputs, so it cannot check the numbers."
             : "Did a pass change the numbers? Run each step against the one before."}
         </span>
       )}

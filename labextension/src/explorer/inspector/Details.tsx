@@ -30,7 +30,9 @@ export function Details({ state, place }: Props) {
       <header class="iv-heading">
         <div class="iv-spread">
           <span class="iv-id">%{columns.id[row]}</span>
-          <strong class="iv-clip">{columns.op[row]}</strong>
+          <strong class="iv-op">
+            {columns.op[row].split(/(?<=\.)/).flatMap((part) => [part, <wbr key={part} />])}
+          </strong>
           {change !== "same" && (
             <span class="iv-chip" data-change={change}>
               <b>{DIFF_MARKS[change]}</b> {change}

@@ -1,5 +1,5 @@
 import { useMemo, useState } from "preact/hooks";
-import { type Message, pieceConnection } from "../connection";
+import type { Message } from "../connection";
 import { Icon, Progress } from "../controls";
 import { plural } from "../format";
 import { operandsOf } from "../model/merge";
@@ -106,11 +106,7 @@ function Actions({ state, cut }: { state: ExplorerState; cut: Cut }) {
     );
   const open = () =>
     run<{ piece: number }>({ type: "open", code }, ({ piece }, [scene]) => {
-      const close = () => {
-        client.notify({ type: "close", piece });
-        state.piece.value = null;
-      };
-      state.piece.value = { connection: pieceConnection(connection, piece, scene), close };
+      state.openPiece(piece, scene);
       return "";
     });
   const save = (path: string, overwrite: boolean) =>

@@ -1,6 +1,14 @@
 /** Colourings of the graph, each with its legend. */
 import type { Overlay, Row } from "../../graph/types";
-import { css, finiteRange, gradient, heatScale, INFINITY_COLOR, MASK_COLOR, NAN_COLOR } from "../colors";
+import {
+  css,
+  finiteRange,
+  gradient,
+  heatScale,
+  INFINITY_COLOR,
+  MASK_COLOR,
+  NAN_COLOR,
+} from "../colors";
 import { formatCount, formatDims, formatNumber, formatQuantity } from "../format";
 import type { Cost, Scene } from "./scene";
 import type { Shown } from "./shown";
@@ -31,6 +39,8 @@ export const COSTS = {
   activationBytes: { label: "Activation bytes", unit: "B" },
 } as const;
 
+const MOST_DECADES = 6;
+
 /** Colours the rows that have a number. */
 function numberColoring(
   numbers: Map<Row, number>,
@@ -38,7 +48,10 @@ function numberColoring(
   describe: (row: Row, value: number) => string = (_, value) => format(value),
 ): Coloring {
   const range = finiteRange(numbers.values());
-  const scale = heatScale(...(range ?? [0, 0]));
+  const [least, greatest] = range ?? [0, 0];
+  // One epsilon among the constants would leave all else the same colour.
+  const floor = least > 0 ? Math.max(least, greatest / 10 ** MOST_DECADES) : least;
+  const scale = heatScale(floor, greatest);
   const overlay: Overlay = (row) => {
     const value = numbers.get(row);
     if (value === undefined) return undefined;
@@ -48,7 +61,12 @@ function numberColoring(
   const { low, high, logarithmic } = scale;
   return {
     overlay,
-    ramp: { gradient: gradient(scale), low: format(low), high: format(high), logarithmic },
+    ramp: {
+      gradient: gradient(scale),
+      low: (low > least ? "≤ " : "") + format(low),
+      high: format(high),
+      logarithmic,
+    },
     peak: [...numbers].find(([, value]) => value === high)?.[0],
   };
 }
@@ -91,11 +109,14 @@ export function costColoring(
 ): Coloring {
   const format = (value: number) => formatQuantity(value, COSTS[measure].unit);
   const dims = measure === "parameterBytes" ? "" : formatDims(cost.dims);
-  const rows = cost[measure].flatMap((value, row) => (value === null ? shown.rowAt({ graph, row }) : []));
+  const rows = cost[measure].flatMap((value, row) =>
+    value === null ? shown.rowAt({ graph, row }) : [],
+  );
   return {
     note: dims && `At ${dims}`,
     ...numberColoring(byRow(shown, graph, cost[measure]), format),
-    swatches: rows.length > 0 ? [{ color: css(MASK_COLOR), label: "Left out: cost unknown", rows }] : [],
+    swatches:
+      rows.length > 0 ? [{ color: css(MASK_COLOR), label: "Left out: cost unknown", rows }] : [],
   };
 }
 
@@ -125,7 +146,8 @@ export function rangeColoring(shown: Shown, graph: number, ranges: Ranges): Colo
   return {
     ...real,
     overlay: (row) => real.overlay(row) ?? (masked.has(row) ? { color, text: "mask" } : undefined),
-    swatches: masked.size > 0 ? [{ color, label: "Has mask-like elements", rows: [...masked.keys()] }] : [],
+    swatches:
+      masked.size > 0 ? [{ color, label: "Has mask-like elements", rows: [...masked.keys()] }] : [],
     note: `Largest magnitude${masked.size > 0 ? " of the others" : ""}. ${rangesNote(ranges)}`,
   };
 }

@@ -38,8 +38,13 @@ function linesOf(shown: Shown, graph: number): Line[] {
   return lines.map((text, at) => {
     const row = shown.rowAt({ graph, row: rows[at] }) ?? -1;
     // A weight has no line of its own.
-    const weights = row < 0 ? [] : shown.operands({ graph, row: rows[at] }).filter((each) => kind[each.row] === "constant");
-    const differs = [row, ...weights.map((each) => shown.rowAt(each))].some((each) => shown.diffState(each) !== "same");
+    const weights =
+      row < 0
+        ? []
+        : shown.operands({ graph, row: rows[at] }).filter((each) => kind[each.row] === "constant");
+    const differs = [row, ...weights.map((each) => shown.rowAt(each))].some(
+      (each) => shown.diffState(each) !== "same",
+    );
     return { text, row, mark: !differs ? "" : graph === shown.latest ? "+" : "−" };
   });
 }

@@ -36,7 +36,9 @@ export function Plot({ cells, onSlice }: Props) {
   const { shape, statistics } = cells.tensor;
   const scale = useMemo(() => {
     const { least, greatest, sentinels } = statistics;
-    const all = (sentinels ? sentinels.others : least && greatest && [least.value, greatest.value]) ?? [0, 0];
+    const all = (sentinels
+      ? sentinels.others
+      : least && greatest && [least.value, greatest.value]) ?? [0, 0];
     const values = cells.values.filter((value) => !cells.isSentinel(value));
     const [low, high] = wholeRange ? all : (finiteRange(values) ?? [0, 0]);
     // By the whole tensor, so that a colour keeps its sign from one view to the next.
@@ -45,7 +47,10 @@ export function Plot({ cells, onSlice }: Props) {
     const real = colored
       ? valueScale(low, high, wholeRange ? [] : values, signed)
       : { ...valueScale(low, high), low, high };
-    return { ...real, color: (value: number) => cells.isSentinel(value) ? MASK_COLOR : real.color(value) };
+    return {
+      ...real,
+      color: (value: number) => (cells.isSentinel(value) ? MASK_COLOR : real.color(value)),
+    };
   }, [cells, wholeRange]);
   const { width, height } = plotSize(cells, available);
   const cellAt = (x: number, y: number) =>
@@ -136,7 +141,10 @@ export function Plot({ cells, onSlice }: Props) {
         </button>
       </div>
       {statistics.sentinels && (
-        <span class="iv-footnote" title="The scale, the histogram, the mean and the deviation leave them out">
+        <span
+          class="iv-footnote"
+          title="The scale, the histogram, the mean and the deviation leave them out"
+        >
           <i class="iv-swatch" style={{ background: css(MASK_COLOR) }} />
           {plural(statistics.sentinels.count, "mask-like element")} of size{" "}
           {formatNumber(statistics.sentinels.magnitude, 3)}, left out
