@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from typing import Any, cast
 
-from irviz.ir import Array, Expr, Function, IRModule
+from irviz.ir import Array, Expr, Function, IRModule, Source
 from irviz.ir.dialect import dialects, resolved
 from irviz.ir.errors import IRVizError
 
@@ -13,11 +13,13 @@ class Capture(ABC):
     """The `Span.record` of a captured function, which its pieces and rewritten versions inherit.
 
     `body` is the function's as it was recorded, and `outputs` are what that run gave on `inputs`.
+    `reads` are the lines at which Python read a tensor, and so may have chosen a path.
     """
 
     body: Expr
     inputs: Mapping[str, Array]
     outputs: Sequence[Array]
+    reads: Sequence[Source]
 
     @abstractmethod
     def again(self, inputs: Mapping[str, Array]) -> IRModule:

@@ -55,8 +55,11 @@ class ValueComparison(Comparison):
             guided[node] = value = ours.stepper.compute(node, operands)
             if (twin := self._links.get(node)) is None or not is_tensor(value):
                 continue
-            other, total = twin.link.counterpart, twin.error
-            theirs = self._theirs.values[other]
+            theirs = self._theirs.values[other := twin.link.counterpart]
+            total = measure(*twin.link.side_by_side(theirs, ours.values[node]))
+            total = replace(
+                total, agrees=twin.error.agrees and total.relative <= twin.error.relative
+            )
             made = measure(*twin.link.side_by_side(theirs, value))
             made = replace(made, agrees=total.agrees or made.relative < total.relative / 100)
             names = name_of(node, ids[node]), name_of(other, reference_ids[other])

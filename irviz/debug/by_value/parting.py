@@ -6,12 +6,13 @@ the reference's tensor takes the place of one of ours, and is its counterpart if
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, product
 
 from irviz.debug.agreement import Link
 from irviz.debug.by_value.twins import Twins, is_telling
 from irviz.debug.by_value.whole_runs import WholeRun, computes, only_rearranges
-from irviz.debug.measures import is_inexact
+from irviz.debug.engine import among, evaluate
+from irviz.debug.measures import is_inexact, measure
 from irviz.ir import Constant, Expr, Trait
 from irviz.ir.expr import traits_of
 from irviz.runtime.value import Failure, Value, is_tensor
@@ -34,6 +35,36 @@ class Parting:
 def parting(twins: Twins, wrong: Sequence[tuple[Expr, Expr]]) -> Parting:
     """The first on the way to the pairs of outputs that are `wrong`."""
     return _Search(twins, wrong).first()
+
+
+def passed_over(twins: Twins) -> tuple[Expr, Expr] | None:
+    """A pair that is far apart, though a later one is near enough to pass for quantisation.
+
+    It is a pair since the reference's tensor takes away most of that later error.
+    """
+    theirs, ours = twins.theirs, twins.ours
+    for end in (node for node in ours.order if node in twins.guided and node in twins.of):
+        twin, region = twins.of[end], ours.region([end], twins.settled[1])
+        alone = [node for node in region if node in twins.guided and node not in twins.of]
+        spare = theirs.region([twin.link.counterpart], twins.settled[0])[:-1]
+        for node, other in product(alone, spare):
+            put, value = theirs.values[other], ours.values[node]
+            if not (is_inexact(put) and is_inexact(value) and put.shape == value.shape):
+                continue
+            known = {
+                each: ours.values[each]
+                for n in region
+                for each in ours.stepper.operands(n)
+                if each not in region
+            }
+            known[node] = put.astype(value.dtype)
+            (mended,) = evaluate(ours.stepper, [end], among(known))
+            if (
+                is_tensor(mended)
+                and twins.judged(twin.link, mended).relative < twin.error.relative / 2
+            ):
+                return other, node
+    return None
 
 
 def parting_at(twins: Twins, theirs: Expr, ours: Expr, *, is_confirmed: bool = True) -> Parting:
@@ -71,13 +102,14 @@ class _Search:
 
     def _candidates(self, reference: Expr) -> Iterator[Expr]:
         wanted, values = self._twins.theirs.values[reference], self._twins.ours.values
-        is_layout = Trait.ONLY_LAYOUT in traits_of(reference)
         same, alike, unlike = self._same_numbers(reference), [], []
+        is_layout = Trait.ONLY_LAYOUT in traits_of(reference)
+        is_layout &= not self._twins.settled[0].isdisjoint(same)
         for node in self._places:
             value = values[node]
             is_kin = is_tensor(value) and is_inexact(value) == is_inexact(wanted)
             twin = self._twins.of.get(node)
-            # A rearrangement can only be mistaken for another of the same numbers.
+            # A rearrangement of numbers that agree can only be mistaken for another.
             is_alike_op = not is_layout or (twin is not None and twin.link.counterpart in same)
             if _fails_itself(node, value):
                 unlike.append(node)
@@ -87,7 +119,11 @@ class _Search:
                 alike.append(node)
             elif value.ndim == wanted.ndim and node not in self._twins.settled[1]:
                 unlike.append(node)
-        for node in alike[:_MOST_ALIKE]:
+        alike = alike[:_MOST_ALIKE]
+        if self._twins.ours.quantised or self._twins.theirs.quantised:
+            # Agreement is loose then, and may resume by chance.
+            alike.sort(key=lambda node: measure(wanted, values[node]).relative)
+        for node in alike:
             if not self._is_near(node, reference, values[node]):
                 yield node
         yield from unlike[:_MOST_UNLIKE]

@@ -1,6 +1,6 @@
 """Chooses the node to blame on each side of a parting, and says why."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -29,14 +29,15 @@ def suspects_in(twins: Twins, parting: Parting) -> Suspects:
     """By the capture's own account, or a weight that differs, or else the first that computes."""
     theirs, ours = _workers(twins.theirs, parting.theirs), _workers(twins.ours, parting.ours)
     sides = [(twins.theirs, parting.theirs), (twins.ours, parting.ours)]
-    (run, own), (other_run, other) = sides if twins.theirs.capture else sides[::-1]
+    sides = sides if twins.theirs.capture else sides[::-1]
+    (run, own), (other_run, other) = sides
     assert run.capture is not None
     node, why = run.capture.explain(own, other)
     named = [node] if node else []
     is_folded = _has(own, Family.NORMALIZATION) and not _has(other, Family.NORMALIZATION)
     if is_folded and not named and _is_rescaled(run, own, other_run.values[other[-1]]):
         named = [each for each in own if family_of(each) is Family.NORMALIZATION]
-    elif not named and (stale := next(_stale(run, own, other_run, other, is_folded), None)):
+    elif parting.is_confirmed and not named and (stale := _stale(sides, is_folded)):
         *named, name = stale
         why = f"the weight {name!r} has other values on the other side, so one of them is stale"
     failed = [n for n in parting.ours if isinstance(twins.ours.values[n], Failure)][:1]
@@ -75,30 +76,41 @@ def _is_proportional(rows: Array, others: Array, within: float) -> bool:
 
 
 def _stale(
-    run: WholeRun, own: Sequence[Expr], other_run: WholeRun, other: Sequence[Expr], is_folded: bool
-) -> Iterator[tuple[Expr, Expr, str]]:
-    """Each side's user of a weight that has its like in size there, but not in values."""
+    sides: Sequence[tuple[WholeRun, list[Expr]]], is_folded: bool
+) -> tuple[Expr, Expr, str] | None:
+    """Each side's user of a weight that has room on the other side, but not its values."""
+    (run, own), (other_run, other) = sides
     if any(map(is_quantised, (*own, *other))):
-        return
+        return None
     weights, others = _weights(run, own), _weights(other_run, other)
+    room = {each: other_run.values[each].size for each in others}
+    lost = []
+    for weight in weights:
+        value = run.values[weight]
+        holders = (c for c in others if _holds(other_run.values[c], value, is_folded))
+        if (holder := next(holders, None)) is not None:
+            room[holder] -= value.size
+        elif tensor_name(weight):
+            lost.append(weight)
+    places = ((w, c) for w in lost for c in others if room[c] == run.values[w].size)
+    return next(((weights[w], others[c], tensor_name(w)) for w, c in places), None)
 
-    def is_same(weight: Expr, candidate: Expr) -> bool:
-        a, b = run.values[weight], other_run.values[candidate]
-        within = usual_error(float_dtypes(a, b))
-        if is_folded and a.shape == b.shape:
-            rows = [widened(t).reshape(len(t), -1) for t in (a, b)]
-            return _is_proportional(rows[0], rows[1], within)
-        if a.size != b.size or (a.shape == b.shape and np.array_equal(a, b)):
-            return bool(a.size == b.size)
-        return (
-            measure(*(np.sort(t.astype(np.float32), None) for t in (a, b))).relative <= within / 8
-        )
 
-    pairs = [(w, c) for w in weights for c in others if is_same(w, c)]
-    for weight in [w for w in weights if tensor_name(w) and all(w is not p for p, _ in pairs)]:
-        for candidate in [c for c in others if all(c is not p for _, p in pairs)]:
-            if run.values[weight].size == other_run.values[candidate].size:
-                yield weights[weight], others[candidate], tensor_name(weight)
+def _holds(stored: Array, weight: Array, is_folded: bool) -> bool:
+    """Whether `stored` is `weight` in any layout, joined to others, or scaled by a folded norm."""
+    within = usual_error(float_dtypes(stored, weight))
+    if stored.size % weight.size:
+        return False
+    if is_folded and stored.shape == weight.shape:
+        rows = [widened(each).reshape(len(each), -1) for each in (weight, stored)]
+        return _is_proportional(rows[0], rows[1], within)
+    if stored.shape == weight.shape and np.array_equal(stored, weight):
+        return True
+    narrowest = min(stored.dtype, weight.dtype, key=lambda dtype: dtype.itemsize)
+    have, wanted = (np.sort(t.astype(narrowest).astype(np.float32), None) for t in (stored, weight))
+    nearest = have[np.searchsorted(have, wanted).clip(max=have.size - 1)]
+    # A converter keeps a tiny weight from becoming 0.
+    return bool(np.allclose(nearest, wanted, 0, 1e-6 * (narrowest.itemsize < 4)))
 
 
 def _weights(run: WholeRun, nodes: Sequence[Expr]) -> dict[Expr, Expr]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from irviz.debug.agreement import Link
 from irviz.debug.by_value.allowance import Allowance
-from irviz.debug.by_value.whole_runs import WholeRun, only_rearranges
-from irviz.debug.codes import find_codings
+from irviz.debug.by_value.whole_runs import WholeRun, computes, only_rearranges
+from irviz.debug.codes import find_codings, is_quantised
 from irviz.debug.end_to_end import SPOILT
 from irviz.debug.fingerprints import Fingerprints
 from irviz.debug.layouts import find_layout
 from irviz.debug.measures import TensorError, gaps, is_inexact, is_text, measure
 from irviz.debug.tolerance import Tolerance
-from irviz.ir import Array, Constant, Expr
+from irviz.ir import Array, Constant, Expr, TupleGetItem
 from irviz.runtime.value import Value, is_tensor
 
 # A quantised tensor is still the one that it stands for up to the first error and twice what it
@@ -35,6 +35,8 @@ class Twins:
     """`of` has the twin of each of our nodes that has one.
 
     The `settled` nodes of either side are those through which no fault has passed.
+    Quantisation would soon leave nothing to recognise, so in `ours` the operands of quantised ops,
+    which are `guided`, take the values of their twins.
     """
 
     def __init__(
@@ -45,7 +47,11 @@ class Twins:
         tolerance: Tolerance,
         progress: Callable[[float], None],
     ) -> None:
-        self.theirs, self.ours, self.allowance, self._tolerance = theirs, ours, allowance, tolerance
+        self.theirs, self.ours = theirs, ours.copy()
+        self.allowance, self._tolerance = allowance, tolerance
+        self.guided = {o for node in filter(is_quantised, ours.order) for o in ours.read(node)}
+        self._changed: set[Expr] = set()
+        self._taken = set(theirs.given)
         self.index = Fingerprints((node, theirs.values[node]) for node in theirs.order)
         computed = (
             value for node, value in theirs.values.items() if not isinstance(node, Constant)
@@ -111,19 +117,37 @@ class Twins:
         return [Twin(link, error)] if self.is_near(node, link, error) else []
 
     def _limit(self, node: Expr) -> float:
+        if node in self.guided:
+            return RECOGNISABLE
         return min(_QUANTISATION + 2 * self._inherited.get(node, 0.0), RECOGNISABLE)
 
     def _pair(self, node: Expr) -> None:
-        value, inherited = self.ours.values[node], self._inherited
+        values, inherited = self.ours.values, self._inherited
+        if node not in self.ours.given and not self._changed.isdisjoint(
+            sources := self.ours.stepper.operands(node)
+        ):
+            values[node] = self.ours.stepper.compute(node, [values[each] for each in sources])
+            self._changed.add(node)
+        value = values[node]
         inherited[node] = max((inherited[each] for each in self.ours.read(node)), default=0.0)
         if not (found := self.like(node, value)):
             return
+        if not found[0].error.agrees and computes(node) and not is_quantised(node):
+            # A residual sum is near its own operand, too.
+            found.sort(key=lambda twin: twin.link.counterpart in self._taken)
         self.of[node] = best = found[0]
         inherited[node] = best.error.relative
         # A transpose by the wrong axes is some layout of the right tensor.
         if is_telling(value) and not (best.link.layout and only_rearranges(node)):
             self.settled[0].update(t.link.counterpart for t in found if t.error == best.error)
             self.settled[1].add(node)
+            if isinstance(node, TupleGetItem) and node.index == 0:
+                self.settled[1].add(node.tuple_value)
+            if node in self.guided and not best.error.agrees:
+                values[node] = best.link.as_ours(self.theirs.values[best.link.counterpart])
+                inherited[node] = 0.0
+                self._changed.add(node)
+                self._taken.update(t.link.counterpart for t in found if t.error == best.error)
 
 
 def is_telling(value: Value) -> bool:

@@ -11,7 +11,7 @@ from irviz.analysis.diffing.content import kind as op_of
 from irviz.debug.agreement import Link
 from irviz.debug.by_value import cuts, ports
 from irviz.debug.by_value.allowance import Allowance
-from irviz.debug.by_value.parting import Parting, parting, parting_at
+from irviz.debug.by_value.parting import Parting, parting, parting_at, passed_over
 from irviz.debug.by_value.suspects import suspects_in
 from irviz.debug.by_value.twins import RECOGNISABLE, Twin, Twins, is_telling
 from irviz.debug.by_value.whole_runs import WholeRun, computes
@@ -24,7 +24,7 @@ from irviz.debug.progress import Progress
 from irviz.debug.rounding import FLOAT32_UNIT, float_dtypes, unit, usual_error
 from irviz.debug.tolerance import Tolerance
 from irviz.debug.walk import is_gap
-from irviz.ir import Constant, Expr, IRModule
+from irviz.ir import Constant, Expr, IRModule, post_order
 from irviz.ir.errors import RunError
 from irviz.ir.traversal import has_bodies
 from irviz.ir.wording import listed
@@ -66,6 +66,12 @@ class ValueTrial:
         if any(map(has_bodies, ours.order + theirs.order)):
             self.unchecked.append("Branches and loop bodies were checked only by their results.")
         self.first = self._first()
+        reads = (read for run in (theirs, ours) if run.capture for read in run.capture.reads)
+        if self.first is None and (places := [*dict.fromkeys(read.place for read in reads)]):
+            self.notes.append(
+                f"Python reads a tensor at {listed(places)}, so other inputs may take a path "
+                "that was not checked."
+            )
 
     def _checked(self, theirs: Expr, ours: Expr, tolerance: Tolerance) -> OutputCheck:
         number = self._ids[ours]
@@ -87,15 +93,29 @@ class ValueTrial:
                 f"Rounding alone may move {name!r} by {allowed:.2g} of its norm, so a smaller "
                 "fault would not show."
             )
+        if error.agrees and (alone := self._alone_behind(ours)):
+            self.unchecked.append(
+                f"The output {name!r} agrees, but is rounded from floats that pair with nothing, "
+                f"and may hide a fault: {listed(f'%{self._ids[node]}' for node in alone)}."
+            )
         return OutputCheck(name, number, error)
+
+    def _alone_behind(self, output: Expr) -> list[Expr]:
+        """The last floats before an output of integers, as of an argmax, that have no twin."""
+        ours = self.ours
+        floats = {node for node in ours.data if is_inexact(ours.values[node])}
+        behind = post_order(output, children=lambda node: () if node in floats else ours.read(node))
+        return [n for n in behind if n in floats and n.children and n not in self.links]
 
     def _first(self) -> Divergence | None:
         checks = list(zip(self._ports.pairs, self.outputs, strict=True))
         differing = [pair for pair, check in checks if check.error and not check.error.agrees]
-        wrong = [(a, b) for a, b in differing if not self._is_near(b)]
+        wrong = [(a, b) for a, b in differing if not self._is_near(a, b)]
         misfit = "".join(ports.misfit(run.module, run.inputs) for run in (self.theirs, self.ours))
         for node, reason in self._ports.breaks:
             return self._at_output(node, "interface", reason)
+        if differing and (pair := passed_over(self.twins)):
+            return self._blamed(parting(self.twins, [pair]), differing[0])
         if wrong:
             first = self._blamed(parting(self.twins, wrong), wrong[0])
             return replace(first, reason=f"{first.reason}; {misfit}") if misfit else first
@@ -106,9 +126,9 @@ class ValueTrial:
         gaps = ((pair[1], check.problem) for pair, check in checks if check.error is None)
         return next((self._at_output(node, "unchecked", problem) for node, problem in gaps), None)
 
-    def _is_near(self, node: Expr) -> bool:
-        twin = self.links.get(node)
-        return twin is not None and self.twins.is_near(node, twin.link, twin.error)
+    def _is_near(self, theirs: Expr, ours: Expr) -> bool:
+        link, value = Link(theirs), self.twins.ours.values[ours]
+        return self.twins.is_near(ours, link, self.twins.judged(link, value))
 
     def _first_loss(self, output: tuple[Expr, Expr]) -> Divergence:
         """Where a tensor is first further off than rounding, though it is still the same one."""
@@ -128,9 +148,10 @@ class ValueTrial:
     def _blamed(
         self, found: Parting, output: tuple[Expr, Expr], link: Link | None = None
     ) -> Divergence:
+        values = (self.ours if link else self.twins.ours).values
         end, link = found.ours[-1], link or Link(found.theirs[-1])
         suspects = suspects_in(self.twins, found)
-        node, counterpart, value = suspects.ours[0], suspects.theirs[0], self.ours.values[end]
+        node, counterpart, value = suspects.ours[0], suspects.theirs[0], values[end]
         sides = self.theirs.values[link.counterpart], value
         error = INCOMPARABLE
         if found.is_confirmed and all(map(is_tensor, sides)):

@@ -1,5 +1,6 @@
 """One side of the comparison, run to the end, with every tensor kept."""
 
+import copy
 from collections.abc import Collection, Container, Iterable, Mapping, Sequence
 from functools import cached_property
 
@@ -41,6 +42,12 @@ class WholeRun:
     def quantised(self) -> set[Expr]:
         """What comes of quantised numbers."""
         return self.downstream(n for n in self.order if isinstance(n, Call) and is_quantised(n))
+
+    def copy(self) -> "WholeRun":
+        """The same run, whose values may be replaced."""
+        new = copy.copy(self)
+        new.values = dict(self.values)
+        return new
 
     def downstream(self, starts: Iterable[Expr]) -> set[Expr]:
         """`starts`, and the nodes that read them at any remove."""

@@ -98,7 +98,7 @@ class TorchCapture(Capture):
                 raise IRVizError(f"the model returns no tensor, but a {type(result).__name__}")
             outputs = [recorder.output(name, tensor) for name, tensor in tensors.items()]
             self.outputs = [read_only(np.array(as_array(t))) for t in tensors.values()]
-        self._weights = recorder.weights
+        self._weights, self.reads = recorder.weights, recorder.reads
         for weight in self._weights:
             weight.seal()
         self.body = outputs[0] if len(outputs) == 1 else Tuple(outputs)

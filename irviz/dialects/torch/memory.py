@@ -13,7 +13,7 @@ from irviz.ir.errors import UnsupportedError
 
 
 @dataclass(frozen=True)
-class Region:
+class Footprint:
     """Where a tensor lies in its storage: `at` has its offset and strides, in bytes."""
 
     shape: tuple[int, ...]
@@ -21,12 +21,12 @@ class Region:
     at: tuple[int, ...]
 
     @classmethod
-    def of(cls, tensor: torch.Tensor) -> "Region":
+    def of(cls, tensor: torch.Tensor) -> "Footprint":
         """That of `tensor`."""
         steps = int(tensor.storage_offset()), *tensor.stride()
         return cls(tuple(tensor.shape), tensor.dtype, tuple(n * tensor.itemsize for n in steps))
 
-    def meets(self, other: "Region") -> bool:
+    def meets(self, other: "Footprint") -> bool:
         """False only if the two share no byte."""
         start = max(self.at[0], other.at[0])
         return all(
@@ -41,15 +41,17 @@ class _Storage:
 
     held: Any
     is_the_users: bool
-    views: dict[tuple[Region, bool, bool], tuple[Expr, int]] = field(default_factory=dict)
-    writes: list[tuple[Region, Expr]] = field(default_factory=list)
+    views: dict[tuple[Footprint, bool, bool], tuple[Expr, int]] = field(default_factory=dict)
+    writes: list[tuple[Footprint, Expr]] = field(default_factory=list)
 
 
 class Memory:
     """`patch` gives the expression for a view after a write to another."""
 
     def __init__(
-        self, patch: Callable[[torch.Tensor, Expr, Region, Expr, Region], Expr], undo: ExitStack
+        self,
+        patch: Callable[[torch.Tensor, Expr, Footprint, Expr, Footprint], Expr],
+        undo: ExitStack,
     ) -> None:
         self._patch, self._undo = patch, undo
         self._storages: dict[int, _Storage] = {}
@@ -89,15 +91,15 @@ class Memory:
 
     def wrote(self, tensor: torch.Tensor, value: Expr) -> None:
         """Note that an op has put `value` in `tensor`."""
-        self._storage(tensor, False).writes.append((Region.of(tensor), value))
+        self._storage(tensor, False).writes.append((Footprint.of(tensor), value))
 
     def _storage(self, tensor: torch.Tensor, is_the_users: bool) -> _Storage:
         new = _Storage(tensor.untyped_storage(), is_the_users)
         return self._storages.setdefault(_address(tensor), new)
 
 
-def _key(tensor: torch.Tensor) -> tuple[Region, bool, bool]:
-    return Region.of(tensor), tensor.is_conj(), tensor.is_neg()
+def _key(tensor: torch.Tensor) -> tuple[Footprint, bool, bool]:
+    return Footprint.of(tensor), tensor.is_conj(), tensor.is_neg()
 
 
 def _address(tensor: torch.Tensor) -> int:

@@ -13,12 +13,13 @@ import torch
 
 from irviz.dialects.torch import arguments, ops
 from irviz.dialects.torch.frames import Locator
-from irviz.dialects.torch.memory import Memory, Region
+from irviz.dialects.torch.memory import Footprint, Memory
 from irviz.dialects.torch.tensors import SharedWeight, as_array, require_plain, tensor_type
 from irviz.ir import (
     Call,
     Constant,
     Expr,
+    Source,
     Span,
     TensorType,
     Tuple,
@@ -46,10 +47,11 @@ _SIZED_BY_DATA = {
 
 
 class Recorder:
-    """`weights` are those of the model that the run has read."""
+    """`weights` are those of the model that the run has read. `reads` has each guard's line."""
 
     def __init__(self, model: torch.nn.Module, locator: Locator, undo: ExitStack) -> None:
         self.weights: list[SharedWeight] = []
+        self.reads: list[Source] = []
         self._locator, self._undo, self._memory = locator, undo, Memory(self._patched, undo)
         self._own = {id(t): name for name, t in (*model.named_buffers(), *model.named_parameters())}
         self._names = NameScope(set(self._own.values()))
@@ -68,7 +70,8 @@ class Recorder:
     def output(self, name: str, tensor: torch.Tensor) -> Expr:
         """A result of the run."""
         value = self._value(tensor)
-        span = Span(tensor=self._names.claim(name), declared=tensor_type(tensor))
+        span = replace(value.span or Span(), name="", declared=tensor_type(tensor))
+        span = replace(span, tensor=self._names.claim(name))
         return Call(get_op(ops.OUTPUT), [self._assuming(value, span.declared)], span=span)
 
     def read(self, tensor: torch.Tensor) -> None:
@@ -161,7 +164,7 @@ class Recorder:
         return self._memory.value(tensor) or constant
 
     def _patched(
-        self, tensor: torch.Tensor, old: Expr, region: Region, news: Expr, where: Region
+        self, tensor: torch.Tensor, old: Expr, region: Footprint, news: Expr, where: Footprint
     ) -> Expr:
         attrs = {"at": region.at, "other_at": where.at}
         return self._call(ops.WRITTEN, [old, news], attrs, tensor_type(tensor), like=news.span)
@@ -170,7 +173,8 @@ class Recorder:
         if value not in self._fed:
             return
         operands = [value, Tuple([]) if seen is None else Constant(seen)]
-        attrs = {"shape": tuple(shape), "line": str(self._locator.here())}
+        self.reads.append(self._locator.here())
+        attrs = {"shape": tuple(shape), "line": str(self.reads[-1])}
         earlier = [self._guard] if self._guard else []
         self._guard = self._call(ops.GUARD, operands + earlier, attrs, TensorType((), "bool"))
         self._guarded = {}

@@ -127,7 +127,9 @@ def test_what_tracing_baked_in_shows_on_other_inputs(function, other, text, reas
     model, seen = Lambda(function), X.abs() * 2
     export = exported(model, seen, input_names=["x"], dynamic_axes={"x": [0]})
     mod = irviz.capture(model, seen)
-    assert irviz.compare(mod, export).first is None
+    same = irviz.compare(mod, export)
+    assert same.first is None
+    assert ("other inputs may take a path" in str(same)) == (function in (branch, item))
     again = irviz.compare(mod, export, [{"x": seen}, {"x": other}])
     assert again.feed_index == 1
     for first in (again.first, irviz.compare(irviz.capture(model, other), export).first):
@@ -166,6 +168,13 @@ def test_one_small_wrong_element_among_large_ones():
     assert irviz.compare(mod, wrong, atol=0.1).first is None
 
 
+def test_an_argmax_does_not_hide_a_fault_in_silence():
+    mod = irviz.capture(right := Lambda(lambda x: (x * 2).argmax(1)), X)
+    assert irviz.compare(mod, exported(right, X)).unchecked == []
+    wrong = exported(Lambda(lambda x: (x * 3).argmax(1)), X)
+    assert "may hide a fault" in irviz.compare(mod, wrong).unchecked[0]
+
+
 def test_an_input_that_was_not_captured_is_asked_for():
     class Two(nn.Module):
         def forward(self, x, mask=None):
@@ -202,6 +211,22 @@ def test_quantisation_is_precision_and_a_fault_comes_before_it(tmp_path):
     model.layers[1].value.weight.data.neg_()
     first = irviz.compare(irviz.capture(model, image), path).first
     assert first.source.scope == "layers.1.value"
+
+
+def test_a_fault_is_found_though_a_later_tensor_passes_for_quantised(tmp_path):
+    class Residual(nn.Module):
+        def __init__(self):
+            super().__init__()
+            self.up, self.down, self.head = nn.Linear(6, 9), nn.Linear(9, 6), nn.Linear(6, 6)
+
+        def forward(self, x):
+            return self.head(x + self.down(self.up(x).tanh()) / 4)
+
+    torch.manual_seed(0)
+    quantize_dynamic(exported(model := Residual(), X), path := tmp_path / "int8.onnx")
+    model.up.weight.data.neg_()
+    first = irviz.compare(irviz.capture(model, X), path).first
+    assert (first.kind, first.source.scope) == ("logic", "up")
 
 
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
