@@ -62,7 +62,7 @@ def film_the_readme(notebook: Notebook) -> None:
     """Run the README's cells as a reader would, and save what they see as an animation."""
     for name, model in (("model.onnx", "minilm"), ("quantised.onnx", "minilm_quantized")):
         (notebook.server.root / name).symlink_to(model_path(model))
-    look, _, make_static, compare, _ = code_of(ROOT / "README.md")
+    _, look, _, make_static, compare, _ = code_of(ROOT / "README.md")
     page, frames = notebook.page, []
 
     def show(code: str) -> Explorer:
