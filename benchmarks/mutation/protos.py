@@ -64,7 +64,8 @@ def limits(code: int) -> Any:
 def rounded(array: Array, code: int) -> Array:
     """In another float type. As converters do, it stops at the largest finite value."""
     dtype, largest = helper.tensor_dtype_to_np_dtype(code), float(limits(code).max)
-    return np.asarray(np.clip(array.astype(np.float32), -largest, largest)).astype(dtype)
+    with np.errstate(over="ignore"):
+        return np.asarray(np.clip(array.astype(np.float32), -largest, largest)).astype(dtype)
 
 
 def retyped(model: ModelProto, old: int, new: int) -> ModelProto:
