@@ -45,6 +45,11 @@ def main() -> None:
         torch.manual_seed(options.seed)
         model, inputs = MODELS[name]()
         for exporter in [options.exporter] if options.exporter else FAULTS:
+            if (name, exporter) == ("T5-small", "dynamo"):
+                # It cannot export T5's fused attention.
+                model.model.set_attn_implementation("eager")
+                for stack in (model.model.encoder, model.model.decoder):
+                    stack.set_attn_implementation("eager")
             count = FAULTS[exporter] if options.faults is None else options.faults
             with TemporaryDirectory() as folder:
                 trials = Trials(Outcome(name, exporter), model, inputs, Path(folder))

@@ -53,29 +53,29 @@ class ValueComparison(Comparison):
         for node in filter(lambda node: node.children, ours.order):
             operands = [guided[operand] for operand in ours.stepper.operands(node)]
             guided[node] = value = ours.stepper.compute(node, operands)
-            if (twin := self._links.get(node)) is None or not is_tensor(value):
+            if (match := self._links.get(node)) is None or not is_tensor(value):
                 continue
-            theirs = self._theirs.values[other := twin.link.counterpart]
-            total = measure(*twin.link.side_by_side(theirs, ours.values[node]))
+            theirs = self._theirs.values[other := match.link.counterpart]
+            total = measure(*match.link.side_by_side(theirs, ours.values[node]))
             total = replace(
-                total, agrees=twin.error.agrees and total.relative <= twin.error.relative
+                total, agrees=match.error.agrees and total.relative <= match.error.relative
             )
-            made = measure(*twin.link.side_by_side(theirs, value))
+            made = measure(*match.link.side_by_side(theirs, value))
             made = replace(made, agrees=total.agrees or made.relative < total.relative / 100)
             names = name_of(node, ids[node]), name_of(other, reference_ids[other])
             pairs[ids[node]] = TensorPair(
                 ids[node], names[0], reference_ids[other], total, made, names[1], source_of(other)
             )
-            if same_shapes(put := twin.link.as_ours(theirs), value):
+            if same_shapes(put := match.link.as_ours(theirs), value):
                 guided[node] = put.astype(value.dtype, copy=False)
         return pairs
 
     def tensors(self, key: int | str) -> tuple[Array, Array]:
         node = self._numbering.resolve(key)
-        if (twin := self._links.get(node)) is None:
+        if (match := self._links.get(node)) is None:
             raise NotFoundError(f"{text.locate(node, self.module)} has no counterpart")
-        theirs = self._theirs.values[twin.link.counterpart]
-        return twin.link.side_by_side(theirs, self._ours.values[node])
+        theirs = self._theirs.values[match.link.counterpart]
+        return match.link.side_by_side(theirs, self._ours.values[node])
 
     def _is_computed(self, node: Expr) -> bool:
         return bool(node.children) and not isinstance(self._ours.values[node], tuple)

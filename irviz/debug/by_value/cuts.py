@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from irviz.debug.agreement import Link
-from irviz.debug.by_value.twins import Twins
+from irviz.debug.by_value.matches import ValueMatches
 from irviz.debug.by_value.whole_runs import WholeRun
 from irviz.debug.measures import gaps, is_inexact, same_shapes
 from irviz.debug.nodes import tensor_name
@@ -15,30 +15,34 @@ from irviz.ir.errors import SaveError
 from irviz.runtime.value import Failure, Value
 
 
-def smallest(twins: Twins, link: Link, ours: Expr) -> Reproducer:
+def smallest(matches: ValueMatches, link: Link, ours: Expr) -> Reproducer:
     """From the last tensors that agree to the pair that does not."""
-    if twins.ours.capture:
-        fed = {node: twins.theirs.values[node] for node in twins.settled[0]}
+    if matches.ours.capture:
+        fed = {node: matches.theirs.values[node] for node in matches.settled[0]}
     else:
-        links = {node: twins.of[node].link for node in twins.settled[1] if node in twins.of}
-        fed = {n: each.as_ours(twins.theirs.values[each.counterpart]) for n, each in links.items()}
-    return _reproducer(twins, link, ours, fed)
+        links = {node: matches.of[node].link for node in matches.settled[1] if node in matches.of}
+        fed = {
+            n: each.as_ours(matches.theirs.values[each.counterpart]) for n, each in links.items()
+        }
+    return _reproducer(matches, link, ours, fed)
 
 
-def whole(twins: Twins, theirs: Expr, ours: Expr) -> Reproducer:
+def whole(matches: ValueMatches, theirs: Expr, ours: Expr) -> Reproducer:
     """All that one output needs."""
-    return _reproducer(twins, Link(theirs), ours, {})
+    return _reproducer(matches, Link(theirs), ours, {})
 
 
-def _reproducer(twins: Twins, link: Link, ours: Expr, fed: Mapping[Expr, Value]) -> Reproducer:
-    theirs = twins.theirs.values[link.counterpart]
-    run: WholeRun = twins.theirs if twins.ours.capture else twins.ours
+def _reproducer(
+    matches: ValueMatches, link: Link, ours: Expr, fed: Mapping[Expr, Value]
+) -> Reproducer:
+    theirs = matches.theirs.values[link.counterpart]
+    run: WholeRun = matches.theirs if matches.ours.capture else matches.ours
     if run.capture:
         raise SaveError("both sides are captures, which run only where their models are")
-    if run is twins.ours:
+    if run is matches.ours:
         node, expected = ours, link.as_ours(theirs, rounded=False)
     else:
-        node, expected = link.counterpart, twins.ours.values[ours]
+        node, expected = link.counterpart, matches.ours.values[ours]
     inputs, known, value = CapturedInputs(run.given), {**fed, **run.given}, run.values[node]
 
     def feed(each: Expr) -> Var | None:
@@ -46,7 +50,7 @@ def _reproducer(twins: Twins, link: Link, ours: Expr, fed: Mapping[Expr, Value])
 
     model, atol = cut(run.stepper, node, feed), 0.0
     if is_inexact(expected):
-        atol = float(twins.allowance.absolute(link.counterpart).max(initial=0))
+        atol = float(matches.allowance.absolute(link.counterpart).max(initial=0))
         if same_shapes(expected, value) and (gap := gaps(expected, value).max(initial=0)) < np.inf:
             atol = min(atol, float(gap) / 2)
     check = {"check": "agree", "rtol": 0.0, "atol": atol, "fails": isinstance(value, Failure)}

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from itertools import islice, product
 
 from irviz.debug.agreement import Link
-from irviz.debug.by_value.twins import Twins, is_telling
+from irviz.debug.by_value.matches import ValueMatches, is_telling
 from irviz.debug.by_value.whole_runs import WholeRun, computes, only_rearranges
 from irviz.debug.engine import among, evaluate
 from irviz.debug.measures import is_inexact, measure
@@ -32,21 +32,21 @@ class Parting:
     is_confirmed: bool
 
 
-def parting(twins: Twins, wrong: Sequence[tuple[Expr, Expr]]) -> Parting:
+def parting(matches: ValueMatches, wrong: Sequence[tuple[Expr, Expr]]) -> Parting:
     """The first on the way to the pairs of outputs that are `wrong`."""
-    return _Search(twins, wrong).first()
+    return _Search(matches, wrong).first()
 
 
-def passed_over(twins: Twins) -> tuple[Expr, Expr] | None:
+def passed_over(matches: ValueMatches) -> tuple[Expr, Expr] | None:
     """A pair that is far apart, though a later one is near enough to pass for quantisation.
 
     It is a pair since the reference's tensor takes away most of that later error.
     """
-    theirs, ours = twins.theirs, twins.ours
-    for end in (node for node in ours.order if node in twins.guided and node in twins.of):
-        twin, region = twins.of[end], ours.region([end], twins.settled[1])
-        alone = [node for node in region if node in twins.guided and node not in twins.of]
-        spare = theirs.region([twin.link.counterpart], twins.settled[0])[:-1]
+    theirs, ours = matches.theirs, matches.ours
+    for end in (node for node in ours.order if node in matches.guided and node in matches.of):
+        match, region = matches.of[end], ours.region([end], matches.settled[1])
+        alone = [node for node in region if node in matches.guided and node not in matches.of]
+        spare = theirs.region([match.link.counterpart], matches.settled[0])[:-1]
         for node, other in product(alone, spare):
             put, value = theirs.values[other], ours.values[node]
             if not (is_inexact(put) and is_inexact(value) and put.shape == value.shape):
@@ -61,66 +61,70 @@ def passed_over(twins: Twins) -> tuple[Expr, Expr] | None:
             (mended,) = evaluate(ours.stepper, [end], among(known))
             if (
                 is_tensor(mended)
-                and twins.judged(twin.link, mended).relative < twin.error.relative / 2
+                and matches.judged(match.link, mended).relative < match.error.relative / 2
             ):
                 return other, node
     return None
 
 
-def parting_at(twins: Twins, theirs: Expr, ours: Expr, *, is_confirmed: bool = True) -> Parting:
+def parting_at(
+    matches: ValueMatches, theirs: Expr, ours: Expr, *, is_confirmed: bool = True
+) -> Parting:
     """The one that ends at these nodes."""
     regions = (
-        twins.theirs.region([theirs], twins.settled[0]),
-        twins.ours.region([ours], twins.settled[1]),
+        matches.theirs.region([theirs], matches.settled[0]),
+        matches.ours.region([ours], matches.settled[1]),
     )
     return Parting(*regions, is_confirmed)
 
 
 class _Search:
-    def __init__(self, twins: Twins, wrong: Sequence[tuple[Expr, Expr]]) -> None:
-        self._twins, self._outputs = twins, {ours: theirs for theirs, ours in wrong}
-        self._theirs = twins.theirs.region([theirs for theirs, _ in wrong], twins.settled[0])
-        self._ours = twins.ours.region(self._outputs, twins.settled[1])
+    def __init__(self, matches: ValueMatches, wrong: Sequence[tuple[Expr, Expr]]) -> None:
+        self._matches, self._outputs = matches, {ours: theirs for theirs, ours in wrong}
+        self._theirs = matches.theirs.region([theirs for theirs, _ in wrong], matches.settled[0])
+        self._ours = matches.ours.region(self._outputs, matches.settled[1])
         # If an op is missing from our side, a tensor that agrees stands in its place.
-        ends = {o for node in self._ours for o in twins.ours.read(node) if type(o) is not Constant}
-        self._places = sorted({*self._ours, *ends}, key=twins.ours.position.__getitem__)
+        ends = {
+            o for node in self._ours for o in matches.ours.read(node) if type(o) is not Constant
+        }
+        self._places = sorted({*self._ours, *ends}, key=matches.ours.position.__getitem__)
 
     def first(self) -> Parting:
-        theirs, ours = self._twins.theirs, self._twins.ours
+        theirs, ours = self._matches.theirs, self._matches.ours
         telling = (node for node in self._theirs if is_telling(theirs.values[node]))
         for reference in islice(telling, _MOST_THEIRS):
             for node in self._candidates(reference):
                 if self._resumes(node, reference):
-                    return parting_at(self._twins, reference, node)
+                    return parting_at(self._matches, reference, node)
         failed = [node for node in self._ours if _fails_itself(node, ours.values[node])]
         return parting_at(
-            self._twins,
+            self._matches,
             _first_alone(theirs, self._theirs, bool(failed)),
             failed[0] if failed else _first_alone(ours, self._ours, False),
             is_confirmed=False,
         )
 
     def _candidates(self, reference: Expr) -> Iterator[Expr]:
-        wanted, values = self._twins.theirs.values[reference], self._twins.ours.values
+        wanted, values = self._matches.theirs.values[reference], self._matches.ours.values
         same, alike, unlike = self._same_numbers(reference), [], []
         is_layout = Trait.ONLY_LAYOUT in traits_of(reference)
-        is_layout &= not self._twins.settled[0].isdisjoint(same)
+        is_layout &= not self._matches.settled[0].isdisjoint(same)
         for node in self._places:
             value = values[node]
             is_kin = is_tensor(value) and is_inexact(value) == is_inexact(wanted)
-            twin = self._twins.of.get(node)
+            match = self._matches.of.get(node)
             # A rearrangement of numbers that agree can only be mistaken for another.
-            is_alike_op = not is_layout or (twin is not None and twin.link.counterpart in same)
+            is_alike_op = not is_layout or (match is not None and match.link.counterpart in same)
             if _fails_itself(node, value):
                 unlike.append(node)
             elif not (is_kin and (is_alike_op or node in self._outputs)):
                 continue
             elif value.shape == wanted.shape:
                 alike.append(node)
-            elif value.ndim == wanted.ndim and node not in self._twins.settled[1]:
+            elif value.ndim == wanted.ndim and node not in self._matches.settled[1]:
                 unlike.append(node)
         alike = alike[:_MOST_ALIKE]
-        if self._twins.ours.quantised or self._twins.theirs.quantised:
+        if self._matches.ours.quantised or self._matches.theirs.quantised:
             # Agreement is loose then, and may resume by chance.
             alike.sort(key=lambda node: measure(wanted, values[node]).relative)
         for node in alike:
@@ -129,7 +133,7 @@ class _Search:
         yield from unlike[:_MOST_UNLIKE]
 
     def _resumes(self, start: Expr, reference: Expr) -> bool:
-        theirs, ours = self._twins.theirs, self._twins.ours
+        theirs, ours = self._matches.theirs, self._matches.ours
         put = theirs.values[reference]
         put = Link(reference, getattr(ours.values[start], "dtype", None)).as_ours(put)
         # Finding the same numbers again proves nothing.
@@ -147,18 +151,18 @@ class _Search:
             if node in self._outputs and self._is_near(node, self._outputs[node], value):
                 return True
             is_new = not only_rearranges(node) and is_inexact(value) and is_telling(value)
-            if is_new and self._twins.like(node, value, later):
+            if is_new and self._matches.like(node, value, later):
                 return True
             if (steps := steps + 1) == _MOST_STEPS:
                 break
         return False
 
     def _same_numbers(self, reference: Expr) -> list[Expr]:
-        return self._twins.index.like(self._twins.theirs.values[reference], 1e-9)
+        return self._matches.index.like(self._matches.theirs.values[reference], 1e-9)
 
     def _is_near(self, node: Expr, reference: Expr, value: Value) -> bool:
         link = Link(reference)
-        return self._twins.is_near(node, link, self._twins.judged(link, value))
+        return self._matches.is_near(node, link, self._matches.judged(link, value))
 
 
 def _fails_itself(node: Expr, value: Value) -> bool:

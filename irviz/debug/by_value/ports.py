@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from irviz.debug.agreement import Link
-from irviz.debug.by_value.twins import Twins
+from irviz.debug.by_value.matches import ValueMatches
 from irviz.debug.measures import is_inexact, same_shapes
 from irviz.debug.nodes import tensor_name
 from irviz.ir import Array, Expr, IRModule, TensorType, Type
@@ -75,9 +75,9 @@ class OutputPairs:
     breaks: list[tuple[Expr, str]] = field(default_factory=list)
 
 
-def paired_outputs(twins: Twins) -> OutputPairs:
+def paired_outputs(matches: ValueMatches) -> OutputPairs:
     """By name, by value, by shape, and last by order. An export may leave out the model's."""
-    theirs, ours, found = twins.theirs, twins.ours, OutputPairs()
+    theirs, ours, found = matches.theirs, matches.ours, OutputPairs()
     left, right = list(theirs.outputs), list(ours.outputs)
     is_same_count = len(left) == len(right)
 
@@ -94,7 +94,9 @@ def paired_outputs(twins: Twins) -> OutputPairs:
         return is_beside and by_shape(a, b)
 
     def by_value(a: Expr, b: Expr) -> bool:
-        return by_shape(a, b) and twins.is_near(b, Link(a), twins.judged(Link(a), ours.values[b]))
+        return by_shape(a, b) and matches.is_near(
+            b, Link(a), matches.judged(Link(a), ours.values[b])
+        )
 
     for fits in (by_name, by_position, by_value, by_shape, lambda a, b: True):
         for b in list(right):

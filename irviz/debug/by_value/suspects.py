@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from irviz.debug.by_value.matches import ValueMatches
 from irviz.debug.by_value.parting import Parting
-from irviz.debug.by_value.twins import Twins
 from irviz.debug.by_value.whole_runs import WholeRun, computes
 from irviz.debug.codes import is_quantised
 from irviz.debug.measures import is_inexact, measure, widened
@@ -25,11 +25,11 @@ class Suspects:
     why: str
 
 
-def suspects_in(twins: Twins, parting: Parting) -> Suspects:
+def suspects_in(matches: ValueMatches, parting: Parting) -> Suspects:
     """By the capture's own account, or a weight that differs, or else the first that computes."""
-    theirs, ours = _workers(twins.theirs, parting.theirs), _workers(twins.ours, parting.ours)
-    sides = [(twins.theirs, parting.theirs), (twins.ours, parting.ours)]
-    sides = sides if twins.theirs.capture else sides[::-1]
+    theirs, ours = _workers(matches.theirs, parting.theirs), _workers(matches.ours, parting.ours)
+    sides = [(matches.theirs, parting.theirs), (matches.ours, parting.ours)]
+    sides = sides if matches.theirs.capture else sides[::-1]
     (run, own), (other_run, other) = sides
     assert run.capture is not None
     node, why = run.capture.explain(own, other)
@@ -40,11 +40,11 @@ def suspects_in(twins: Twins, parting: Parting) -> Suspects:
     elif parting.is_confirmed and not named and (stale := _stale(sides, is_folded)):
         *named, name = stale
         why = f"the weight {name!r} has other values on the other side, so one of them is stale"
-    failed = [n for n in parting.ours if isinstance(twins.ours.values[n], Failure)][:1]
-    theirs = [each for each in named if each in twins.theirs.values] + theirs
+    failed = [n for n in parting.ours if isinstance(matches.ours.values[n], Failure)][:1]
+    theirs = [each for each in named if each in matches.theirs.values] + theirs
     # The user wants the first line that may be wrong, and the export's node that surely is.
-    ours = ours if twins.ours.capture else ours[::-1]
-    ours = [each for each in named if each in twins.ours.values] + failed + ours
+    ours = ours if matches.ours.capture else ours[::-1]
+    ours = [each for each in named if each in matches.ours.values] + failed + ours
     return Suspects([*dict.fromkeys(theirs)], [*dict.fromkeys(ours)], why)
 
 

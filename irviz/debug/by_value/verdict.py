@@ -11,9 +11,9 @@ from irviz.analysis.diffing.content import kind as op_of
 from irviz.debug.agreement import Link
 from irviz.debug.by_value import cuts, ports
 from irviz.debug.by_value.allowance import Allowance
+from irviz.debug.by_value.matches import RECOGNISABLE, ValueMatch, ValueMatches, is_telling
 from irviz.debug.by_value.parting import Parting, parting, parting_at, passed_over
 from irviz.debug.by_value.suspects import suspects_in
-from irviz.debug.by_value.twins import RECOGNISABLE, Twin, Twins, is_telling
 from irviz.debug.by_value.whole_runs import WholeRun, computes
 from irviz.debug.codes import is_quantised
 from irviz.debug.divergence import Divergence, Kind
@@ -56,9 +56,9 @@ class ValueTrial:
         dtypes = [_computed_in(run) for run in (theirs, ours)]
         self._unit = unit(dtypes[0] | dtypes[1])
         allowance = Allowance(theirs, self._unit, partial(stage, 0.5))
-        self.twins = Twins(theirs, ours, allowance, tolerance, partial(stage, 0.75))
-        self.links = dict(self.twins.of)
-        self._ports = ports.paired_outputs(self.twins)
+        self.matches = ValueMatches(theirs, ours, allowance, tolerance, partial(stage, 0.75))
+        self.links = dict(self.matches.of)
+        self._ports = ports.paired_outputs(self.matches)
         self.notes, self.unchecked = self._ports.notes, list[str]()
         if narrow := sorted(name for name in dtypes[0] ^ dtypes[1] if unit([name]) > FLOAT32_UNIT):
             self.notes.append(f"Only one side computes in {listed(narrow)}.")
@@ -82,8 +82,8 @@ class ValueTrial:
         if isinstance(value, Failure) or isinstance(self.theirs.values[theirs], Failure):
             return OutputCheck(name, number, INCOMPARABLE)
         link = Link(theirs, getattr(value, "dtype", None))
-        self.links[ours] = Twin(link, error := self.twins.judged(link, value))
-        allowed = self.twins.allowance.relative(theirs)
+        self.links[ours] = ValueMatch(link, error := self.matches.judged(link, value))
+        allowed = self.matches.allowance.relative(theirs)
         if error.agrees and is_tensor(value) and (value != value).all():
             self.unchecked.append(f"The output {name!r} is empty or all NaN on both sides.")
         elif (
@@ -101,7 +101,7 @@ class ValueTrial:
         return OutputCheck(name, number, error)
 
     def _alone_behind(self, output: Expr) -> list[Expr]:
-        """The last floats before an output of integers, as of an argmax, that have no twin."""
+        """The last floats before an output of integers, as of an argmax, that have no match."""
         ours = self.ours
         floats = {node for node in ours.data if is_inexact(ours.values[node])}
         behind = post_order(output, children=lambda node: () if node in floats else ours.read(node))
@@ -114,10 +114,10 @@ class ValueTrial:
         misfit = "".join(ports.misfit(run.module, run.inputs) for run in (self.theirs, self.ours))
         for node, reason in self._ports.breaks:
             return self._at_output(node, "interface", reason)
-        if differing and (pair := passed_over(self.twins)):
-            return self._blamed(parting(self.twins, [pair]), differing[0])
+        if differing and (pair := passed_over(self.matches)):
+            return self._blamed(parting(self.matches, [pair]), differing[0])
         if wrong:
-            first = self._blamed(parting(self.twins, wrong), wrong[0])
+            first = self._blamed(parting(self.matches, wrong), wrong[0])
             return replace(first, reason=f"{first.reason}; {misfit}") if misfit else first
         if misfit:
             return self._at_output(self.ours.outputs[0], "interface", misfit)
@@ -127,15 +127,15 @@ class ValueTrial:
         return next((self._at_output(node, "unchecked", problem) for node, problem in gaps), None)
 
     def _is_near(self, theirs: Expr, ours: Expr) -> bool:
-        link, value = Link(theirs), self.twins.ours.values[ours]
-        return self.twins.is_near(ours, link, self.twins.judged(link, value))
+        link, value = Link(theirs), self.matches.ours.values[ours]
+        return self.matches.is_near(ours, link, self.matches.judged(link, value))
 
     def _first_loss(self, output: tuple[Expr, Expr]) -> Divergence:
         """Where a tensor is first further off than rounding, though it is still the same one."""
         path = self.ours.region([output[1]], ())
         lossy = (n for n in path if n in self.links and not self.links[n].error.agrees)
         node = next((n for n in lossy if is_telling(self.ours.values[n])), output[1])
-        found = parting_at(self.twins, self.links[node].link.counterpart, node)
+        found = parting_at(self.matches, self.links[node].link.counterpart, node)
         is_coarse = bool(self.ours.quantised or self.theirs.quantised)
         if is_coarse:
             self.unchecked.append(
@@ -148,15 +148,15 @@ class ValueTrial:
     def _blamed(
         self, found: Parting, output: tuple[Expr, Expr], link: Link | None = None
     ) -> Divergence:
-        values = (self.ours if link else self.twins.ours).values
+        values = (self.ours if link else self.matches.ours).values
         end, link = found.ours[-1], link or Link(found.theirs[-1])
-        suspects = suspects_in(self.twins, found)
+        suspects = suspects_in(self.matches, found)
         node, counterpart, value = suspects.ours[0], suspects.theirs[0], values[end]
         sides = self.theirs.values[link.counterpart], value
         error = INCOMPARABLE
         if found.is_confirmed and all(map(is_tensor, sides)):
             error = measure(*(sides := link.side_by_side(*sides)))
-            self.links[end] = Twin(link, error)
+            self.links[end] = ValueMatch(link, error)
         kind, reason = self._how(found, node, sides, error)
         if kind == "logic":
             reason += f"; {suspects.why or 'an op or one of its attributes differs'}"
@@ -167,13 +167,13 @@ class ValueTrial:
         others = [*dict.fromkeys(line.place for line in lines if line and line != source)]
         if others and not suspects.why:
             reason += f"; the other side has no tensor for {'; '.join(others[:3])} either"
-        smallest = [partial(cuts.smallest, self.twins, link, end)] if found.is_confirmed else []
+        smallest = [partial(cuts.smallest, self.matches, link, end)] if found.is_confirmed else []
         return Divergence(
             self._ids[node],
             name_of(node, self._ids[node]),
             reason,
             text.locate(node, self.ours.module),
-            [*smallest, partial(cuts.whole, self.twins, *output)],
+            [*smallest, partial(cuts.whole, self.matches, *output)],
             text.number(self.theirs.module).ids[counterpart],
             error,
             inserted=tuple(sorted(self._ids[n] for n in suspects.ours if n not in self.links)),

@@ -24,19 +24,19 @@ _MOST_ALIKE, _MOST_LAID_OUT, _PROBES = 24, 3, 256
 
 
 @dataclass(frozen=True)
-class Twin:
+class ValueMatch:
     """A tensor of the reference that one of ours stands for. Unless they agree, it is quantised."""
 
     link: Link
     error: TensorError
 
 
-class Twins:
-    """`of` has the twin of each of our nodes that has one.
+class ValueMatches:
+    """`of` has the match of each of our nodes that has one.
 
     The `settled` nodes of either side are those through which no fault has passed.
     Quantisation would soon leave nothing to recognise, so in `ours` the operands of quantised ops,
-    which are `guided`, take the values of their twins.
+    which are `guided`, take the values of their matches.
     """
 
     def __init__(
@@ -58,15 +58,17 @@ class Twins:
         )
         self._sizes = {value.size for value in computed if is_tensor(value)}
         self._codings = find_codings(ours.stepper)
-        self.of: dict[Expr, Twin] = {}
+        self.of: dict[Expr, ValueMatch] = {}
         self.settled: tuple[set[Expr], set[Expr]] = set(theirs.given), set(ours.given)
         self._inherited: dict[Expr, float] = {}
         for done, node in enumerate(ours.order, 1):
             self._pair(node)
             progress(done / len(ours.order))
 
-    def like(self, node: Expr, value: Value, among: Container[Expr] | None = None) -> list[Twin]:
-        """The twins that `node` would have if it held `value`, the nearest and earliest first."""
+    def like(
+        self, node: Expr, value: Value, among: Container[Expr] | None = None
+    ) -> list[ValueMatch]:
+        """The matches that `node` would have if it held `value`, the nearest and earliest first."""
         if not is_tensor(value) or value.size not in self._sizes or is_text(value):
             return []
         coding = self._codings.get(node)
@@ -74,7 +76,7 @@ class Twins:
         shown = coding.decoded(value) if coding else value
         is_coarse = node in self.ours.quantised or bool(self.theirs.quantised)
         within = max(self.allowance.widest, self._limit(node) if is_coarse else 0)
-        values, found = self.theirs.values, list[Twin]()
+        values, found = self.theirs.values, list[ValueMatch]()
         alike = [
             other
             for other in self.index.like(shown, min(max(within, 1e-4), RECOGNISABLE))
@@ -83,10 +85,10 @@ class Twins:
         plain = [other for other in alike if values[other].shape == shown.shape]
         for other in plain[:_MOST_ALIKE]:
             if _may_be_near(values[other], shown, within):
-                found += self._twin(node, value, Link(other, value.dtype, coding=coding))
+                found += self._match(node, value, Link(other, value.dtype, coding=coding))
         for other in () if found else _distinct(alike, values):
             if (layout := find_layout(values[other], shown)) is not None:
-                found += self._twin(node, value, Link(other, value.dtype, layout, coding))
+                found += self._match(node, value, Link(other, value.dtype, layout, coding))
         position = self.theirs.position
         return sorted(found, key=lambda t: (t.error.relative, position[t.link.counterpart]))
 
@@ -112,9 +114,9 @@ class Twins:
         # Rounding may be beyond what an output is let off with.
         return error.agrees or SPOILT < error.relative <= self.allowance.relative(link.counterpart)
 
-    def _twin(self, node: Expr, value: Array, link: Link) -> list[Twin]:
+    def _match(self, node: Expr, value: Array, link: Link) -> list[ValueMatch]:
         error = self.judged(link, value)
-        return [Twin(link, error)] if self.is_near(node, link, error) else []
+        return [ValueMatch(link, error)] if self.is_near(node, link, error) else []
 
     def _limit(self, node: Expr) -> float:
         if node in self.guided:
@@ -134,7 +136,7 @@ class Twins:
             return
         if not found[0].error.agrees and computes(node) and not is_quantised(node):
             # A residual sum is near its own operand, too.
-            found.sort(key=lambda twin: twin.link.counterpart in self._taken)
+            found.sort(key=lambda match: match.link.counterpart in self._taken)
         self.of[node] = best = found[0]
         inherited[node] = best.error.relative
         # A transpose by the wrong axes is some layout of the right tensor.
