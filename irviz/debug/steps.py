@@ -121,7 +121,7 @@ class Trace:
             sides = TwoModels(before, after, self.input)
             return compared(sides, feeds, tolerance, share, sampled=inputs is None)
 
-        unchecked = None
+        unchecked, left_out = None, []
         with progress_or_bar(progress) as report:
             for part, index in enumerate(indices):
                 comparison = across((step := steps[index]).before, step.module, part)
@@ -129,12 +129,15 @@ class Trace:
                 if comparison.exit_code == 1:
                     return comparison
                 unchecked = unchecked or (comparison if comparison.first else None)
+                left_out += [(comparison, f"Across {step.name}: {s}") for s in comparison.unchecked]
             if is_chain and (whole := across(self.input, self.module, len(indices))).exit_code == 1:
                 whole.notes.append(
                     "No step diverges alone. This is the first module against the last."
                 )
                 return whole
-        return unchecked or comparison
+        shown = unchecked or comparison
+        shown.unchecked += [sentence for source, sentence in left_out if source is not shown]
+        return shown
 
     def __repr__(self) -> str:
         return "\n".join(f"{n}. {step}" for n, step in enumerate(self.steps)) or "No pass ran."

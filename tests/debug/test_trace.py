@@ -69,3 +69,19 @@ def test_a_pass_that_leaves_a_variable_unbound_ends_the_trace():
     trace = irviz.trace(irviz.IRModule.from_expr(-x), [leak, relay.transform.FoldConstant()])
     assert [step.name for step in trace.steps] == ["leak"]
     assert "%stray" in str(trace.steps[0].error)
+
+
+def test_what_an_earlier_step_left_unchecked_is_still_told():
+    x, flag = relay.var("x", shape=(2,)), relay.var("flag", shape=(), dtype="bool")
+
+    def becoming(name, body):
+        return relay.transform.module_pass(
+            lambda mod, ctx: irviz.IRModule.from_expr(relay.Function([x, flag], body)), name=name
+        )
+
+    start = relay.Function([x, flag], relay.If(flag, relay.exp(x), -x))
+    spoil = becoming("spoil", relay.If(flag, relay.sin(x), -x))
+    trace = irviz.trace(start, [spoil, becoming("drop", -x), becoming("copy", relay.copy(-x))])
+    comparison = trace.compare({"x": [1.0, 2.0], "flag": False})
+    assert any(sentence.startswith("Across spoil") for sentence in comparison.unchecked)
+    assert "No divergence" not in str(comparison)
