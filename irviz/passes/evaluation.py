@@ -19,7 +19,7 @@ from irviz.ir import (
 from irviz.ir.errors import IRVizError
 from irviz.ir.facts import known_elements_limit
 from irviz.ir.types import tensor_types_in
-from irviz.runtime.value import fact_of_value
+from irviz.runtime.value import fact_of_value, size_in_bytes
 
 _MOST_ELEMENTS_IN_NUMPY = 2**22
 
@@ -57,26 +57,28 @@ def evaluate(call: Call) -> Expr | None:
     A call that fails, say on an index out of range, is left to fail when the program runs.
     """
     assert isinstance(call.op, Op)
-    operands = list(map(_value, call.args))
-    token = known_elements_limit.set(_MOST_ELEMENTS_IN_NUMPY)
     try:
-        result = (
-            Inference()
-            .fact(call.op(*(Operand(fact_of_value(v)) for v in operands), **call.attrs))
-            .whole
-        )
-    finally:
-        known_elements_limit.reset(token)
-    try:
-        return _expression(
-            runtime.evaluate_op(call.op, operands, call.attrs) if result is None else result
-        )
+        operands = list(map(_value, call.args))
+        if (result := _in_numpy(call, operands)) is None:
+            result = runtime.evaluate_op(call.op, operands, call.attrs)
+        return _expression(result)
     except IRVizError:
         return None
     except Exception as error:
         # No program is to blame for this one, and no run may ever reach the call to show it.
         warnings.warn(f"{call.op} is not folded: its kernel raised {error!r}", stacklevel=2)
         return None
+
+
+def _in_numpy(call: Call, operands: list[Any]) -> object:
+    """The result by the rules for known elements, which need nothing compiled, or None."""
+    if size_in_bytes(operands) > 8 * _MOST_ELEMENTS_IN_NUMPY:
+        return None
+    token = known_elements_limit.set(_MOST_ELEMENTS_IN_NUMPY)
+    try:
+        return Inference().fact(call.anew([Operand(fact_of_value(v)) for v in operands])).whole
+    finally:
+        known_elements_limit.reset(token)
 
 
 def _value(node: Expr) -> Any:
