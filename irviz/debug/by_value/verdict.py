@@ -85,7 +85,9 @@ class ValueTrial:
         self.links[ours] = ValueMatch(link, error := self.matches.judged(link, value))
         allowed = self.matches.allowance.relative(theirs)
         if error.agrees and is_tensor(value) and (value != value).all():
-            self.unchecked.append(f"The output {name!r} is empty or all NaN on both sides.")
+            if value.size:
+                return OutputCheck(name, number, None, "it is all NaN on both sides")
+            self.unchecked.append(f"The output {name!r} is empty on both sides.")
         elif (
             error.agrees and error.absolute and allowed > _WIDE_ALLOWANCE and not tolerance.is_given
         ):

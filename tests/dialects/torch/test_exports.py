@@ -270,3 +270,9 @@ def test_eager_against_quantised(is_static):
         np.testing.assert_array_equal(irviz.run(mod)[0], small(X))
         first = irviz.compare(irviz.capture(model, X), mod).first
     assert (first.kind, first.source.scope) == ("precision", "0" if is_static else "1")
+
+
+def test_outputs_that_are_all_nan_are_not_checked():
+    sides = (irviz.capture(Lambda(f), -torch.ones(3)) for f in (torch.sqrt, torch.log))
+    comparison = irviz.compare(*sides)
+    assert (comparison.first.kind, comparison.exit_code) == ("unchecked", 2)
