@@ -102,7 +102,7 @@ def _show(module: IRModule) -> None:
             scene = make_scene(module, function=variable.name_hint)
             encode_scene(scene)
             scene.plain_text().encode()
-            to_dot(make_diagram(module, function=variable.name_hint)).encode()
+            to_dot(make_diagram(scene)).encode()
     except irviz.IRVizError as error:
         raise AssertionError(f"it opens but does not show: {error}") from error
 

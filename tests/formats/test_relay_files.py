@@ -197,5 +197,5 @@ def test_an_accent_may_be_a_character_of_its_own(tmp_path):
 
 
 def test_an_option_of_another_format_is_named(tmp_path):
-    with pytest.raises(TypeError, match=r"\.dot has no option 'external_data': it has function"):
+    with pytest.raises(TypeError, match=r"\.dot has no option 'external_data': it has .*function"):
         irviz.save(relay.const(1), tmp_path / "m.dot", external_data=True)
