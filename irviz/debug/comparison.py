@@ -9,12 +9,13 @@ from typing import Any
 
 from irviz import text
 from irviz.debug import report
+from irviz.debug.by_value.outcome import outcome_by_value
 from irviz.debug.coverage import Coverage
 from irviz.debug.deployment import verdict_of
-from irviz.debug.divergence import Divergence, at_output
+from irviz.debug.divergence import Divergence
 from irviz.debug.end_to_end import OutputCheck
-from irviz.debug.engine import Run
-from irviz.debug.nodes import name_of, source_of, tensor_name
+from irviz.debug.nodes import name_of, source_of
+from irviz.debug.outcome import Outcome, TrialOutcome
 from irviz.debug.pairs import TensorPair
 from irviz.debug.progress import Progress, progress_or_bar, share_of
 from irviz.debug.sides import (
@@ -28,12 +29,9 @@ from irviz.debug.sides import (
 )
 from irviz.debug.tolerance import Bound, Tolerance
 from irviz.debug.trial import Trial
-from irviz.ir import Array, Constant, Expr, IRModule, Var, upward
+from irviz.ir import Array, upward
 from irviz.ir.errors import InputError, NotFoundError
-from irviz.runtime.captures import capture_of
-from irviz.runtime.errors import reported
-from irviz.runtime.inputs import input_names
-from irviz.runtime.value import Failure, Value
+from irviz.runtime.value import Value
 
 
 class Comparison:
@@ -48,18 +46,17 @@ class Comparison:
 
     def __init__(
         self,
-        trial: Trial,
+        shown: Outcome,
         feed_index: int,
         first: Divergence | None,
         outputs: Sequence[OutputCheck],
         coverage: Coverage,
     ) -> None:
-        self._trial = trial
-        self.module, self.reference = trial.known.stepper.module, trial.known.reference.module
+        self._shown, self.module, self.reference = shown, shown.stepper.module, shown.reference
         self.feed_index, self.outputs = feed_index, list(outputs)
         self.first = first and replace(first, module=self.module, inputs=self.inputs)
-        self.checked = coverage.checked(trial)
-        self.unchecked, self.notes = coverage.unchecked(trial), coverage.notes(trial)
+        self.checked = coverage.checked(shown)
+        self.unchecked, self.notes = coverage.sentences(shown)
 
     @property
     def exit_code(self) -> int:
@@ -69,20 +66,20 @@ class Comparison:
     @property
     def inputs(self) -> dict[str, Value]:
         """What `module` was run on, by name."""
-        return _by_name(self._trial.known.given, self.module)
+        return dict(self._shown.inputs)
 
     @property
     def reference_inputs(self) -> dict[str, Value]:
         """What `reference` was run on, if irviz ran it."""
-        reference = self._trial.known.reference
-        return _by_name(reference.given, self.reference) if isinstance(reference, Run) else {}
+        return dict(self._shown.reference_inputs)
 
     @cached_property
     def pairs(self) -> dict[int, TensorPair]:
         """Every computed tensor that has a counterpart, by ID, in the order of evaluation."""
         ids, reference_ids, pairs = self._numbering.ids, text.number(self.reference).ids, {}
-        for node, (total, made) in self._trial.errors.items():
-            number, counterpart = ids[node], self._trial.links[node].counterpart
+        paired = self._shown.paired
+        for node, (total, made) in self._shown.errors().items():
+            number, counterpart = ids[node], paired[node]
             other = reference_ids.get(counterpart, number)
             name, reference_name = name_of(node, number), name_of(counterpart, other)
             pairs[number] = TensorPair(
@@ -95,12 +92,9 @@ class Comparison:
 
         The reference's is laid out as ours, and quantised integers come as the floats they mean.
         """
-        node, trial = self._numbering.resolve(key), self._trial
-        if (link := trial.links.get(node)) is None:
+        if (node := self._numbering.resolve(key)) not in self._shown.paired:
             raise NotFoundError(f"{text.locate(node, self.module)} has no counterpart")
-        if isinstance(value := trial.own_run.value(node), Failure):
-            raise reported(value, self.module)
-        return link.side_by_side(trial.known.reference.value(link.counterpart), value)
+        return self._shown.tensors(node)
 
     def to_json(self) -> dict[str, Any]:
         """The report as data for `json.dumps`, as `irviz compare --json` prints it."""
@@ -137,15 +131,10 @@ def compare(
     goes; without it, a long comparison shows a progress bar.
     """
     tolerance, sides = Tolerance(rtol, atol), two_sides(a, b)
-    is_captured = any(capture_of(side["main"]) for side in (sides.reference, sides.module))
-    if is_captured and isinstance(sides, TwoModels):
-        from irviz.debug.by_value.comparison import compared_by_value
-
+    if isinstance(sides, TwoModels) and sides.pairs_by_value:
         if dims:
             raise InputError("dims sizes the samples, and a capture has inputs of its own")
-        given = listed_feeds({} if inputs is None else inputs)
-        with progress_or_bar(progress) as report_progress:
-            return compared_by_value(sides, given, tolerance, report_progress)
+        inputs = {} if inputs is None else inputs
     if inputs is None and isinstance(sides, ModelAndDump) and sides.is_recorded:
         inputs = sides.dumped_inputs()
     if inputs is not None and dims:
@@ -167,49 +156,49 @@ def compared(
     """Try each feed in turn, until one diverges."""
     coverage = Coverage(sampled=sampled)
     outputs: list[OutputCheck] = []
-    shown: tuple[Trial, int, Divergence | None] | None = None
+    shown: tuple[Outcome, int] | None = None
     for index, feed in enumerate(feeds):
-        share = share_of(progress, index, len(feeds))
-        trial, first = verdict_of(Trial(sides.setting(feed), tolerance, share), share)
-        if sampled and shown and not shown[2] and first and first.kind == "unchecked":
+        outcome = _outcome(sides, feed, tolerance, share_of(progress, index, len(feeds)))
+        first = outcome.first
+        if sampled and shown and not shown[0].first and first and first.kind == "unchecked":
             coverage.leave_out(f"Sample {index} does not suit the models: {first.reason}.")
             continue
-        coverage.add(trial)
-        outputs = list(map(worse, outputs or trial.outputs, trial.outputs))
+        coverage.add(outcome)
+        outputs = list(map(_worse, outputs or outcome.outputs, outcome.outputs))
         diverges = first is not None and first.kind != "unchecked"
-        if shown is None or diverges or (first and not shown[2]):
-            shown = trial, index, first
+        if shown is None or diverges or (first and not shown[0].first):
+            shown = outcome, index
         if diverges:
             break
     assert shown is not None
-    (trial, index, first), outputs = shown, coverage.without_numbers(outputs)
-    for output, check in zip(trial.setting.interface.outputs, outputs, strict=True):
-        if first is None and check.error is None:
-            first = at_output(trial, output, "unchecked", check.problem)
-    return Comparison(trial, index, first, outputs, coverage)
+    (outcome, index), outputs = shown, coverage.without_numbers(outputs)
+    gaps = ((at, check.problem) for at, check in enumerate(outputs) if check.error is None)
+    unchecked = (outcome.at_output(at, "unchecked", problem) for at, problem in gaps)
+    return Comparison(outcome, index, outcome.first or next(unchecked, None), outputs, coverage)
+
+
+def _outcome(
+    sides: TwoModels | ModelAndDump, feed: Feed, tolerance: Tolerance, progress: Progress
+) -> Outcome:
+    if isinstance(sides, TwoModels) and sides.pairs_by_value:
+        return outcome_by_value(sides, feed, tolerance, progress)
+    return TrialOutcome(*verdict_of(Trial(sides.setting(feed), tolerance, progress), progress))
 
 
 def attribute_to_step(
     comparison: Comparison, index: int, name: str, error: BaseException | None
 ) -> None:
     """Name the pass that `comparison` is across. One that failed leaves the rest unchecked."""
-    first, trial = comparison.first, comparison._trial
+    first = comparison.first
     if error is not None and comparison.exit_code != 1:
         reason = f"the pipeline ended in {type(error).__name__}: {error}"
-        first = at_output(trial, trial.setting.interface.outputs[0], "unchecked", reason)
+        first = comparison._shown.at_output(0, "unchecked", reason)
         first = replace(first, module=comparison.module, inputs=comparison.inputs)
         comparison.outputs = [replace(c, error=None, problem=reason) for c in comparison.outputs]
     comparison.first = first and replace(first, step=name, step_index=index)
 
 
-def _by_name(fed: Mapping[Expr, Value], module: IRModule) -> dict[str, Value]:
-    params = module["main"].params
-    names: dict[Expr, str] = dict(zip(params, input_names(params), strict=True))
-    inputs = (node for node in fed if isinstance(node, Var | Constant))
-    return {names.get(node) or tensor_name(node): fed[node] for node in inputs}
-
-
-def worse(*checks: OutputCheck) -> OutputCheck:
+def _worse(*checks: OutputCheck) -> OutputCheck:
     """The check to report, of one output on several feeds."""
 
     def badness(check: OutputCheck) -> tuple[int, float]:

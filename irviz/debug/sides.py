@@ -31,6 +31,7 @@ from irviz.ir.dialect import Hook, dialects, resolved
 from irviz.ir.dtypes import is_float, numpy_dtype
 from irviz.ir.errors import InputError, IRVizError, NotFoundError, UnsupportedError
 from irviz.ir.module import as_module
+from irviz.runtime.captures import capture_of
 from irviz.runtime.inputs import bind_inputs, host_array, input_names, parameter_types
 from irviz.runtime.samples import sample_sizes, telling_samples
 from irviz.runtime.stepper import Stepper
@@ -68,13 +69,17 @@ def samples_for(modules: Sequence[IRModule], dims: Mapping[str, int] | None) -> 
 
 
 class TwoModels:
-    """`module` against `reference`. Feeds may also go by the names of the inputs of `source`."""
+    """`module` against `reference`. Feeds may also go by the names of the inputs of `source`.
+
+    A capture shares no structure with another model, unless both come of one `source`.
+    """
 
     def __init__(
         self, reference: IRModule, module: IRModule, source: IRModule | None = None
     ) -> None:
         self.reference, self.module = reference, module
         self._others = [source] if source else []
+        self.pairs_by_value = not source and any(capture_of(m["main"]) for m in (reference, module))
 
     def setting(self, feed: Feed) -> Setting:
         """Both sides, ready to run on `feed`."""

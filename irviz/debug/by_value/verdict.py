@@ -59,10 +59,11 @@ class ValueTrial:
         self.matches = ValueMatches(theirs, ours, allowance, tolerance, partial(stage, 0.75))
         self.links = dict(self.matches.of)
         self._ports = ports.paired_outputs(self.matches)
+        self.output_pairs, self.vacuous = self._ports.pairs, dict[str, bool]()
         self.notes, self.unchecked = self._ports.notes, list[str]()
         if narrow := sorted(name for name in dtypes[0] ^ dtypes[1] if unit([name]) > FLOAT32_UNIT):
             self.notes.append(f"Only one side computes in {listed(narrow)}.")
-        self.outputs = [self._checked(*pair, tolerance) for pair in self._ports.pairs]
+        self.outputs = [self._checked(*pair, tolerance) for pair in self.output_pairs]
         if any(map(has_bodies, ours.order + theirs.order)):
             self.unchecked.append("Branches and loop bodies were checked only by their results.")
         self.first = self._first()
@@ -85,9 +86,7 @@ class ValueTrial:
         self.links[ours] = ValueMatch(link, error := self.matches.judged(link, value))
         allowed = self.matches.allowance.relative(theirs)
         if error.agrees and is_tensor(value) and (value != value).all():
-            if value.size:
-                return OutputCheck(name, number, None, "it is all NaN on both sides")
-            self.unchecked.append(f"The output {name!r} is empty on both sides.")
+            self.vacuous[name] = bool(value.size)
         elif (
             error.agrees and error.absolute and allowed > _WIDE_ALLOWANCE and not tolerance.is_given
         ):
@@ -110,23 +109,23 @@ class ValueTrial:
         return [n for n in behind if n in floats and n.children and n not in self.links]
 
     def _first(self) -> Divergence | None:
-        checks = list(zip(self._ports.pairs, self.outputs, strict=True))
+        checks = list(zip(self.output_pairs, self.outputs, strict=True))
         differing = [pair for pair, check in checks if check.error and not check.error.agrees]
         wrong = [(a, b) for a, b in differing if not self._is_near(a, b)]
         misfit = "".join(ports.misfit(run.module, run.inputs) for run in (self.theirs, self.ours))
         for node, reason in self._ports.breaks:
-            return self._at_output(node, "interface", reason)
+            return self.at_output(node, "interface", reason)
         if differing and (pair := passed_over(self.matches)):
             return self._blamed(parting(self.matches, [pair]), differing[0])
         if wrong:
             first = self._blamed(parting(self.matches, wrong), wrong[0])
             return replace(first, reason=f"{first.reason}; {misfit}") if misfit else first
         if misfit:
-            return self._at_output(self.ours.outputs[0], "interface", misfit)
+            return self.at_output(self.ours.outputs[0], "interface", misfit)
         if differing:
             return self._first_loss(differing[0])
         gaps = ((pair[1], check.problem) for pair, check in checks if check.error is None)
-        return next((self._at_output(node, "unchecked", problem) for node, problem in gaps), None)
+        return next((self.at_output(node, "unchecked", problem) for node, problem in gaps), None)
 
     def _is_near(self, theirs: Expr, ours: Expr) -> bool:
         link, value = Link(theirs), self.matches.ours.values[ours]
@@ -208,7 +207,8 @@ class ValueTrial:
             return "precision", f"{subject} is off by {error}, which quantisation may explain"
         return "logic", f"{subject} is off by {error}"
 
-    def _at_output(self, node: Expr, kind: Kind, reason: str) -> Divergence:
+    def at_output(self, node: Expr, kind: Kind, reason: str) -> Divergence:
+        """A divergence that is about our output `node`, not about how it is computed."""
         number = self._ids[node]
         name = name_of(node, number)
         return Divergence(

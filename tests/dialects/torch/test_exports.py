@@ -276,3 +276,14 @@ def test_outputs_that_are_all_nan_are_not_checked():
     sides = (irviz.capture(Lambda(f), -torch.ones(3)) for f in (torch.sqrt, torch.log))
     comparison = irviz.compare(*sides)
     assert (comparison.first.kind, comparison.exit_code) == ("unchecked", 2)
+
+
+def test_what_any_feed_left_unchecked_is_said():
+    def function(x, factor):
+        return (x.relu() * factor).argmax(1)
+
+    mod = irviz.capture(Lambda(lambda x: function(x, 2)), -X.abs())
+    wrong = exported(Lambda(lambda x: function(x, 3)), X)
+    assert irviz.compare(mod, wrong).unchecked == []
+    both = irviz.compare(mod, wrong, [{}, {"x": X}])
+    assert both.feed_index == 0 and "may hide a fault" in both.unchecked[0]

@@ -1,0 +1,103 @@
+"""What `irviz.compare` finds on one feed, where a side is a capture."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from irviz.debug.bodies import bodies_in
+from irviz.debug.by_value import ports
+from irviz.debug.by_value.verdict import ValueTrial
+from irviz.debug.divergence import Divergence, Kind
+from irviz.debug.measures import TensorError, measure, same_shapes
+from irviz.debug.outcome import Outcome
+from irviz.debug.progress import Progress
+from irviz.debug.sides import Feed, TwoModels
+from irviz.debug.tolerance import Tolerance
+from irviz.ir import Array, Expr, IRModule
+from irviz.ir.errors import InputError
+from irviz.ir.wording import listed
+from irviz.runtime.captures import capture_of, example_inputs
+from irviz.runtime.inputs import check_inputs, host_array
+from irviz.runtime.value import Value, is_tensor
+
+
+class ValueOutcome(Outcome):
+    """It holds every tensor of both sides."""
+
+    def __init__(self, trial: ValueTrial) -> None:
+        self._trial, self.first, self.outputs = trial, trial.first, trial.outputs
+        self.stepper, self.reference = trial.ours.stepper, trial.theirs.module
+        self.inputs, self.reference_inputs = trial.ours.inputs, trial.theirs.inputs
+        self.unchecked, self.notes, self.vacuous = trial.unchecked, trial.notes, trial.vacuous
+        # `unchecked` already says that no body is looked into.
+        self.entered = bodies_in(self.stepper).keys()
+
+    @property
+    def paired(self) -> Mapping[Expr, Expr]:
+        return {node: match.link.counterpart for node, match in self._trial.links.items()}
+
+    def errors(self) -> Mapping[Expr, tuple[TensorError, TensorError]]:
+        trial, ours = self._trial, self._trial.ours
+        guided, found = dict(ours.values), {}
+        for node in filter(lambda node: node.children, ours.order):
+            operands = [guided[operand] for operand in ours.stepper.operands(node)]
+            guided[node] = value = ours.stepper.compute(node, operands)
+            if (match := trial.links.get(node)) is None or not is_tensor(value):
+                continue
+            theirs = trial.theirs.values[match.link.counterpart]
+            total = measure(*match.link.side_by_side(theirs, ours.values[node]))
+            total = replace(
+                total, agrees=match.error.agrees and total.relative <= match.error.relative
+            )
+            made = measure(*match.link.side_by_side(theirs, value))
+            made = replace(made, agrees=total.agrees or made.relative < total.relative / 100)
+            found[node] = total, made
+            if same_shapes(put := match.link.as_ours(theirs), value):
+                guided[node] = put.astype(value.dtype, copy=False)
+        return found
+
+    def tensors(self, node: Expr) -> tuple[Array, Array]:
+        trial, link = self._trial, self._trial.links[node].link
+        return link.side_by_side(trial.theirs.values[link.counterpart], trial.ours.values[node])
+
+    def at_output(self, index: int, kind: Kind, reason: str) -> Divergence:
+        return self._trial.at_output(self._trial.output_pairs[index][1], kind, reason)
+
+
+def outcome_by_value(
+    models: TwoModels, feed: Feed, tolerance: Tolerance, progress: Progress
+) -> Outcome:
+    """What `feed` leaves out is as it was captured."""
+    order = 1 if capture_of(models.reference["main"]) else -1
+    capture, other = (models.reference, models.module)[::order]
+    names, types = ports.paired_inputs(capture, other), ports.input_types(other)
+    own, inputs = _on(capture, _renamed(feed, names, capture))
+    taken = {name: ports.as_taken(name, inputs[names[name]], types[name]) for name in types}
+    sides = [(own, inputs), _on(other, taken) if capture_of(other["main"]) else (other, taken)]
+    (a, a_inputs), (b, b_inputs) = sides[::order]
+    outcome = ValueOutcome(ValueTrial((a, b), (a_inputs, b_inputs), tolerance, progress))
+    guessed = [f"{new!r} is {old!r}" for new, old in names.items() if new != old]
+    if guessed and len(ports.input_types(capture)) > 1:
+        outcome.notes.append(f"Inputs were paired by position: {listed(guessed)}.")
+    return outcome
+
+
+def _renamed(feed: Feed, names: Mapping[str, str], capture: IRModule) -> dict[str, Array]:
+    """`feed` by the capture's names. It may go by those of either side."""
+    known = ports.input_types(capture)
+    if not isinstance(feed, Mapping):
+        raise InputError(f"inputs go in a dict from name to array, not in a {type(feed).__name__}")
+    for name in feed.keys() - known.keys() - names.keys():
+        raise InputError(f"there is no input called {name!r}: they are {listed(map(repr, known))}")
+    return {names.get(name, name): host_array(feed[name], f"the input {name!r}") for name in feed}
+
+
+def _on(module: IRModule, feed: Mapping[str, Array]) -> tuple[IRModule, dict[str, Value]]:
+    """A capture for `feed`, and all its inputs. The model runs again unless it has seen them."""
+    function, types = module["main"], ports.input_types(module)
+    feed = {name: ports.as_taken(name, value, types[name]) for name, value in feed.items()}
+    record = capture_of(function)
+    if record is None or record.body is not function.body:
+        return module, check_inputs(module, feed)
+    if not all(measure(record.inputs[name], value).agrees for name, value in feed.items()):
+        module = record.again(feed)
+    return module, {**example_inputs(module["main"])}
