@@ -10,7 +10,15 @@ from functools import cached_property
 from irviz.debug.agreement import Agreement, Link, Why
 from irviz.debug.engine import Run, among, evaluate
 from irviz.debug.judge import cause_of
-from irviz.debug.measures import TensorError, gaps, is_inexact, measure, norm, tensors_in, widened
+from irviz.debug.measures import (
+    TensorError,
+    distance,
+    is_inexact,
+    measure,
+    norm,
+    same_shapes,
+    tensors_in,
+)
 from irviz.debug.reruns import APPROXIMATION, Rerun
 from irviz.debug.rounding import FLOAT32_UNIT, Noise, float_dtypes, unit
 from irviz.ir import Constant, Expr
@@ -62,7 +70,7 @@ class Budget:
         agrees = self._known.tolerance.ruling(theirs, ours, self._dtypes)
         if agrees is None and error.absolute < math.inf and may_run:
             pairs = zip(tensors_in(theirs), tensors_in(ours), strict=True)
-            is_float = all(is_inexact(a) or not gaps(a, b).any() for a, b in pairs)
+            is_float = all(is_inexact(a) or not distance(a, b) for a, b in pairs)
             agrees = is_float and self._is_rounding(node, counterpart, ours, error)
         return replace(error, agrees=bool(agrees))
 
@@ -168,10 +176,9 @@ def _noisy(rerun: Rerun, given: Mapping[Expr, Value], outputs: Sequence[Expr]) -
 
 def _distance(left: Value, right: Value) -> float:
     """The norm of the difference. A run that noise broke says nothing."""
-    if measure(left, right).absolute == math.inf:
-        return 0.0
-    return math.hypot(*(norm(gap) for gap in map(gaps, tensors_in(left), tensors_in(right))))
+    apart = distance(left, right) if same_shapes(left, right) else math.inf
+    return apart if apart < math.inf else 0.0
 
 
 def _size(value: Value) -> float:
-    return math.hypot(*(norm(widened(tensor)) for tensor in tensors_in(value)))
+    return math.hypot(*map(norm, tensors_in(value)))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from irviz.debug.measures import is_text, norm
+from irviz.debug.measures import blocks, counted, is_text, norm, widened
 from irviz.ir import Array, Constant, Expr
 from irviz.runtime.value import Value, is_tensor
 
@@ -51,7 +51,12 @@ def _magnitude(entry: tuple[_Print, Expr]) -> float:
 def _print_of(value: Value) -> _Print | None:
     if not is_tensor(value) or not value.size or is_text(value):
         return None
-    wide = value.real.astype(np.float64) if value.dtype.kind == "c" else value.astype(np.float64)
-    wide = np.nan_to_num(wide, copy=False, posinf=0, neginf=0)
-    with np.errstate(over="ignore"):
-        return _Print(np.abs(wide).mean(), norm(wide) / math.sqrt(wide.size), wide.mean())
+    sums = []
+    for (block,) in blocks(value):
+        wide = widened(block.real if block.dtype.kind == "c" else block)
+        wide = wide[counted(wide, -math.inf)]
+        with np.errstate(over="ignore"):
+            sums.append((float(np.abs(wide).sum()), norm(wide), float(wide.sum())))
+    magnitudes, norms, totals = zip(*sums, strict=True)
+    size = value.size
+    return _Print(sum(magnitudes) / size, math.hypot(*norms) / math.sqrt(size), sum(totals) / size)

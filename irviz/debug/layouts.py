@@ -36,13 +36,9 @@ def find_layout(theirs: Array, ours: Array) -> Layout | None:
     if theirs.size != ours.size or not ours.size or is_text(theirs) or is_text(ours):
         return None
     theirs, flat = np.ascontiguousarray(theirs).reshape(theirs.shape), ours.reshape(-1)
-    # Zeros and infinities look the same in every layout.
-    with np.errstate(all="ignore"):
-        (telling,) = np.nonzero((flat != 0) & np.isfinite(flat))
-    if not telling.size:
+    if not (positions := _telling_positions(flat)).size:
         is_reshaped = theirs.shape != ours.shape
         return Layout((ours.size,), (0,), ours.shape) if is_reshaped else None
-    positions = np.random.default_rng(0).choice(telling, _PROBES)
     probes = widened(flat[positions])
 
     def misfit(layout: Layout) -> float:
@@ -56,6 +52,20 @@ def find_layout(theirs: Array, ours: Array) -> Layout | None:
         return None
     best = min([as_it_stands, *_transposes(theirs.shape, ours.shape)], key=misfit)
     return best if misfit(best) < min(to_beat, 0.4) else None
+
+
+def _telling_positions(flat: Array) -> Array:
+    """Where to probe. Zeros and infinities look the same in every layout."""
+
+    def telling(elements: Array) -> Array:
+        with np.errstate(all="ignore"):
+            return np.flatnonzero((elements != 0) & np.isfinite(elements))
+
+    random = np.random.default_rng(0)
+    drawn = random.integers(flat.size, size=16 * _PROBES)
+    if (found := drawn[telling(flat[drawn])]).size >= _PROBES:
+        return found[:_PROBES]
+    return random.choice(found, _PROBES) if (found := telling(flat)).size else found
 
 
 def _transposes(theirs: Shape, ours: Shape) -> Iterator[Layout]:

@@ -2,20 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
+from itertools import product
 
+from irviz.analysis.diffing.content import is_literal
 from irviz.debug.agreement import Agreement, Link
 from irviz.debug.codes import find_codings
+from irviz.debug.engine import Run
 from irviz.debug.fingerprints import Fingerprints
 from irviz.debug.layouts import find_layout
 from irviz.debug.measures import TensorError, is_inexact, measure, tensors_in
 from irviz.ir import Expr, Trait
 from irviz.ir.expr import traits_of
+from irviz.ir.facts import MAX_KNOWN_ELEMENTS
 from irviz.runtime.value import Value, is_tensor
 
 _MOST_LOOKALIKES = 3
+_MOST_NEARBY = 32
 _HOLDS_ITS_OPERAND = Trait.CASTS | Trait.ONLY_LAYOUT | Trait.QUANTISES
 
 
@@ -43,15 +48,53 @@ class Linker:
             candidates += [link.counterpart] if link else []
         return candidates
 
-    def lookalikes(self, node: Expr, value: Value, within: float) -> list[Expr]:
-        """The reference's tensors whose statistics are `within` that share of those of `value`."""
+    def lookalikes(self, node: Expr, value: Value, within: float) -> Iterator[list[Expr]]:
+        """The reference's tensors whose statistics are `within` that share of those of `value`.
+
+        First come those close by. The rest take a run of the whole reference, so ask only in need.
+        """
         coding = self.codings.get(node)
         forms = [value, *([coding.decoded(value)] if coding and not is_inexact(value) else [])]
-        found = [other for form in forms for other in self._fingerprints.like(form, within)]
+        if (nearby := self._nearby(node)) is not None:
+            values = ((other, self._reference.value(other)) for other in nearby)
+            sized = (pair for pair in values if getattr(pair[1], "size", None) == value.size)
+            yield self._likeliest(Fingerprints(sized), forms, within)
+            if not (is_inexact(value) or coding) and value.size <= MAX_KNOWN_ELEMENTS:
+                return  # Sizes and indices are found elsewhere only by chance.
+        yield self._likeliest(self._fingerprints, forms, within)
+
+    def _likeliest(self, index: Fingerprints, forms: list[Value], within: float) -> list[Expr]:
+        found = [other for form in forms for other in index.like(form, within)]
         position = self._counterparts.position
         # Of tensors that look alike, as those of repeated layers do, the next to come is likeliest.
         by_place = sorted(found, key=lambda other: abs(position(other) - self._frontier))
         return [*found[:1], *by_place[:_MOST_LOOKALIKES]]
+
+    def _nearby(self, node: Expr) -> list[Expr] | None:
+        """The reference's nodes that lead to where `node` does, if they are few."""
+        reference, claimed = self._reference, self._known.claimed
+        if not isinstance(reference, Run) or (goal := self._goals.get(node)) is None:
+            return None
+        found, pending = {goal}, [goal]
+        while pending and len(found) <= _MOST_NEARBY:
+            operands = reference.stepper.operands(pending.pop())
+            new = [each for each in operands if each not in found and not is_literal(each)]
+            found.update(new)
+            pending += [each for each in new if each not in claimed]
+        return None if pending else sorted(found, key=self._counterparts.position)
+
+    @cached_property
+    def _goals(self) -> dict[Expr, Expr]:
+        """For each node, the earliest place in the reference that the graphs give a later node."""
+        stepper, position = self._known.stepper, self._counterparts.position
+        goals: dict[Expr, Expr] = {}
+        for node in reversed(stepper.order):
+            reached = self._counterparts.candidates(node)[:1] or (
+                [goals[node]] if node in goals else []
+            )
+            for operand, goal in product(stepper.operands(node), reached):
+                goals[operand] = min(goals.get(operand, goal), goal, key=position)
+        return goals
 
     @cached_property
     def _fingerprints(self) -> Fingerprints:

@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from irviz.ir import Array
 from irviz.ir.dtypes import STRING, dtype_name, is_float
 from irviz.runtime.value import Value, is_tensor
+
+# So many elements stay in the processor's cache, in double precision too.
+_BLOCK = 2**15
 
 
 @dataclass(frozen=True)
@@ -52,10 +57,14 @@ def same_bits(left: Array, right: Array) -> bool:
         return left is right
     if is_text(left):
         return np.array_equal(left, right)
-    if left.flat[:16].tobytes() != right.flat[:16].tobytes():
-        return False
-    a, b = (np.ascontiguousarray(tensor).reshape(-1).view(np.uint8) for tensor in (left, right))
-    return np.array_equal(a, b)
+    return all(a.tobytes() == b.tobytes() for a, b in blocks(left, right))
+
+
+def blocks(*tensors: Array) -> Iterator[list[Array]]:
+    """The elements of tensors of one size, a few at a time, so that none is widened whole."""
+    flat = [np.asarray(tensor).reshape(-1) for tensor in tensors]
+    for start in range(0, flat[0].size, _BLOCK):
+        yield [each[start : start + _BLOCK] for each in flat]
 
 
 def same_shapes(left: Value, right: Value) -> bool:
@@ -100,44 +109,114 @@ def gaps(left: Array, right: Array) -> Array:
     return gap
 
 
-def unmasked(vector: Array) -> Array | None:
-    """Which elements are left beside a cluster of negative ones that dwarfs them, if there is one.
+def mask_level(tensor: Array) -> float:
+    """The level below which a cluster of negative elements dwarfs the others, or else -inf.
 
     Such a cluster, as an attention mask makes, says nothing of the size of the others.
     """
-    if vector.dtype.kind == "c" or not vector.size or (low := vector.min()) > -100 * vector.max():
-        return None
-    rest: Array = vector > low / 4
-    return rest if 0 < np.abs(vector).max(where=rest, initial=0) < -low / 100 else None
+    if tensor.dtype.kind == "c":
+        return -math.inf
+    low, high = _extremes(tensor, -math.inf)
+    if low >= 0 or low > -100 * high:
+        return -math.inf
+    rest = max(map(abs, _extremes(tensor, low / 4)))
+    return low / 4 if 0 < rest < -low / 100 else -math.inf
 
 
-def norm(vector: Array) -> float:
+def counted(block: Array, level: float) -> Array | slice:
+    """An index of the elements that are finite and above `level`."""
+    kept = np.isfinite(block) if level == -math.inf else (block > level) & (block < math.inf)
+    return slice(None) if kept.all() else kept
+
+
+def norm(tensor: Array) -> float:
     """The Euclidean norm, which neither overflows nor underflows on the way."""
-    top = float(np.abs(vector).max(initial=0))
-    if 1e-100 < top < 1e100:
-        return float(np.linalg.norm(vector.reshape(-1)))
-    return top * float(np.linalg.norm(vector.reshape(-1) / top)) if 0 < top < math.inf else top
+    return math.hypot(*(_norm(_reals(block)) for (block,) in blocks(tensor)))
+
+
+def distance(left: Value, right: Value) -> float:
+    """The norm of the difference of two values of the same shapes."""
+    pairs = zip(tensors_in(left), tensors_in(right), strict=True)
+    return math.hypot(*(_norm(gaps(*block)) for pair in pairs for block in blocks(*pair)))
+
+
+class _Part(NamedTuple):
+    """The figures of one block."""
+
+    largest: float
+    distance: float
+    reference_norm: float = 0.0
+    other_norm: float = 0.0
+    alignment: float = 0.0
 
 
 def _measure(reference: Array, other: Array) -> TensorError:
-    if reference.dtype == other.dtype and np.array_equal(reference, other):
+    is_alike = reference.dtype == other.dtype
+    if is_alike and all(np.array_equal(a, b) for a, b in blocks(reference, other)):
         return NO_ERROR
-    gap = gaps(reference, other).reshape(-1)
-    if not (largest := float(gap.max(initial=0))):
+    parts = [_part(a, b, -math.inf) for a, b in blocks(reference, other)]
+    if not (largest := max((part.largest for part in parts), default=0.0)):
         return NO_ERROR
     if largest == math.inf:
         return INCOMPARABLE
-    a, b = widened(reference).reshape(-1), widened(other).reshape(-1)
-    if not (finite := np.isfinite(a)).all():
-        a, b, gap = a[finite], b[finite], gap[finite]
-    figures = [_figures(a, b, gap)]
-    if (rest := unmasked(a)) is not None:
-        figures.append(_figures(a[rest], b[rest], gap[rest]))
-    return TensorError(largest, *max(figures), agrees=False)
+    figures = _figures(parts)
+    if (level := mask_level(reference)) > -math.inf:
+        figures = max(figures, _figures([_part(a, b, level) for a, b in blocks(reference, other)]))
+    return TensorError(largest, *figures, agrees=False)
 
 
-def _figures(a: Array, b: Array, gap: Array) -> tuple[float, float]:
-    size_a, size_b, distance = norm(a), norm(b), norm(gap)
-    if not (size_a and size_b):
-        return (distance / size_a if size_a else math.inf), 1.0
-    return distance / size_a, max(0.0, 1 - float(np.vdot(a / size_a, b / size_b).real))
+def _part(reference: Array, other: Array, level: float) -> _Part:
+    if is_text(reference) or is_text(other):
+        return _Part(float(gaps(reference, other).max()), 0.0)
+    a, b = widened(reference), widened(other)
+    gap = gaps(a, b) if is_inexact(reference) else gaps(reference, other)
+    if (largest := float(gap.max())) == math.inf:
+        return _Part(largest, largest)
+    kept = counted(a, level)
+    a, b = _reals(a[kept]), _reals(b[kept])
+    sizes = _norm(a), _norm(b)
+    if all(map(_is_moderate, sizes)):
+        alignment = _dot(a, b) / sizes[0] / sizes[1]
+    else:
+        alignment = _dot(a / sizes[0], b / sizes[1]) if all(sizes) else 0.0
+    return _Part(largest, _norm(gap[kept]), *sizes, alignment)
+
+
+def _figures(parts: list[_Part]) -> tuple[float, float]:
+    apart = math.hypot(*(part.distance for part in parts))
+    size = math.hypot(*(part.reference_norm for part in parts))
+    other_size = math.hypot(*(part.other_norm for part in parts))
+    if not (size and other_size):
+        return (apart / size if size else math.inf), 1.0
+    shares = (p.reference_norm / size * (p.other_norm / other_size) * p.alignment for p in parts)
+    return apart / size, max(0.0, 1 - math.fsum(shares))
+
+
+def _extremes(tensor: Array, level: float) -> tuple[float, float]:
+    low, high = math.inf, -math.inf
+    for (block,) in blocks(tensor):
+        wide = block if block.dtype == np.float32 else widened(block)
+        if (kept := wide[counted(wide, level)]).size:
+            low, high = min(low, float(kept.min())), max(high, float(kept.max()))
+    return low, high
+
+
+def _reals(block: Array) -> Array:
+    return np.ascontiguousarray(widened(block)).view(np.float64)
+
+
+def _norm(reals: Array) -> float:
+    if _is_moderate(size := math.sqrt(_dot(reals, reals))):
+        return size
+    if not 0 < (top := float(np.abs(reals).max(initial=0))) < math.inf:
+        return top
+    return top * math.sqrt(_dot(reals / top, reals / top))
+
+
+def _is_moderate(size: float) -> bool:
+    return 1e-100 < size < 1e100
+
+
+def _dot(left: Array, right: Array) -> float:
+    # BLAS would wake its threads for each block, which costs more than the sum.
+    return float(np.einsum("i,i", left, right))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from irviz import text
 from irviz.analysis.diffing import diff
@@ -54,6 +55,7 @@ class Counterparts:
         self._theirs, self._ours = theirs, ours
         self._positions = {node: position for position, node in enumerate(theirs.order)}
         self.originals = originals
+        self._same_constant = cache(_same_constant)
         self.outputs = list(outputs)
         self.role = {new: self._source(old) for new, old in reversed(self.outputs)}
         for node in reversed(ours.order):
@@ -82,7 +84,7 @@ class Counterparts:
         if len(theirs) != len(ours) or not ours or not same_content(counterpart, node):
             return False
         return all(
-            _same_constant(old, new)
+            self._same_constant(old, new)
             for old, new in zip(theirs, ours, strict=True)
             if isinstance(new, Constant)
         )

@@ -8,7 +8,16 @@ from numbers import Real
 
 import numpy as np
 
-from irviz.debug.measures import gaps, is_text, same_shapes, tensors_in, unmasked, widened
+from irviz.debug.measures import (
+    blocks,
+    counted,
+    gaps,
+    is_text,
+    mask_level,
+    same_shapes,
+    tensors_in,
+    widened,
+)
 from irviz.ir import Array
 from irviz.ir.dtypes import dtype_name, is_float, numpy_dtype
 from irviz.ir.errors import IRVizError
@@ -58,16 +67,20 @@ class Tolerance:
         if is_text(a) or is_text(b):
             return None
         rtol, atol = self.bounds(a, b, through)
-        sizes = np.nan_to_num(np.abs(widened(a)), posinf=0)
-        is_within = bool((gaps(a, b) <= atol + (rtol or 0.0) * sizes).all())
+        is_within = all(
+            (gaps(x, y) <= atol + (rtol or 0.0) * np.nan_to_num(np.abs(widened(x)), posinf=0)).all()
+            for x, y in blocks(a, b)
+        )
         return is_within if is_within or rtol is not None else None
 
 
 def mean_magnitude(tensor: Array) -> float:
     """That of the finite elements, masks aside."""
-    finite = (wide := widened(tensor))[np.isfinite(wide)]
-    rest = unmasked(finite)
-    return float(np.abs(finite if rest is None else finite[rest]).mean()) if finite.size else 0.0
+    level, total, count = mask_level(tensor), 0.0, 0
+    for (block,) in blocks(tensor):
+        kept = (wide := widened(block))[counted(wide, level)]
+        total, count = total + float(np.abs(kept).sum()), count + kept.size
+    return total / max(count, 1)
 
 
 def _loosest(setting: Bound, dtypes: list[str]) -> float | None:

@@ -212,15 +212,12 @@ class Walk:
         is_heir = drift.error is not None and self._is_unchanged(node)
         if not (is_near or is_heir or original) and is_tensor(value):
             within = _RECOGNISABLE / 4 if drift.is_quantised else max(4 * usual, 1e-3 * bool(usual))
-            others = self._linker.all_linked(
-                node, value, self._linker.lookalikes(node, value, within)
-            )
-            tried = {link.counterpart for link, _ in found}
-            found += [
-                (link, error)
-                for link, error in others
-                if error.relative <= 2 * within and link.counterpart not in tried
-            ]
+            for alike in self._linker.lookalikes(node, value, within):
+                tried = {link.counterpart for link, _ in found}
+                others = self._linker.all_linked(node, value, (o for o in alike if o not in tried))
+                found += (near := [each for each in others if each[1].relative <= 2 * within])
+                if near:
+                    break
         return sorted(found, key=lambda each: each[1].relative)
 
     def _is_worth_judging(
