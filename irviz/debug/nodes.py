@@ -1,7 +1,10 @@
 """A module's outputs, and what to call a node in a result."""
 
+from collections.abc import Callable
+
 from irviz import text
 from irviz.ir import Call, Expr, Family, IRModule, Op, Source, Tuple, TupleGetItem, Var
+from irviz.runtime.value import Value, is_tensor
 
 
 def outputs_of(module: IRModule) -> list[Expr]:
@@ -18,6 +21,14 @@ def call_of(node: Expr) -> Expr:
 def family_of(node: Expr) -> Family | None:
     """That of the op that `node` calls, if it calls one."""
     return node.op.family if isinstance(node, Call) and isinstance(node.op, Op) else None
+
+
+def remark_on(node: Expr, value_of: Callable[[Expr], Value]) -> str:
+    """What the op of `node` has to say of its operands' values, such as that it clamps an index."""
+    if not (isinstance(node, Call) and isinstance(node.op, Op) and node.op.remark):
+        return ""
+    operands = list(map(value_of, node.args))
+    return node.op.remark(*operands, **node.attrs) if all(map(is_tensor, operands)) else ""
 
 
 def tensor_name(node: Expr) -> str:

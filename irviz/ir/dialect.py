@@ -67,6 +67,7 @@ class Dialect:
         tries first. If that does not show the fault, irviz runs a file in the first of `formats`.
     capture: from a callable, its arguments and its keywords to the module that records its run, or
         None if it is another framework's. See `irviz.runtime.captures.Capture`.
+    captures_any_function: `capture` cannot tell whose a function is, so it is asked last.
     mirrors_files: its calls and constants are a file's nodes and weights. They are not fused, and
         making shapes static reads no weight.
     version_attribute: the attribute that says by which version of the dialect a call is read.
@@ -90,6 +91,7 @@ class Dialect:
     syntax: Syntax = field(default_factory=Syntax)
     tensor_formats: tuple[FileFormat, ...] = ()
     capture: Hook | None = None
+    captures_any_function: bool = False
 
 
 def resolved(hook: Hook) -> Any:

@@ -74,6 +74,8 @@ class Op:
         data, or it is control flow, or it works on strings or sequences.
     check: from the operands' values to nothing; raises RunError for what the kernel would let pass
         in silence, such as an index out of range.
+    remark: from the operands' values to what a reader of the result should know, such as that an
+        index was clamped, or "".
     operand_names: what its standard calls the operands. A sample of one goes by that name too.
     index_bound: from operand types to `{operand: n}`, for operands that index a table of n rows.
     is_random: never folded or merged. The kernel gets one more keyword, `node_seed`, whose low
@@ -112,6 +114,7 @@ class Op:
     flops: Callable[..., int | None] | None = None
     widens: bool | None = None
     operand_names: tuple[str, ...] = ()
+    remark: Callable[..., str] | None = None
 
     def __call__(self, *args: Expr, **attrs: Any) -> Call:
         from irviz.ir.expr import Call

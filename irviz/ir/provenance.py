@@ -19,6 +19,7 @@ class Span:
 
     `name` is the node's name and `tensor` its result's. `file`, `line` and `column` are its place
     in a source file, `code` the text there, and `scope` the path of the module that ran it.
+    `phase` is what was derived from that line, such as "gradient", if the node is a part of that.
     `declared` is the type that the model gave the result, used where inference cannot tell.
     `record` is whatever else a format needs to write the node back as it was.
     """
@@ -34,12 +35,13 @@ class Span:
     frozen_inputs: frozenset[str] = frozenset()
     code: str = ""
     scope: str = ""
+    phase: str = ""
 
     @property
     def source(self) -> Source | None:
         """The line of code and the module, if either is known."""
         is_known = self.file or self.scope
-        return Source(self.file, self.line, self.code, self.scope) if is_known else None
+        return Source(self.file, self.line, self.code, self.scope, self.phase) if is_known else None
 
     @property
     def source_name(self) -> Self:
@@ -64,7 +66,13 @@ class Origin(NamedTuple):
         """The origin of a new node that is a part of this one's replacement."""
         span = self.span if named else None
         place = span and Span(
-            span.name, span.line, span.column, file=span.file, code=span.code, scope=span.scope
+            span.name,
+            span.line,
+            span.column,
+            file=span.file,
+            code=span.code,
+            scope=span.scope,
+            phase=span.phase,
         )
         return Origin(next_serial(), self.lineage, place)
 

@@ -13,12 +13,14 @@ class Source:
     """A `line` of a `file`, its `text`, and the `scope`: the path of the module that ran it.
 
     `file` is "" and `line` 0 where only the module is known. It prints with no absolute path.
+    `phase` is "gradient" for a node that computes the line's gradient, and else "".
     """
 
     file: str
     line: int
     text: str
     scope: str
+    phase: str = ""
 
     @property
     def place(self) -> str:
@@ -30,7 +32,12 @@ class Source:
         return ", ".join(filter(None, parts))
 
     def __str__(self) -> str:
-        return ": ".join(filter(None, (self.place, self.text)))
+        return ": ".join(filter(None, (self.place, self.text))) + self.in_phase
+
+    @property
+    def in_phase(self) -> str:
+        """Such as `, in its gradient`, or ""."""
+        return self.phase and f", in its {self.phase}"
 
 
 def shareable_path(file: str) -> str:

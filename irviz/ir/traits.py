@@ -32,7 +32,7 @@ class Trait(Flag):
     IGNORES_MINUS_INF: an infinity in an operand says "leave this one out", as in a softmax.
     READS_SHAPE: its result is a shape or a size.
     LOOPS: it runs its body any number of times, and each is a trip.
-    BRANCHES: its first operand says which of `then_branch` and `else_branch` gives its result.
+    BRANCHES: its first operand says which body gives its result, as `then_branch` or `else_branch`.
     TAKES_NEW_SHAPE: its second operand is its result's shape, in which -1 stands for the rest.
     HAS_STATIC_FORM: it decomposes into one call that has its `static_operands` as attributes.
     TAKES_WEIGHTS: a function's parameter among its later operands is a weight.
@@ -40,6 +40,7 @@ class Trait(Flag):
     SELECTS_BY_DATA: the size of its result depends on data, yet is in proportion to its operands'.
     LENGTHENS: an element of its result can take more room than any of its operands', as text can.
     SPREADS_ROUNDING: an FFT into its last axis but one: each element rounds as the largest does.
+    FLUSHES_SUBNORMALS: it takes a subnormal float for 0 in its own framework too, as it does here.
     """
 
     NONE = 0
@@ -62,4 +63,5 @@ class Trait(Flag):
     PRODUCT = auto()
     QUOTIENT = auto()
     SPREADS_ROUNDING = auto()
+    FLUSHES_SUBNORMALS = auto()
     REARRANGES = MOVES_ELEMENTS | ONLY_LAYOUT

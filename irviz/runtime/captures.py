@@ -31,15 +31,18 @@ class Capture(ABC):
 
 
 def capture(model: Any, /, *args: Any, **kwargs: Any) -> IRModule:
-    """Record `model(*args, **kwargs)`, the eager run of a `torch.nn.Module`, as a module.
+    """Record `model(*args, **kwargs)` as a module: a `torch.nn.Module`'s run, or a JAX function.
 
-    Each node has its module's path and its line of code. The result remembers these inputs, so it
-    needs no feed, and shares the model's weights. The model is left as it was.
+    Each node has its scope and its line of code. The result remembers these inputs, so it needs no
+    feed. A PyTorch model shares its weights with it, and is left as it was.
     """
-    for dialect in dialects():
-        if dialect.capture and (module := resolved(dialect.capture)(model, args, kwargs)):
-            return cast(IRModule, module)
-    raise IRVizError(f"capture takes a torch.nn.Module, not a {type(model).__name__}")
+    for is_last in (False, True):
+        for dialect in dialects():
+            hook = dialect.captures_any_function == is_last and dialect.capture
+            if hook and (module := resolved(hook)(model, args, kwargs)):
+                return cast(IRModule, module)
+    kind = type(model).__name__
+    raise IRVizError(f"capture takes a torch.nn.Module or a JAX function, not a {kind}")
 
 
 def capture_of(function: Function) -> Capture | None:

@@ -13,6 +13,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from irviz.ir import (
+    Array,
     Attrs,
     Call,
     Constant,
@@ -63,12 +64,26 @@ class Closure:
     captured: dict[Expr, Value]
     machine: Machine
 
-    def __call__(self, *arguments: Value) -> Value:
+    def __call__(self, *arguments: Value, trip: int | None = None) -> Value:
+        """A loop may say which `trip` this is. Otherwise they are counted."""
+        self.machine.named_trip = trip
         result = self.machine.finish(self.machine.call(self, to_host(arguments)))
         self.machine.next_trip()
         if isinstance(result, Failure):
             raise FailedError(result)
         return result
+
+    def moved(self, move: Callable[..., Array], *tensors: Array) -> Array:
+        """`move(*tensors)`, which only moves elements. So a loop lets a watcher follow them."""
+        return self.machine.moved(move, tensors)
+
+    def row(self, tensor: Array, index: int, axis: int = 0) -> Array:
+        """What one trip takes of `tensor`."""
+        return self.moved(lambda whole: np.moveaxis(whole, axis, 0)[index, ...].copy(), tensor)
+
+    def stacked(self, rows: Sequence[Array]) -> Array:
+        """What the trips gave, along a new first axis."""
+        return self.moved(lambda *each: np.stack(each), *rows)
 
     def __repr__(self) -> str:
         return f"<function of ({', '.join(param.name_hint for param in self.function.params)})>"
@@ -89,6 +104,7 @@ class Machine(Evaluator[Value]):
     elsewhere: set[Expr] = field(default_factory=set)
     _fed_defaults: dict[Expr, Value] = field(default_factory=dict)
     seed_names: dict[Expr, str] = field(default_factory=dict)
+    named_trip: int | None = None
     _seed: int = 0
     _trip: int = 0
     _fallbacks: int = 0
@@ -127,6 +143,10 @@ class Machine(Evaluator[Value]):
     def next_trip(self) -> None:
         """Let the random ops in a body draw other numbers when it is called again."""
         self._trip = zlib.crc32(b"next", self._trip)
+
+    def moved(self, move: Callable[..., Array], tensors: Sequence[Array]) -> Array:
+        """See `Closure.moved`."""
+        return move(*tensors)
 
     def call(self, closure: Closure, arguments: Sequence[Value]) -> Task:
         """The task that calls a function."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
-from irviz.ir import Expr
+from irviz.ir import Array, Expr
 from irviz.runtime.schedule import Block
 from irviz.runtime.value import Value
 
@@ -12,7 +12,8 @@ from irviz.runtime.value import Value
 class Place:
     """A node, the `calls` around it and the trip of each loop around it, both outermost first.
 
-    An If counts as a call. A function that calls itself is a loop, and each such call a trip.
+    An If counts as a call. A function that calls itself is a loop, and each such call a trip. A
+    loop may number its trips itself, as one that runs backwards does.
     """
 
     node: Expr
@@ -44,6 +45,9 @@ class Watcher:
 
     def see(self, place: Place, operands: Mapping[Expr, Value], value: Value) -> None:
         """A node of a body has its value. A call is seen after the nodes inside it."""
+
+    def see_move(self, move: Callable[..., Array], tensors: Sequence[Array], result: Array) -> None:
+        """Between trips, a loop has sliced or stacked: `result` is `move(*tensors)`."""
 
     def leave(self, visit: Visit, result: Value) -> None:
         """A body has run."""

@@ -1,14 +1,14 @@
 """The interpreter, going through bodies a node at a time so that a watcher sees each."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from typing import Any
 
-from irviz.ir import Call, Constant, Expr, Function, GlobalVar, Op, Trait, post_order
+from irviz.ir import Array, Call, Constant, Expr, Function, GlobalVar, Op, Trait, post_order
 from irviz.ir.expr import traits_of
 from irviz.runtime.machine import Closure, Machine, Task
 from irviz.runtime.places import Place, Visit, Watcher
@@ -34,6 +34,12 @@ class WatchedMachine(Machine):
         """The value of one node."""
         with self._computing(place):
             return self.finish(self.step(block, place.node, operands))
+
+    def moved(self, move: Callable[..., Array], tensors: Sequence[Array]) -> Array:
+        result = move(*tensors)
+        if self.watcher:
+            self.watcher.see_move(move, tensors, result)
+        return result
 
     def call(self, closure: Closure, arguments: Sequence[Value]) -> Task:
         body = closure.function.body
@@ -87,7 +93,8 @@ class WatchedMachine(Machine):
     def _inside(self, body: Expr) -> Place:
         caller, trips = self._recursions.get(body, self._running[-1])
         is_loop = body in self._recursions or Trait.LOOPS in traits_of(caller.node)
-        trip = (next(trips),) if is_loop else ()
+        named, self.named_trip = self.named_trip, None
+        trip = (next(trips) if named is None else named,) if is_loop else ()
         return Place(body, (*caller.calls, caller.node), caller.trips + trip)
 
     def _recurs(self, closure: Closure) -> bool:

@@ -2,7 +2,7 @@
 
 import json
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from irviz.ir import Span
 from irviz.ir.source import shareable_path
@@ -10,7 +10,9 @@ from irviz.text.names import STRING, quote
 from irviz.text.type_text import type_text
 
 _is_plain_source = re.compile(r'(?:(?!\*/)[^"=])*').fullmatch
-_KEY = re.compile(rf"{STRING}?|(?:^|\s)(ty|span|file|code|scope|tensor|declared|name|default)=")
+_KEY = re.compile(
+    rf"{STRING}?|(?:^|\s)(ty|span|file|code|scope|phase|tensor|declared|name|default)="
+)
 _PLACE = re.compile(r"(.*):([0-9]{1,18}):([0-9]{1,18})", re.DOTALL)
 
 
@@ -25,7 +27,7 @@ def span_fields(span: Span, *, exact: bool) -> list[str]:
         # An absolute path would give the user's folders away to whoever gets the text.
         fields.append(f"file={quote(shareable_path(span.file))}")
     if exact:
-        told = {"code": span.code, "scope": span.scope}
+        told = {"code": span.code, "scope": span.scope, "phase": span.phase}
         fields += [f"{key}={quote(value)}" for key, value in told.items() if value]
     if span.tensor and (exact or not fields):
         fields.append(f"tensor={quote(span.tensor)}")
@@ -57,10 +59,11 @@ def read_comment(comment: str) -> Comment:
     place = _PLACE.fullmatch(fields.get("span", ""))
     if place or fields.keys() & {"tensor", "file", "scope"}:
         name, line, column = place.groups() if place else ("", 0, 0)
-        wanted = "tensor", "file", "code", "scope"
-        tensor, file, code, scope = (_unquoted(fields.get(key, "")) for key in wanted)
-        span = Span(
-            _unquoted(name), int(line), int(column), tensor, file=file, code=code, scope=scope
+        wanted = "tensor", "file", "code", "scope", "phase"
+        tensor, file, code, scope, phase = (_unquoted(fields.get(key, "")) for key in wanted)
+        span = Span(_unquoted(name), int(line), int(column), tensor, file=file)
+        span = (
+            replace(span, code=code, scope=scope, phase=phase) if code or scope or phase else span
         )
     name_hint = _unquoted(fields["name"]) if "name" in fields else None
     return Comment(fields.get("ty"), fields.get("declared"), name_hint, span, "default" in fields)

@@ -82,7 +82,9 @@ def op_label(expr: Expr) -> str:
 
 def source_label(source: Source | None) -> tuple[str, ...]:
     """The place and the text of a line of code, or nothing."""
-    return (source.place, without_folders(source.text[:_LONGEST_VALUE])) if source else ()
+    if source is None:
+        return ()
+    return source.place + source.in_phase, without_folders(source.text[:_LONGEST_VALUE])
 
 
 def constant_label(constant: Constant) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 
 from irviz import runtime
 from irviz.debug.engine import stream
+from irviz.debug.nodes import remark_on
 from irviz.ir import Call, Expr, Function, GlobalVar, If, Var, post_order
 from irviz.ir.errors import RunError
 from irviz.runtime.cache import ABSENT
@@ -39,6 +40,10 @@ class Runs:
             if self._seen is None or run not in self._seen.kept:
                 self._seen = self._record(run, cancelled)
             return self._seen.kept[run]
+
+    def remark(self, run: int) -> str:
+        """What its op says of that run, once `places` has been asked."""
+        return self._seen.remarks.get(run, "") if self._seen else ""
 
     def _record(self, around: int, cancelled: threading.Event) -> _Recorder:
         values, node = self._values, self._node
@@ -102,6 +107,7 @@ class _Recorder(Watcher):
         self._node, self._owner, self._around, self._cancelled = node, owner, around, cancelled
         self.places: list[Place] = []
         self.kept: dict[int, Value] = {}
+        self.remarks: dict[int, str] = {}
         self._bytes = 0
 
     def heed_cancel(self) -> None:
@@ -117,6 +123,7 @@ class _Recorder(Watcher):
 
     def see(self, place: Place, operands: Mapping[Expr, Value], value: Value) -> None:
         if place.node is self._node:
+            self.remarks[len(self.places)] = remark_on(place.node, operands.get)
             self._note(place, value)
 
     def _note(self, place: Place, value: Value) -> None:

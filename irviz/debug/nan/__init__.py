@@ -3,7 +3,8 @@
 import re
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -38,6 +39,8 @@ def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | Non
         remark = "; what comes of it is finite, but may be wrong" if worst.is_finite else ""
         if isinstance(result, Failure):
             remark = "; not every output could be computed"
+        if worst.fault in tracker.blurred:
+            remark += "; it does so on many later trips too, and one of those may do the harm"
         return _finding(values, tracker.faults[worst.fault], remark)
     if isinstance(result, Failure):
         raise reported(result, module)
@@ -93,7 +96,7 @@ def _finding(values: runtime.Values, fault: Outbreak, remark: str) -> Finding:
     return Finding(
         ids[node],
         name_of(node, ids[node]),
-        _reason(fault, ids) + remark,
+        _reason(fault, ids) + _read_by_gradient(node, ids) + remark,
         text.locate(node, module),
         [partial(_reproducer, values, fault, is_alone) for is_alone in (True, False)],
         trips=fault.place.trips,
@@ -110,10 +113,21 @@ def _reason(fault: Outbreak, ids: Mapping[Expr, int]) -> str:
     what = f"{fault.what} in {fault.count:,} of {fault.size:,} elements"
     if isinstance(node, Var | Constant):
         return f"it already holds {what}"
+    if fault.remark:
+        return f"it makes {what}: {fault.remark}"
     for source, held in fault.held.items():
         holder = "an attribute" if source is node else f"its operand {name_of(source, ids[source])}"
         return f"it makes {what}, and {holder} holds {held}"
     return f"it makes {what}, from finite inputs"
+
+
+def _read_by_gradient(node: Expr, nodes: Iterable[Expr]) -> str:
+    own = source_of(node)
+    for user in nodes if own and not own.phase else ():
+        other = source_of(user) if node in user.children else None
+        if other and other.phase and replace(other, phase="") == own:
+            return f"; its {other.phase} reads it too, and is spoilt even where it is discarded"
+    return ""
 
 
 def _reproducer(values: runtime.Values, fault: Outbreak, is_alone: bool) -> Reproducer:

@@ -8,15 +8,17 @@ import numpy as np
 
 from irviz.debug.nan.subnormals import with_subnormals
 from irviz.debug.nan.taints import Probe, Taint, Taints, minus_inf, not_finite, tensors_in
+from irviz.debug.nodes import remark_on
 from irviz.ir import Array, Call, Constant, Expr, If, Op
+from irviz.ir.expr import traits_of
 from irviz.ir.traits import Trait
 from irviz.ir.traversal import has_bodies
 from irviz.runtime.places import Place, Visit, Watcher
 from irviz.runtime.value import Failure, Value
 
 Run = Callable[[Sequence[Value]], Value]
-# A shape, a dtype and whether the elements are finite, to the first taint on such a tensor.
-_Lookalikes = dict[tuple[tuple[int, ...], np.dtype, bool], Taint]
+# Each taint on a stack takes a mask of its size, so only so many of one node's are kept apart.
+_MOST_APART = 16
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Outbreak:
     """Where `count` of `size` elements became `what`, such as "NaN and Inf".
 
     `held` has the operands that were not finite, each with what it held. In a body,
-    `operands` keeps the values that a later trip would replace.
+    `operands` keeps the values that a later trip would replace. `remark` is the op's own.
     """
 
     place: Place
@@ -33,27 +35,29 @@ class Outbreak:
     size: int
     held: Mapping[Expr, str]
     operands: Sequence[Value] = ()
+    remark: str = ""
 
 
 @dataclass
 class _Frame:
-    """One run of a body. `rows` are the tensors that the running op may slice or stack."""
+    """One run of a body."""
 
     place: Place
     value_of: Callable[[Expr], Value]
     values: dict[Expr, Value] = field(default_factory=dict)
-    rows: _Lookalikes = field(default_factory=dict)
 
 
 class Tracker(Watcher):
     """`faults` are in the order of the run, and `harmful` has the taints that did harm.
 
+    A fault that is `blurred` also stands for those that its node makes on later trips.
     Taints go with the array object, so tuples, calls and branches pass them on unaided.
     """
 
     def __init__(self, body: Expr, value_of: Callable[[Expr], Value]) -> None:
         self.faults: list[Outbreak] = []
         self.harmful: set[Taint] = set()
+        self.blurred: set[int] = set()
         self.has_mended = False
         self._taints: dict[int, Taints] = {}
         self._frames = [_Frame(Place(body), value_of)]
@@ -70,7 +74,6 @@ class Tracker(Watcher):
                 self._mark(tensor, self._fault(node, tensor, new, ()))
 
     def enter(self, visit: Visit) -> None:
-        self._inherit(list(visit.given.values()))
         values = dict(visit.given)
         self._frames.append(_Frame(visit.place, values.get, values))
 
@@ -79,9 +82,25 @@ class Tracker(Watcher):
         if isinstance(place.node, If):
             self.harmful |= self.taints_in(operands[place.node.cond])
 
+    def see_move(self, move: Callable[..., Array], tensors: Sequence[Array], result: Array) -> None:
+        kinds: dict[tuple[Expr, bool], list[Taint]] = {}
+        kept: dict[Taint, Taint] = {}
+        for taint in sorted(self.taints_in(list(tensors))):
+            alike = kinds.setdefault((self.faults[taint.fault].place.node, taint.is_finite), [])
+            if len(alike) < _MOST_APART:
+                alike.append(taint)
+            else:
+                self.blurred.add(alike[-1].fault)
+            kept[taint] = alike[-1]
+        masks = {t: [np.broadcast_to(False, x.shape) for x in tensors] for t in {*kept.values()}}
+        for number, tensor in enumerate(tensors if kept else ()):
+            for taint, mask in self._taints.get(id(tensor), {}).items():
+                masks[kept[taint]][number] = np.asarray(masks[kept[taint]][number] | mask)
+        moved = {taint: move(*each) for taint, each in masks.items()}
+        self._mark(result, {taint: mask for taint, mask in moved.items() if mask.any()})
+
     def leave(self, visit: Visit, result: Value) -> None:
         self._frames.pop()
-        self._note_rows(result)
         if visit.place.trips:
             self._note_conditions(result)
 
@@ -89,11 +108,10 @@ class Tracker(Watcher):
         assert isinstance(node, Call)
         if not has_bodies(node):
             return self.follow(node, operands, op(operands), op)
-        self._frames[-1].rows = {}
-        self._note_rows(operands)
+        if Trait.BRANCHES in traits_of(node):
+            self.harmful |= self.taints_in(operands[0])
         self._note_conditions(operands)
         result = op(operands)
-        self._inherit(result)
         if isinstance(result, Failure):
             self.harmful |= self.taints_in(operands)
         return result
@@ -120,9 +138,9 @@ class Tracker(Watcher):
             # A -inf is new only if ordinary operands would give it too. Else it is a mask's.
             is_mask = minus_inf(tensor) & (is_spelled or not plain or ~not_finite(plain[index]))
             new = not_finite(tensor) & ~is_mask & ~_covered(own, is_finite=False)
-            mended = (
-                with_subnormals(call, result, self._frames[-1].value_of) if new.any() else result
-            )
+            mended = result
+            if new.any() and Trait.FLUSHES_SUBNORMALS not in call.op.traits:
+                mended = with_subnormals(call, result, self._frames[-1].value_of)
             if mended is not result:
                 self.has_mended = True
                 return self.follow(call, operands, mended, run)
@@ -173,7 +191,8 @@ class Tracker(Watcher):
         around = self._frames[-1].place
         place, kept = Place(node, around.calls, around.trips), operands if around.calls else ()
         what = _named(tensor[new])
-        self.faults.append(Outbreak(place, what, int(new.sum()), tensor.size, held, kept))
+        remark = remark_on(node, dict(zip(node.children, operands, strict=False)).get)
+        self.faults.append(Outbreak(place, what, int(new.sum()), tensor.size, held, kept, remark))
         return {Taint(False, len(self.faults) - 1): np.asarray(new)}
 
     def _mark(self, tensor: Array, taints: Taints) -> None:
@@ -184,26 +203,6 @@ class Tracker(Watcher):
     def _note_conditions(self, value: Value) -> None:
         """A fault that steers a branch or a loop has done harm, whatever becomes of the values."""
         self.harmful |= self.taints_in([t for t in tensors_in(value) if _is_condition(t)])
-
-    def _note_rows(self, value: Value) -> None:
-        rows = self._frames[-1].rows
-        for tensor in tensors_in(value):
-            for taint in self.taints_in(tensor):
-                key = tensor.shape, tensor.dtype, taint.is_finite
-                rows[key] = min(taint, rows.get(key, taint))
-
-    def _inherit(self, value: Value) -> None:
-        """A loop slices and stacks out of our sight, so its rows are told by their shapes."""
-        rows = self._frames[-1].rows
-        for tensor in tensors_in(value) if rows else ():
-            if id(tensor) in self._taints:
-                continue
-            special, taints = not_finite(tensor), {}
-            for (shape, dtype, is_finite), taint in rows.items():
-                is_kin = shape in _slices(tensor.shape) or tensor.shape in _slices(shape)
-                if is_kin and dtype == tensor.dtype and (special != is_finite).any():
-                    taints[taint] = np.asarray(special != is_finite)
-            self._mark(tensor, taints)
 
 
 def _named(specials: Array) -> str:
@@ -226,7 +225,3 @@ def _attributes(node: Expr) -> Iterable[Array]:
 
 def _is_condition(tensor: Array) -> bool:
     return tensor.size == 1 and tensor.dtype == bool
-
-
-def _slices(shape: tuple[int, ...]) -> list[tuple[int, ...]]:
-    return [shape[:axis] + shape[axis + 1 :] for axis in range(len(shape))]

@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
+from irviz.debug.nodes import remark_on
 from irviz.ir import Constant, Function, GlobalVar
 from irviz.ir.errors import RunError
 from irviz.runtime import CancelledError
@@ -34,9 +36,11 @@ def preview_value(request: Request) -> Reply:
         runs = evaluation.runs(subject, expr)
         run = chosen_run(request, places := runs.places(request.cancelled))
         value = runs.value(run, request.cancelled)
-        return described(request, value, (*key, run), run=about_run(request, places, run))
+        about = about_run(request, places, run)
+        return described(request, value, (*key, run), run=about, remark=runs.remark(run))
     value, engine = request.compute(row), evaluation.values(subject).engine(expr)
-    return described(request, value, key, engine="" if engine == "jax" else engine)
+    remark = remark_on(expr, partial(evaluation.values(subject).compute, cancel=request.cancelled))
+    return described(request, value, key, engine="" if engine == "jax" else engine, remark=remark)
 
 
 def described(request: Request, whole: Value, key: tuple[Hashable, ...], **facts: Any) -> Reply:

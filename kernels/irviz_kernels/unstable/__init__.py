@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -79,6 +80,7 @@ class Equation:
     params: dict[str, Any]
     operands: Sequence[Tensor]
     results: Sequence[Tensor]
+    context: Any = None
 
     @property
     def permutation(self) -> tuple[int, ...] | None:
@@ -109,7 +111,9 @@ class Equation:
                 params[name] = params[name] and tuple(params[name][axis] for axis in order)
             if self.primitive.name == "concatenate":
                 params["dimension"] = order.index(params["dimension"])
-        results = self.primitive.bind(*arrays, **params)
+        # The context has the settings by which random bits are drawn.
+        with self.context.manager if self.context else nullcontext():
+            results = self.primitive.bind(*arrays, **params)
         return results if self.primitive.multiple_results else [results]
 
 
@@ -142,7 +146,8 @@ def inline(traced: Any, operands: Sequence[Tensor], equations: list[Equation]) -
             results = inline(body, read(step.invars), equations)
         else:
             results = list(map(_tensor, step.outvars))
-            equations.append(Equation(step.primitive, step.params, read(step.invars), results))
+            given = read(step.invars)
+            equations.append(Equation(step.primitive, step.params, given, results, step.ctx))
         tensors.update(zip(step.outvars, results, strict=True))
     return read(jaxpr.outvars)
 

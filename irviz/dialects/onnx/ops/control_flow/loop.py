@@ -80,7 +80,7 @@ def _run_loop(
         carried = outputs[: len(initial)]
         rows.add(outputs[len(initial) :])
     if rows.count:
-        return *carried, *rows.stacked()
+        return *carried, *rows.stacked(body)
     arguments = [TensorType(trip_shape, "int64"), *map(type_of, (going, *initial))]
     return *carried, *trips.no_rows(body, arguments, 1 + len(initial))
 

@@ -1,6 +1,9 @@
 """Scan. In opset 8 it has a first input of lengths, and each tensor a first axis for a batch."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from operator import itemgetter
+from typing import Any
 
 import numpy as np
 
@@ -66,39 +69,49 @@ def _run_scan(
     scan_output_directions: Ints | None,
     opset: int,
 ) -> tuple[Array, ...]:
+    closure = body.function
+
     def scan(tensors: Sequence[Array]) -> list[Array]:
         state, rows = list(tensors[:-num_scan_inputs]), Rows()
         axes = _each(scan_input_axes, num_scan_inputs)
         backwards = _each(scan_input_directions or directions, num_scan_inputs)
-        scanned = [
-            np.moveaxis(tensor, axis, 0)[:: -1 if back else 1]
-            for tensor, axis, back in zip(tensors[-num_scan_inputs:], axes, backwards, strict=True)
-        ]
-        if len(lengths := {len(tensor) for tensor in scanned}) > 1:
+        scanned = list(zip(tensors[-num_scan_inputs:], axes, backwards, strict=True))
+        if len(lengths := {tensor.shape[axis] for tensor, axis, _ in scanned}) > 1:
             raise RunError(f"the scan inputs differ in length: {sorted(lengths)}")
-        for index in range(len(scanned[0])):
-            outputs = make_trip(body, *state, *(tensor[index, ...].copy() for tensor in scanned))
+        for index in range(*lengths):
+            taken = (closure.row(x, ~index if back else index, axis) for x, axis, back in scanned)
+            outputs = make_trip(body, *state, *taken)
             state = outputs[: len(state)]
             rows.add(outputs[len(state) :])
-        stacks = rows.stacked()
+        stacks = rows.stacked(body)
         if not rows.count:
-            items = [_without_axis(type_of(tensor), 0) for tensor in scanned]
+            items = [_without_axis(type_of(tensor), axis) for tensor, axis, _ in scanned]
             stacks = no_rows(body, [*map(type_of, state), *items], len(state))
         placed = _each(scan_output_axes, len(stacks)), _each(scan_output_directions, len(stacks))
         return state + [
-            np.moveaxis(stack[:: -1 if back else 1], 0, axis)
+            closure.moved(partial(_placed, axis, back), stack)
             for stack, axis, back in zip(stacks, *placed, strict=True)
         ]
 
     if opset >= 9:
         return tuple(scan(inputs))
     lengths, *tensors = inputs
-    batches = _scan_batches(scan, lengths, tensors[:-num_scan_inputs], tensors[-num_scan_inputs:])
-    return tuple(np.stack(column) for column in zip(*batches, strict=True))
+    states, scanned = tensors[:-num_scan_inputs], tensors[-num_scan_inputs:]
+    batches = _scan_batches(scan, closure, lengths, states, scanned)
+    return tuple(closure.stacked(column) for column in zip(*batches, strict=True))
+
+
+def _placed(axis: int, backwards: int, stack: Array) -> Array:
+    return np.moveaxis(stack[:: -1 if backwards else 1], 0, axis)
+
+
+def _padded(length: int, rows: Array) -> Array:
+    return np.pad(rows, [(0, length - len(rows))] + [(0, 0)] * (rows.ndim - 1))
 
 
 def _scan_batches(
     scan: Callable[[Sequence[Array]], list[Array]],
+    closure: Any,
     lengths: Array | None,
     states: Sequence[Array],
     scanned: Sequence[Array],
@@ -109,11 +122,10 @@ def _scan_batches(
     if lengths.shape != (batch,) or not ((lengths >= 0) & (lengths <= longest)).all():
         raise RunError(f"sequence_lens must be {batch} numbers from 0 to {longest}")
     for n, length in enumerate(lengths):
-        results = scan([*(state[n, ...] for state in states), *(x[n, :length] for x in scanned)])
-        yield results[: len(states)] + [
-            np.pad(rows, [(0, longest - length)] + [(0, 0)] * (rows.ndim - 1))
-            for rows in results[len(states) :]
-        ]
+        taken = (closure.moved(itemgetter((n, slice(length))), x) for x in scanned)
+        results = scan([*(closure.row(state, n) for state in states), *taken])
+        stacks = (closure.moved(partial(_padded, longest), x) for x in results[len(states) :])
+        yield [*results[: len(states)], *stacks]
 
 
 host_kernel("Scan", _run_scan, _scan_types, family=Family.CONTROL, traits=Trait.LOOPS)

@@ -60,10 +60,10 @@ class Rows:
         if self._bytes > MAX_TENSOR_BYTES:
             raise RunError(f"the scan outputs pass the limit of {MAX_TENSOR_BYTES // 2**30} GiB")
 
-    def stacked(self) -> list[Array]:
+    def stacked(self, body: Body) -> list[Array]:
         """Each scan output, with a first axis for the trips."""
         claim_memory(self._bytes)
-        return list(map(np.stack, self._columns))
+        return list(map(body.function.stacked, self._columns))
 
 
 def no_rows(body: Body, arguments: Sequence[Type], first: int) -> list[Array]:

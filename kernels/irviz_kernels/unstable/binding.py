@@ -1,0 +1,106 @@
+"""Types and computes one call of a primitive. A random key comes and goes as its uint32 data."""
+
+import hashlib
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import jax
+import numpy as np
+from jax.core import ShapedArray
+
+from irviz_kernels.unstable.parameters import from_plain, parameters, primitives
+
+Shaped = tuple[tuple[int, ...], Any]
+# Beside a primitive's parameters: each operand that is a key, with its dtype, and JAX's setting.
+KEY_OPERANDS, PARTITIONABLE = "key_operands", "threefry_partitionable"
+
+
+def is_key(dtype: Any) -> bool:
+    """Whether it is the dtype of a typed random key."""
+    return not isinstance(dtype, np.dtype) and jax.numpy.issubdtype(dtype, jax.dtypes.prng_key)
+
+
+def stored_type(shape: Sequence[int], dtype: Any) -> Shaped:
+    """The shape and dtype of the NumPy array that holds such a value."""
+    if is_key(dtype):
+        return (*shape, *dtype._impl.key_shape), np.dtype("uint32")
+    return tuple(shape), np.dtype(bool) if dtype == jax.dtypes.float0 else dtype
+
+
+def stored(value: Any, dtype: Any) -> Any:
+    """A copy of a concrete value of `dtype`, as that NumPy array."""
+    if is_key(dtype):
+        return np.array(jax.random.key_data(value))
+    return np.zeros(np.shape(value), bool) if dtype == jax.dtypes.float0 else np.array(value, dtype)
+
+
+def restored(data: Any, dtype: Any) -> Any:
+    """The value of `dtype` that `data` holds."""
+    return jax.random.wrap_key_data(data, impl=dtype._impl.name) if is_key(dtype) else data
+
+
+def result_types(name: str, operands: Sequence[Shaped], attrs: Mapping[str, Any]) -> list[Shaped]:
+    """By the primitive's abstract evaluation."""
+    primitive, avals = primitives()[name], []
+    with jax.enable_x64(True):
+        keys, params = _split(attrs)
+        for number, (shape, dtype) in enumerate(operands):
+            if number in keys:
+                shape, dtype = shape[: -len(keys[number]._impl.key_shape)], keys[number]
+            avals.append(ShapedArray(shape, dtype))
+        results, _ = primitive.abstract_eval(*avals, **params)
+    return [stored_type(r.shape, r.dtype) for r in _each(primitive, results)]
+
+
+def bind(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> list[Any]:
+    """The primitive's results."""
+    primitive, (keys, params) = primitives()[name], _split(attrs)
+    values = [restored(each, keys[n]) if n in keys else each for n, each in enumerate(operands)]
+    with jax.threefry_partitionable(attrs.get(PARTITIONABLE, True)):
+        results = _each(primitive, primitive.bind(*values, **params))
+    return [jax.random.key_data(each) if is_key(each.dtype) else each for each in results]
+
+
+class PythonCall:
+    """An equation that only this process can run: a callback, or a primitive from elsewhere.
+
+    It runs once for each `occasion` and operands, and its results are kept.
+    """
+
+    def __init__(self, equation: Any) -> None:
+        self._equation, self._is_x64 = equation, jax.enable_x64.value
+        self.types = [stored_type(v.aval.shape, v.aval.dtype) for v in equation.outvars]
+        self._results: dict[tuple[int, bytes], list[Any]] = {}
+
+    def __call__(self, operands: Sequence[Any], occasion: int) -> list[Any]:
+        digest = hashlib.sha256()
+        for operand in operands:
+            digest.update(operand.tobytes())
+        if (key := (occasion, digest.digest())) not in self._results:
+            with jax.enable_x64(self._is_x64), self._equation.ctx.manager:
+                dtypes = [variable.aval.dtype for variable in self._equation.invars]
+                results = self._compiled(*map(restored, operands, dtypes))
+                self._results[key] = [stored(each, each.dtype) for each in results]
+        return self._results[key]
+
+    def __repr__(self) -> str:
+        return f"<{self._equation.primitive.name}>"
+
+    @cached_property
+    def _compiled(self) -> Any:
+        primitive, params = self._equation.primitive, self._equation.params
+        bound = primitive.get_bind_params(params)
+        functions, bound = bound if isinstance(bound, tuple) else ((), bound)
+        return jax.jit(
+            lambda *values: _each(primitive, primitive.bind(*functions, *values, **bound))
+        )
+
+
+def _split(attrs: Mapping[str, Any]) -> tuple[dict[int, Any], dict[str, Any]]:
+    own = {name: attrs[name] for name in attrs if name not in (KEY_OPERANDS, PARTITIONABLE)}
+    return dict(from_plain(attrs.get(KEY_OPERANDS, ()))), parameters(own)
+
+
+def _each(primitive: Any, results: Any) -> list[Any]:
+    return list(results) if primitive.multiple_results else [results]
