@@ -179,7 +179,11 @@ class Speller:
             if is_default and (not self.style.exact or repr(value) == repr(param.default)):
                 del shown[param.name]
         exact = op.dialect.syntax.exact_floats
-        return [*self._echoed_operands(call), *self.attributes(shown, exact=exact)]
+        try:
+            return [*self._echoed_operands(call), *self.attributes(shown, exact=exact)]
+        except SaveError as error:
+            source = f", at {call.span.source}" if call.span and call.span.source else ""
+            raise SaveError(f"{op} exists only in this process: {error}{source}") from None
 
     def _echoed_operands(self, call: Call) -> list[str]:
         op = call.op

@@ -1,7 +1,9 @@
 """What `irviz.compare` finds on one feed, where a side is a capture."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from dataclasses import replace
+
+import numpy as np
 
 from irviz.debug.bodies import bodies_in
 from irviz.debug.by_value import ports
@@ -70,25 +72,51 @@ def outcome_by_value(
     order = 1 if capture_of(models.reference["main"]) else -1
     capture, other = (models.reference, models.module)[::order]
     names, types = ports.paired_inputs(capture, other), ports.input_types(other)
-    own, inputs = _on(capture, _renamed(feed, names, capture))
-    taken = {name: ports.as_taken(name, inputs[names[name]], types[name]) for name in types}
+    known, examples = example_inputs(capture["main"]), example_inputs(other["main"])
+    # Where two captures saw one tensor in two layouts, each goes on taking its own.
+    axes = {
+        new: ports.axes_to(known[old], examples[new])
+        for new, old in names.items()
+        if known and examples
+    }
+    feed, taken = _shared_out(feed, names, axes, capture, examples.keys() - names.keys())
+    own, inputs = _on(capture, feed)
+    for new, old in names.items():
+        turn, value = axes.get(new), inputs[old]
+        value = value.transpose(turn) if turn and len(turn) == value.ndim else value
+        taken[new] = ports.as_taken(new, value, types[new])
     sides = [(own, inputs), _on(other, taken) if capture_of(other["main"]) else (other, taken)]
     (a, a_inputs), (b, b_inputs) = sides[::order]
     outcome = ValueOutcome(ValueTrial((a, b), (a_inputs, b_inputs), tolerance, progress))
-    guessed = [f"{new!r} is {old!r}" for new, old in names.items() if new != old]
+    guessed = [
+        f"{new!r} is {old!r}" for new, old in names.items() if new != old and axes.get(new) is None
+    ]
     if guessed and len(ports.input_types(capture)) > 1:
         outcome.notes.append(f"Inputs were paired by position: {listed(guessed)}.")
+    if kept := [repr(name) for name in examples if name not in names]:
+        outcome.notes.append(f"The other side has no input for {listed(kept)}.")
     return outcome
 
 
-def _renamed(feed: Feed, names: Mapping[str, str], capture: IRModule) -> dict[str, Array]:
-    """`feed` by the capture's names. It may go by those of either side."""
+def _shared_out(
+    feed: Feed,
+    names: Mapping[str, str],
+    axes: Mapping[str, tuple[int, ...] | None],
+    capture: IRModule,
+    unpaired: Set[str],
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """`feed` by the capture's names, and for the other's `unpaired`. It may go by either side's."""
     known = ports.input_types(capture)
     if not isinstance(feed, Mapping):
         raise InputError(f"inputs go in a dict from name to array, not in a {type(feed).__name__}")
-    for name in feed.keys() - known.keys() - names.keys():
+    for name in feed.keys() - known.keys() - names.keys() - unpaired:
         raise InputError(f"there is no input called {name!r}: they are {listed(map(repr, known))}")
-    return {names.get(name, name): host_array(feed[name], f"the input {name!r}") for name in feed}
+    arrays = {name: host_array(feed[name], f"the input {name!r}") for name in feed}
+    for name in arrays.keys() - known.keys():
+        if (order := axes.get(name)) and len(order) == arrays[name].ndim:
+            arrays[name] = arrays[name].transpose(np.argsort(order))
+    own = {names.get(name, name): arrays[name] for name in arrays if name not in unpaired}
+    return own, {name: arrays[name] for name in arrays if name in unpaired}
 
 
 def _on(module: IRModule, feed: Mapping[str, Array]) -> tuple[IRModule, dict[str, Value]]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import permutations
 
 import numpy as np
 
@@ -14,8 +15,11 @@ from irviz.ir.dims import may_equal
 from irviz.ir.dtypes import is_float, numpy_dtype
 from irviz.ir.errors import InputError
 from irviz.ir.wording import listed
+from irviz.runtime.captures import example_inputs
 from irviz.runtime.inputs import input_names, parameter_types
 from irviz.runtime.value import Value, is_tensor, type_of
+
+_MOST_AXES = 5
 
 
 def input_types(module: IRModule) -> dict[str, Type]:
@@ -25,23 +29,51 @@ def input_types(module: IRModule) -> dict[str, Type]:
 
 
 def paired_inputs(capture: IRModule, other: IRModule) -> dict[str, str]:
-    """For each input of `other`, the capture's. An export may leave out some that it never uses."""
+    """For inputs of `other`, the capture's: by name, by equal examples, or else by position.
+
+    An export may leave out some that it never uses. A capture keeps its example of one that has no
+    counterpart, as of the weights that a JAX function takes and a PyTorch model holds.
+    """
     own, wanted = input_types(capture), input_types(other)
+    known, examples = example_inputs(capture["main"]), example_inputs(other["main"])
     pairs = {name: name for name in wanted if name in own}
     spare = [name for name in own if name not in pairs]
+    for name in [name for name in examples if name not in pairs]:
+        for each in spare if known else ():
+            if axes_to(known[each], examples[name]) is not None:
+                pairs[name] = spare.pop(spare.index(each))
+                break
     for name in [name for name in wanted if name not in pairs]:
         kin = [each for each in spare if _is_kin(own[each], wanted[name])]
-        if len(spare) == len(wanted) - len(pairs):
-            kin = kin[:1]
         fitting = [each for each in kin if _fits(own[each], wanted[name])]
-        if not kin:
+        if len(spare) == len(wanted) - len(pairs):
+            choices = kin
+        elif name in examples:
+            choices = fitting if len(fitting) == 1 else []
+        else:
+            # An argument of its own comes before a leaf in a tree, which may well be a weight.
+            choices = sorted(fitting, key=lambda each: "." in each) or kin
+        if choices:
+            pairs[name] = spare.pop(spare.index(choices[0]))
+        elif name not in examples:
             raise InputError(
                 f"the other model takes {name!r} of type {wanted[name]}, which is none of the "
                 f"capture's inputs, {listed(map(repr, own))}: capture the model with that too"
             )
-        pairs[name] = (fitting or kin)[0]
-        spare.remove(pairs[name])
     return pairs
+
+
+def axes_to(one: Array, other: Array) -> tuple[int, ...] | None:
+    """The first order of its axes in which `one` is `other` but for a cast, if there is one."""
+    if one.size != other.size or is_inexact(one) != is_inexact(other):
+        return None
+    narrow = min(one.dtype, other.dtype, key=lambda dtype: dtype.itemsize)
+    for axes in permutations(range(one.ndim)) if one.ndim <= _MOST_AXES else [range(one.ndim)]:
+        if (moved := one.transpose(tuple(axes))).shape == other.shape:
+            with np.errstate(all="ignore"):
+                if moved.astype(narrow).tobytes() == other.astype(narrow).tobytes():
+                    return tuple(axes)
+    return None
 
 
 def as_taken(name: str, value: Array, type_: Type) -> Array:

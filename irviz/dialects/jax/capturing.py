@@ -17,6 +17,7 @@ from irviz.ir.names import NameScope
 from irviz.runtime.captures import Capture
 from irviz.runtime.value import read_only
 from irviz_kernels.unstable.binding import restored, stored
+from irviz_kernels.unstable.lines import on_leaves
 from irviz_kernels.unstable.reading import JaxprReader, Setting
 
 
@@ -78,14 +79,12 @@ def captured(
             positions.append(position)
     count, keywords = len(args), list(kwargs)
 
-    def flat(*values: Any) -> Any:
+    def arguments(values: Sequence[Any]) -> tuple[Any, Any]:
         given = dict(enumerate(fixed)) | dict(zip(positions, values, strict=True))
-        arguments = jax.tree.unflatten(structure, given.values())
-        return function(*arguments[:count], **dict(zip(keywords, arguments[count:], strict=True)))
+        whole = jax.tree.unflatten(structure, given.values())
+        return whole[:count], dict(zip(keywords, whole[count:], strict=True))
 
-    # JAX's errors then name the user's function.
-    flat.__name__ = getattr(function, "__name__", type(function).__name__)
-    return JaxCapture(flat, leaves).module
+    return JaxCapture(on_leaves(function, arguments), leaves).module
 
 
 def _is_input(name: str, leaf: Any) -> bool:

@@ -75,9 +75,8 @@ class GraphBuilder:
 
     def _add_steps(self, program: Subprogram, depth: int) -> None:
         """`depth` counts the scopes of the forward loop or branch around them."""
-        for step in program.steps:
-            _require_arrays(step)
         for step in needed_steps(program):
+            _require_arrays(step)
             operands, attrs = list(map(self._value, step.operands)), step.attrs
             if step.bodies:
                 attrs = attrs | self._add_bodies(step, operands, depth)
@@ -131,7 +130,8 @@ class GraphBuilder:
 
 
 def _require_arrays(step: Application) -> None:
-    for tensor in (*step.operands, *step.results):
+    captured = (tensor for body in step.bodies for tensor in body.captured)
+    for tensor in (*step.operands, *step.results, *captured):
         if not (isinstance(tensor.dtype, np.dtype) or is_key(tensor.dtype)):
             file, number, text, *_ = step.setting.line or _NO_LINE
             raise UnsupportedError(

@@ -70,7 +70,6 @@ class PythonCall:
 
     def __init__(self, equation: Any) -> None:
         self._equation, self._is_x64 = equation, jax.enable_x64.value
-        self.types = [stored_type(v.aval.shape, v.aval.dtype) for v in equation.outvars]
         self._results: dict[tuple[int, bytes], list[Any]] = {}
 
     def __call__(self, operands: Sequence[Any], occasion: int) -> list[Any]:
@@ -83,6 +82,11 @@ class PythonCall:
                 results = self._compiled(*map(restored, operands, dtypes))
                 self._results[key] = [stored(each, each.dtype) for each in results]
         return self._results[key]
+
+    @property
+    def types(self) -> list[Shaped]:
+        """Those of its results."""
+        return [stored_type(v.aval.shape, v.aval.dtype) for v in self._equation.outvars]
 
     def __repr__(self) -> str:
         return f"<{self._equation.primitive.name}>"

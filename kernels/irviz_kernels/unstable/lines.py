@@ -4,13 +4,15 @@ import linecache
 import os
 import re
 import sysconfig
+from collections.abc import Callable, Sequence
 from functools import cache, lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
 
 import jax
 
-_JAXS_OWN = os.path.dirname(jax.__file__) + os.sep
+# JAX's own files, and this one.
+_HIDDEN = os.path.dirname(jax.__file__) + os.sep, __file__
 _PYTHONS_OWN = sysconfig.get_path("stdlib") + os.sep, "<frozen", "<string>"
 _PACKAGE = re.compile(r".*[/\\](?:site|dist)-packages[/\\](\w+)")
 
@@ -23,6 +25,18 @@ class CodeLine(NamedTuple):
     text: str = ""
     package: str = ""
     is_users: bool = False
+
+
+def on_leaves(function: Any, arguments: Callable[[Sequence[Any]], tuple[Any, Any]]) -> Any:
+    """`function` of the `arguments` and keywords that its leaves make. It adds no line of ours."""
+
+    def flat(*leaves: Any) -> Any:
+        args, kwargs = arguments(leaves)
+        return function(*args, **kwargs)
+
+    # JAX's errors then name the user's function.
+    flat.__name__ = getattr(function, "__name__", type(function).__name__)
+    return flat
 
 
 def line_in(traceback: Any) -> CodeLine | None:
@@ -48,7 +62,7 @@ def line_in(traceback: Any) -> CodeLine | None:
 @cache
 def _owner(file: str) -> str | None:
     """The package that `file` is in, "" if it is the user's, or None if it is never shown."""
-    if file.startswith(_JAXS_OWN):
+    if file.startswith(_HIDDEN):
         return None
     if packaged := _PACKAGE.match(file):
         return packaged[1]

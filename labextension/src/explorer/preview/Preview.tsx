@@ -86,6 +86,11 @@ export function Preview({ state, place, source = { type: "preview" }, children }
               />
             ),
         )}
+        {value?.remark && (
+          <span class="iv-warning iv-remark" role="note">
+            {sentence(value.remark)}
+          </span>
+        )}
         {value?.kind === "failure" && <span class="iv-error">{sentence(value.error)}</span>}
         {value?.kind === "none" && <span class="iv-muted">Empty: it holds no tensor.</span>}
         {value?.kind === "tensor" && request.reply && (

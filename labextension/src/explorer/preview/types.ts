@@ -72,5 +72,7 @@ export type Value = (Tensor | { kind: "none" } | { kind: "failure"; error: strin
   sampled: boolean;
   /** What computed the value, where that is not irviz's own kernel. */
   engine: string;
+  /** What the op has to say of this value, such as that it clamped an index. */
+  remark?: string;
   run?: Run | null;
 };

@@ -1,0 +1,145 @@
+"""Two captures, and a capture beside its port. The line at fault is marked with a comment."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+import torch
+from jax import lax
+
+import irviz
+
+RANDOM = np.random.default_rng(1)
+X, W1, W2 = (RANDOM.normal(size=(8, 8)).astype("float32") / 2 for _ in range(3))
+PARAMS = {"first": W1, "second": W2}
+
+
+def mlp(params, x):
+    hidden = jax.nn.gelu(x @ params["first"], approximate=False)
+    return jax.nn.softmax(hidden @ params["second"])
+
+
+def refactored(layers, x):
+    hidden = jax.jit(lambda h: h * jax.scipy.stats.norm.cdf(h))(jnp.einsum("bi,oi", x, layers[0]))
+    logits = hidden @ layers[1]
+    return jnp.exp(logits - jax.nn.logsumexp(logits, -1, keepdims=True))
+
+
+def approximated(params, x):
+    hidden = x @ params["first"]
+    hidden = jax.nn.gelu(hidden)  # here
+    return jax.nn.softmax(hidden @ params["second"])
+
+
+class Port(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.first, self.second = (torch.nn.Linear(8, 8, bias=False) for _ in range(2))
+        self.first.weight.data, self.second.weight.data = torch.tensor(W1.T), torch.tensor(W2.T)
+
+    def forward(self, features):
+        return self.second(torch.nn.functional.gelu(self.first(features))).softmax(-1)
+
+
+def assert_blames_its_line(comparison, kind="logic"):
+    assert comparison.first.kind == kind and comparison.first.source.text.endswith("# here")
+
+
+def test_a_refactoring_agrees_on_any_feed():
+    a, b = irviz.capture(mlp, PARAMS, X), irviz.capture(refactored, [W1.T, W2], X)
+    assert irviz.compare(a, b, [{}, {"x": X[:3] * 2}, {"layers.0": W2}]).first is None
+
+
+def test_a_slip_in_a_refactoring_has_its_line_and_a_reproducer(tmp_path):
+    a, b = irviz.capture(mlp, PARAMS, X), irviz.capture(approximated, PARAMS, X)
+    assert_blames_its_line(comparison := irviz.compare(a, b))
+
+
+def test_a_wrong_custom_gradient():
+    @jax.custom_vjp
+    def cubed(x):
+        return x**3
+
+    def backward(x, g):
+        return (g * 2 * x**2,)
+
+    cubed.defvjp(lambda x: (x**3, x), backward)
+    a = irviz.capture(jax.grad(lambda x: jnp.sin(jnp.tanh(x) ** 3).sum()), X)
+
+    def loss(x):
+        y = cubed(jnp.tanh(x))  # here
+        return jnp.sin(y).sum()
+
+    assert_blames_its_line(comparison := irviz.compare(a, irviz.capture(jax.grad(loss), X)))
+    assert comparison.first.source.phase == "gradient"
+
+
+def test_a_scan_agrees_with_its_python_loop():
+    def scanned(x):
+        return lax.scan(lambda h, row: (jnp.tanh(h @ W1 + row), None), x[0], x)[0]
+
+    def unrolled(x, sign=1):
+        h = x[0]
+        for row in x:
+            h = jnp.tanh(h @ W1 + sign * row)
+        return h
+
+    a = irviz.capture(scanned, X)
+    assert irviz.compare(a, irviz.capture(unrolled, X)).first is None
+    assert irviz.compare(a, irviz.capture(lambda x: unrolled(x, -1), X)).first.kind == "logic"
+
+
+def test_bfloat16_is_no_fault_until_it_loses_the_result():
+    def variance(x):
+        shifted = x + 300  # here
+        return shifted - shifted.mean(0)
+
+    def narrow(value):
+        return jax.tree.map(lambda each: each.astype(jnp.bfloat16), value)
+
+    comparison = irviz.compare(
+        irviz.capture(mlp, PARAMS, X), irviz.capture(mlp, *narrow((PARAMS, X)))
+    )
+    assert comparison.first is None and 0 < comparison.outputs[0].error.relative < 0.02
+    comparison = irviz.compare(irviz.capture(variance, X), irviz.capture(variance, narrow(X)))
+    assert comparison.first.kind == "precision"
+
+
+@pytest.fixture(scope="module")
+def ports(tmp_path_factory):
+    path, model = tmp_path_factory.mktemp("port") / "port.onnx", Port().eval()
+    torch.onnx.export(model, (torch.tensor(X),), path, dynamo=False)
+    return {"torch": irviz.capture(model, torch.tensor(X)), "onnx": irviz.load(path)}
+
+
+@pytest.mark.parametrize("kind", ["torch", "onnx"])
+def test_beside_a_port(ports, kind):
+    right, wrong = (irviz.capture(each, PARAMS, X) for each in (mlp, approximated))
+    assert irviz.compare(right, ports[kind]).first is None
+    assert irviz.compare(ports[kind], right).first is None
+    assert_blames_its_line(irviz.compare(ports[kind], wrong))
+
+
+def test_a_port_with_its_channels_last():
+    model, image = torch.nn.Conv2d(2, 3, 3, bias=False), RANDOM.random((1, 2, 5, 5), "float32")
+    kernel = model.weight.detach().numpy().transpose(2, 3, 1, 0)
+
+    def ported(kernel, x):
+        y = lax.conv_general_dilated(
+            x, kernel, (1, 1), "VALID", None, None, ("NHWC", "HWIO", "NCHW")
+        )
+        return y
+
+    a = irviz.capture(model, torch.tensor(image))
+    b = irviz.capture(ported, kernel, image.transpose(0, 2, 3, 1))
+    assert irviz.compare(a, b, [{}, {"input": image * 3 - 1}]).first is None
+    assert irviz.compare(a, b, {"kernel": kernel.swapaxes(0, 1)}).first.kind == "logic"
+
+
+def test_diff_tells_the_changed_attribute():
+    def function(axis):
+        return irviz.capture(lambda x: jnp.tanh(x).sum(axis) * 2, X)
+
+    changes = irviz.diff(function(0), function(1))
+    assert (len(changes.changed), len(changes.added), len(changes.removed)) == (1, 0, 0)
+    assert not irviz.diff(function(0), function(0)).changed
