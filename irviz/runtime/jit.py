@@ -10,13 +10,13 @@ import numpy as np
 from irviz.ir import Fact, TensorData
 from irviz.ir.facts import MAX_KNOWN_ELEMENTS
 from irviz.runtime.cache import ValueCache
+from irviz.runtime.kernel_traces import is_simplifying
 from irviz.runtime.segment import NeedsValuesError, Segment, Slot
 from irviz.runtime.structure import Needs, Structure
 from irviz.runtime.value import Failure, Value, fact_of_value, is_tensor, map_arrays, type_of
 from irviz_kernels.program import Weight
 
-# Each holds about 2 MB of code and 20 memory mappings, of which a process may have only so many.
-_CACHED_SEGMENTS = 512
+_CACHED_SEGMENTS = 2048
 _segments: OrderedDict[Hashable, Segment] = OrderedDict()
 _weights: WeakKeyDictionary[TensorData, Weight] = WeakKeyDictionary()
 
@@ -36,7 +36,7 @@ class Constants:
             signatures = _signatures(own, self.values, needs, self.weights)
             others = [number for number in needs.inputs if number >= len(self.values)]
             # Text, because Python keeps its hash.
-            self._summaries[start] = repr([own, signatures]), others
+            self._summaries[start] = repr([own, signatures, *self.weights]), others
         return self._summaries[start]
 
 
@@ -59,7 +59,7 @@ def run_steps(
     start = len(values) - structure.input_count
     needs = structure.needs(start)
     signature, others = constants.summary(start, needs)
-    key = structure, start, signature, *_signatures(others, values, needs, ())
+    key = structure, start, signature, *_signatures(others, values, needs, constants.weights)
     if (segment := _segments.pop(key, None)) is None:
         segment = _build(structure, values, constants.weights)
     _segments[key] = segment
@@ -86,8 +86,7 @@ def _is_compiled_in(number: int, value: Value, needs: Needs, constants: Containe
     if not is_tensor(value) or value.size > MAX_KNOWN_ELEMENTS:
         return False
     if number in constants:
-        # XLA simplifies much around a known scalar, such as a power of 2.
-        return value.size <= 1 or number in needs.deciding
+        return number in needs.deciding or is_simplifying(value)
     return value.dtype.kind in "iub"
 
 
@@ -109,7 +108,7 @@ def _build(structure: Structure, values: Sequence[Value], constants: Container[i
         is_known = _is_compiled_in(number, value, needs, constants)
         # The segment outlives this run, and the caller may write to its array afterwards.
         fact = fact_of_value(map_arrays(value, np.array)) if is_known else Fact(type_of(value))
-        slots[number] = segment.add_input(number, fact)
+        slots[number] = segment.add_input(number, fact, is_weight=number in constants)
     for position in range(start, len(structure.steps)):
         step = structure.steps[position]
         if segment.is_full or not all(operand in slots for operand in step.operands):
@@ -123,4 +122,6 @@ def _build(structure: Structure, values: Sequence[Value], constants: Container[i
                 raise
             break  # The next segment starts at this step, and then the error is its own.
         slots[structure.input_count + position] = result
+        if len(structure.steps) > 1:
+            segment.prepare()
     return segment

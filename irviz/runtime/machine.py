@@ -39,6 +39,7 @@ from irviz.runtime.segment import NeedsValuesError
 from irviz.runtime.structure import Instruction, shared_structure
 from irviz.runtime.value import FailedError, Failure, Value, fact_of_value, to_host, type_of
 from irviz_kernels.device import on_cpu
+from irviz_kernels.program import Weight
 
 Progress: TypeAlias = Callable[[int, int], None]
 # A task yields each task whose result it needs, so that deep recursion uses no Python stack.
@@ -188,13 +189,16 @@ class Machine(Evaluator[Value]):
             self.elsewhere.add(node)
         return result
 
-    def apply(self, op: Op, operands: Sequence[Value], attrs: Attrs) -> Value:
-        """The result of one op. Raises what goes wrong."""
+    def apply(
+        self, op: Op, operands: Sequence[Value], attrs: Attrs, constants: Iterable[int] = ()
+    ) -> Value:
+        """The result of one op, whose operands at `constants` are such. Raises what goes wrong."""
         step = Instruction("call", tuple(range(len(operands))), op, attrs, declaration=id(op))
+        # These pick the program that the node has in its chunk, and keep no copy afterwards.
+        weights = {position: Weight(operands[position]) for position in constants}
         try:
-            return jit.run_steps(
-                shared_structure(len(operands), (step,)), operands, jit.Constants()
-            )[0]
+            structure = shared_structure(len(operands), (step,))
+            return jit.run_steps(structure, operands, jit.Constants(weights=weights))[0]
         except NeedsValuesError:
             return to_host(self.result(op, operands, list(map(fact_of_value, operands)), attrs))
 
@@ -293,7 +297,8 @@ class Machine(Evaluator[Value]):
         self._trip = zlib.crc32(b"inner", outer_trip)
         self._seed = zlib.crc32(str(name or position).encode(errors="replace"), outer_seed)
         try:
-            return self.apply(node.op, operands, node.attrs)
+            constants = [n for n, arg in enumerate(node.args) if type(arg) is Constant]
+            return self.apply(node.op, operands, node.attrs, constants)
         except UnsupportedError as refusal:
             if not (self.fallback and (fallback := node.op.dialect.fallback)):
                 raise

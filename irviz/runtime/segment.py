@@ -1,4 +1,4 @@
-"""Turns the steps of a chunk into one jitted function, for given input shapes.
+"""Turns the steps of a chunk into a program each, for given input shapes.
 
 Shape arithmetic is done here, on the host, by the ops' rules for known elements. A segment ends
 before the first step that needs the data of an earlier one to know its own shape.
@@ -6,12 +6,10 @@ before the first step that needs the data of an earlier one to know its own shap
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
-
-import jax
 
 from irviz.ir import (
     Attrs,
@@ -26,14 +24,15 @@ from irviz.ir import (
     Type,
     post_order,
 )
-from irviz.ir.dtypes import STRING, is_float, numpy_dtype
-from irviz.ir.errors import RunError, UnsupportedError
+from irviz.ir.dtypes import STRING, is_float
+from irviz.ir.errors import RunError
 from irviz.runtime.cache import ValueCache
-from irviz.runtime.evaluator import Evaluator, kernel_of
+from irviz.runtime.evaluator import Evaluator
+from irviz.runtime.kernel_traces import abstract_value, is_simplifying, traced_kernel
 from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.structure import Instruction, step_for
-from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only, type_of
-from irviz_kernels.program import KernelCall, Program, Weight, abstract
+from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only
+from irviz_kernels.program import KernelCall, Program, Weight, program_for
 
 # Every intermediate of a segment is alive at once.
 _SEGMENT_BYTES = 256 * 2**20
@@ -70,6 +69,16 @@ class _Check:
     operands: Sequence[Slot]
 
 
+@dataclass(frozen=True)
+class _Launch:
+    """A step's program, with its registers. `weights` has the input's number for some operands."""
+
+    program: Program
+    operands: Sequence[int]
+    results: Sequence[int]
+    weights: Mapping[int, int]
+
+
 class Segment(Evaluator[Slot]):
     """A compiled stretch of steps. Add the inputs, then the steps, then `run` it."""
 
@@ -80,10 +89,13 @@ class Segment(Evaluator[Slot]):
         self._registers: list[Value] = []
         self._result_registers: list[int] = []
         self._tuple_results: dict[int, Slot] = {}
+        self._weights: dict[int, int] = {}
+        # The type of each register, and the calls of the step that is being added.
+        self._types: list[Type | None] = []
         self._calls: list[KernelCall] = []
+        self._launches: list[_Launch] = []
         self._checks: list[_Check] = []
         self._bytes = 0
-        self._program: Program | None = None
 
     def __len__(self) -> int:
         return len(self._result_registers)
@@ -93,24 +105,30 @@ class Segment(Evaluator[Slot]):
         """Whether the results take enough memory that the next step should start a new segment."""
         return self._bytes > _SEGMENT_BYTES
 
-    def add_input(self, number: int, fact: Fact) -> Slot:
+    def add_input(self, number: int, fact: Fact, *, is_weight: bool) -> Slot:
         """A slot for the input with this number. One whose value is in `fact` is compiled in."""
         slot = self._slot(fact)
         if slot.fields is not None:
             self._tuple_inputs[number] = slot
         elif slot.register is not None:
             self._tensor_inputs[number] = slot.register
+            if is_weight:
+                self._weights[slot.register] = number
         return slot
 
     def add_step(self, step: Instruction, operands: Sequence[Slot]) -> Slot:
         """Append a step. If it raises, the segment is as it was."""
-        calls, checks, size = len(self._calls), len(self._checks), self._bytes
+        checks, size = len(self._checks), self._bytes
         try:
             result = self._lower(step, operands)
+            if self._calls:
+                self._launches.append(self._launch(result, self._checks[checks:]))
         except Exception:
-            del self._calls[calls:], self._checks[checks:]
+            del self._checks[checks:]
             self._bytes = size
             raise
+        finally:
+            self._calls.clear()
         if (register := result.register) is None:
             register = self._register()
             if result.registers():
@@ -120,6 +138,11 @@ class Segment(Evaluator[Slot]):
         self._result_registers.append(register)
         return result
 
+    def prepare(self) -> None:
+        """Start to compile the last step that was added, beside whatever else is going on."""
+        if self._launches:
+            self._launches[-1].program.prepare()
+
     def run(
         self, inputs: Sequence[Value], weights: Mapping[int, Weight], cache: ValueCache | None
     ) -> list[Value]:
@@ -127,33 +150,51 @@ class Segment(Evaluator[Slot]):
         registers = self._registers.copy()
         for number, register in self._tensor_inputs.items():
             registers[register] = inputs[number]
-        placed = {
-            register: weights[n] for n, register in self._tensor_inputs.items() if n in weights
-        }
         for number, slot in self._tuple_inputs.items():
             _write(slot, inputs[number], registers)
-        if self._calls:
-            self._program = self._program or self._compile(registers, placed)
-            if cache is not None:
-                cache.make_room(self._program.bytes_needed)
-            claim_memory(self._program.bytes_needed)
-            self._program.run(registers, placed)
+        if cache is not None and self._launches:
+            cache.make_room(self._bytes)
+        for launch in self._launches:
+            claim_memory(launch.program.bytes_needed())
+            results = launch.program.run(
+                [registers[register] for register in launch.operands],
+                {position: weights[number] for position, number in launch.weights.items()},
+            )
+            for register, array in zip(launch.results, results, strict=True):
+                registers[register] = array
         for check in self._checks:
             check.check(*[slot.read(registers) for slot in check.operands])
         for register, slot in self._tuple_results.items():
             registers[register] = slot.read(registers)
         return [registers[register] for register in self._result_registers]
 
-    def _compile(self, registers: Sequence[Value], weights: Container[int]) -> Program:
-        read = {register for call in self._calls for register in call.operands}
-        written = {register for call in self._calls for register in call.results}
-        slots = [*self._tuple_results.values(), *(s for c in self._checks for s in c.operands)]
-        shown = {*self._result_registers, *(r for slot in slots for r in slot.registers())}
-        examples = {register: registers[register] for register in sorted(read - written)}
-        return Program(self._calls, examples, weights, sorted(written & shown))
+    def _launch(self, result: Slot, checks: Sequence[_Check]) -> _Launch:
+        """For the calls of one step, numbered afresh so that like steps share a program."""
+        written = dict.fromkeys(register for call in self._calls for register in call.results)
+        read = dict.fromkeys(register for call in self._calls for register in call.operands)
+        operands = [register for register in read if register not in written]
+        numbers = {register: number for number, register in enumerate([*operands, *written])}
+        slots = [result, *(slot for check in checks for slot in check.operands)]
+        shown = {register for slot in slots for register in slot.registers()}
+        results = [register for register in written if register in shown]
+        weights = {numbers[r]: self._weights[r] for r in operands if r in self._weights}
 
-    def _register(self) -> int:
-        self._registers.append(None)
+        def numbered(registers: Sequence[int]) -> tuple[int, ...]:
+            return tuple([numbers[register] for register in registers])
+
+        program = program_for(
+            tuple(
+                KernelCall(c.traced, numbered(c.operands), numbered(c.results)) for c in self._calls
+            ),
+            tuple(abstract_value(self._types[register]) for register in operands),
+            frozenset(weights),
+            numbered(results),
+        )
+        return _Launch(program, operands, results, weights)
+
+    def _register(self, type_: Type | None = None, value: Value = None) -> int:
+        self._registers.append(value)
+        self._types.append(type_)
         return len(self._registers) - 1
 
     def _slot(self, fact: Fact) -> Slot:
@@ -162,7 +203,7 @@ class Segment(Evaluator[Slot]):
             return Slot(fact, fields=fields)
         if fact.value is not None:
             return Slot(fact)
-        return Slot(Fact(fact.type), self._register())
+        return Slot(Fact(fact.type), self._register(fact.type))
 
     def _lower(self, step: Instruction, operands: Sequence[Slot]) -> Slot:
         if step.op is not None:
@@ -195,13 +236,31 @@ class Segment(Evaluator[Slot]):
         return Slot(fact)
 
     def _by_kernel(self, op: Op, operands: Sequence[Slot], attrs: Attrs, fact: Fact) -> Slot:
-        traced, read, type_ = _traced(op, attrs, operands)
+        passed = [
+            slot if index in op.static_operands else self._as_argument(slot)
+            for index, slot in enumerate(operands)
+        ]
+        traced, type_ = traced_kernel(op, attrs, list(map(self._form, passed)))
+        read = tuple(register for slot in passed for register in slot.registers())
         if fact.type != type_ and _is_numeric(fact):
             raise RunError(f"the kernel of {op} gave {type_}, but its type rule says {fact.type}")
         self._bytes += checked_bytes(type_)
         result = self._slot(Fact(type_))
-        self._calls.append(KernelCall(traced, read, result.registers()))
+        self._calls.append(KernelCall(traced, read, tuple(result.registers())))
         return result
+
+    def _as_argument(self, slot: Slot) -> Slot:
+        """Known values go in registers too, or each would need a program of its own."""
+        if slot.fields is not None:
+            return Slot(slot.fact, fields=tuple(map(self._as_argument, slot.fields)))
+        if (value := slot.fact.value) is None or is_simplifying(value):
+            return slot
+        return Slot(slot.fact, self._register(slot.fact.type, read_only(value)))
+
+    def _form(self, slot: Slot) -> Value:
+        if slot.fields is not None:
+            return tuple(map(self._form, slot.fields))
+        return slot.fact.value if slot.register is None else slot.fact.type
 
     def _by_parts(self, body: Expr, slots: dict[Expr, Slot]) -> Slot:
         for node in post_order(body, skip=slots):
@@ -220,37 +279,7 @@ def is_straight_line(node: Expr) -> bool:
     return isinstance(getattr(node, "op", None), Op) or isinstance(node, Tuple | TupleGetItem)
 
 
-def _traced(op: Op, attrs: Attrs, operands: Sequence[Slot]) -> tuple[Any, list[int], Type]:
-    """The kernel's jaxpr, the registers that are its arguments, and the type of its result."""
-    shapes: dict[int, Value] = {}
-    for slot in operands:
-        _write(slot, _abstract(slot.fact.type), shapes)
-
-    def invoke(*arrays: Value) -> Value:
-        registers = dict(zip(shapes, arrays, strict=True))
-        values = [slot.read(registers) for slot in operands]
-        arguments = [
-            value if index in op.static_operands else jax.tree.map(jax.numpy.asarray, value)
-            for index, value in enumerate(values)
-        ]
-        result = kernel_of(op)(*arguments, **attrs)
-        return tuple(result) if isinstance(result, list) else result
-
-    traced, result = jax.make_jaxpr(invoke, return_shape=True)(*shapes.values())
-    for array in jax.tree.leaves((shapes, result)):
-        # XLA does not raise for these: it aborts the process.
-        if array.dtype.name.startswith("float6_"):
-            raise UnsupportedError(f"irviz cannot compute {op} on {array.dtype.name}")
-    return traced, list(shapes), type_of(result)
-
-
-def _abstract(type_: Any) -> Value:
-    if isinstance(type_, TupleType):
-        return tuple(map(_abstract, type_.fields))
-    return abstract(type_.concrete_shape, numpy_dtype(type_.dtype))
-
-
-def _write(slot: Slot, value: Value, registers: dict[int, Value] | list[Value]) -> None:
+def _write(slot: Slot, value: Value, registers: list[Value]) -> None:
     if slot.fields is not None:
         for field, item in zip(slot.fields, value, strict=True):
             _write(field, item, registers)

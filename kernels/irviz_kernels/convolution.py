@@ -1,8 +1,8 @@
 """Convolutions over any number of spatial axes.
 
-All work is done with the channels last, the one layout in which XLA is fast on a CPU: data is
+The work is done with the channels last, the one layout in which XLA is fast on a CPU: data is
 (N, ..., C) and a weight (..., C / groups, O). Each kernel starts by transposing to that, which
-costs nothing if the operand already lies so.
+the runtime does only once for a weight.
 """
 
 import math
@@ -20,6 +20,8 @@ from irviz_kernels.movement import layout_transform
 
 # Each tap of an unrolled window costs compile time.
 _MAX_UNROLLED_TAPS = 32
+# So without groups it takes this many outputs to a place for that to pay.
+_OUTPUTS_PER_PLACE = 16
 
 
 def convolve(
@@ -39,6 +41,8 @@ def convolve(
     """
     dtype = dtype or data.dtype
     outputs, inputs, *window = weight.shape
+    if math.prod(window) == groups == len(data) == 1 and not any(map(any, pads)):
+        return _pointwise(data, weight, strides, wide_dtype(dtype)).astype(dtype)
     data = jnp.moveaxis(data, 1, -1).astype(wide_dtype(dtype))
     weight = jnp.moveaxis(weight, (0, 1), (-1, -2)).astype(wide_dtype(dtype))
     sizes = [
@@ -49,7 +53,7 @@ def convolve(
     ]
     tap_count, places = math.prod(window), len(data) * math.prod(sizes)
     is_depthwise = inputs == 1 and groups > 1
-    is_small = tap_count == 1 or places * groups <= outputs
+    is_small = tap_count == 1 or places * (groups if groups > 1 else _OUTPUTS_PER_PLACE) <= outputs
     if places and 0 < tap_count <= _MAX_UNROLLED_TAPS and (is_depthwise or is_small):
         shifted = _shifted_copies(data, window, sizes, strides, pads, dilation)
         combine = _depthwise_sum if is_depthwise else _patch_product
@@ -58,6 +62,13 @@ def convolve(
     else:
         result = _xla_convolution(data, weight, strides, pads, dilation, groups)
     return jnp.moveaxis(result.astype(dtype), -1, 1)
+
+
+def _pointwise(data: Array, weight: Array, strides: Ints, dtype: Any) -> Array:
+    """One tap on one image is a matrix product as the two lie, with the channels first."""
+    data = lax.slice(data, (0,) * data.ndim, data.shape, (1, 1, *strides)).astype(dtype)
+    product = weight.reshape(weight.shape[:2]).astype(dtype) @ lax.collapse(data[0], 1)
+    return product.reshape(1, len(weight), *data.shape[2:])
 
 
 def _shifted_copies(

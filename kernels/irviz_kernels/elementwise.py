@@ -1,11 +1,14 @@
 """Kernels that work element by element. Each is named after its op."""
 
 from collections.abc import Callable
+from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from irviz_kernels.dtypes import as_float, converted, extremes, is_float
+from irviz_kernels.unstable.on_host import with_numpy_twin
 
 
 def _real(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -75,13 +78,19 @@ def _divisor(lhs: Array, rhs: Array) -> Array:
     return jnp.where((rhs == 0) | overflows, 1, rhs)
 
 
+@with_numpy_twin(np.divide)
+def _divide_floats(lhs: Array, rhs: Array) -> Array:
+    # XLA would multiply by the reciprocal of a broadcast divisor, which makes 49 / 49 less
+    # than one. Picking NaN for NaN changes no result, and hides the broadcast from it.
+    lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
+    return lax.div(lhs, jnp.where(jnp.isnan(lhs), lhs, rhs))
+
+
 def divide(lhs: Array, rhs: Array) -> Array:
     """Integers round toward zero."""
-    lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
     if is_float(lhs):
-        # XLA would multiply by the reciprocal of a broadcast divisor, which makes 49 / 49 less
-        # than one. Picking NaN for NaN changes no result, and hides the broadcast from it.
-        rhs = jnp.where(jnp.isnan(lhs), lhs, rhs)
+        return _divide_floats(lhs, rhs)
+    lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
     return lax.div(lhs, _divisor(lhs, rhs))
 
 
@@ -140,6 +149,12 @@ def clip(data: Array, *, a_min: float, a_max: float) -> Array:
     return minimum(high, larger(low, data))
 
 
+def _not_below_zero(data: Any, out: Any) -> Any:
+    # Adding 0 makes 0 of the -0 that `maximum` may pick.
+    return np.add(np.maximum(data, 0, out=out), 0, out=out)
+
+
+@with_numpy_twin(_not_below_zero)
 def relu(data: Array) -> Array:
     return jnp.where(data <= 0, jnp.zeros((), data.dtype), data)
 

@@ -32,7 +32,7 @@ def test_a_node_reads_the_value_that_its_operand_shows(size):
 
 
 def random_move(random, x, array):
-    """A step that XLA may run in another order of axes, and NumPy's value for it."""
+    """A step that may leave its result in another order of axes, and NumPy's value for it."""
     axis, axes = int(random.integers(array.ndim)), random.permutation(array.ndim).tolist()
     pads = random.integers(0, 2, (array.ndim, 2)).tolist()
     shape = [array.shape[each] for each in axes]
@@ -58,9 +58,7 @@ def random_move(random, x, array):
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_values_are_the_same_however_they_lie_in_memory(seed, monkeypatch):
-    # Short segments start again from C order, and long ones do not.
-    monkeypatch.setattr(segment, "_SEGMENT_BYTES", 4000 if seed % 2 else 2**28)
+def test_values_come_in_c_order(seed):
     random = np.random.default_rng(seed)
     start = random.integers(-9, 10, (3, 1, 4, 5)).astype(np.float32)
     steps = [(relay.var("x", shape=start.shape), start)]

@@ -11,6 +11,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from google.protobuf.message import DecodeError, Message
 from onnx import GraphProto, ModelProto, TensorProto
 
@@ -31,10 +32,10 @@ _FIXED_SIZES = {1: 8, 5: 4}
 def parse_model_file(path: Path) -> tuple[ModelProto, dict[int, memoryview]]:
     """The model in a file, and the raw data that its initializers lack, by their position."""
     data = _read_bytes(path)
-    if data.startswith(LFS_POINTER):
+    if data[: len(LFS_POINTER)] == LFS_POINTER:
         raise LoadError("it is a Git LFS pointer, not the model: fetch that with `git lfs pull`")
     try:
-        return _parsed(memoryview(data))
+        return _parsed(data)
     except (DecodeError, IndexError):
         cause = (
             "it is cut short or damaged" if data[:1] == _FIRST_BYTE else "it is not an ONNX model"
@@ -85,12 +86,13 @@ def _parsed(data: memoryview) -> tuple[ModelProto, dict[int, memoryview]]:
     return model, weights
 
 
-def _read_bytes(path: Path) -> bytes:
+def _read_bytes(path: Path) -> memoryview:
     try:
         if (size := path.stat().st_size) > MAX_MESSAGE_BYTES:
             raise LoadError("it is over 2 GiB, which ONNX allows only as external data")
         claim_memory(size)
-        data = path.read_bytes()
+        # NumPy asks for huge pages, which fill several times as fast as those of `bytes`.
+        data = np.fromfile(path, np.uint8).data.toreadonly()
     except OSError as error:
         raise LoadError(str(error.strerror).lower()) from None
     if not data:

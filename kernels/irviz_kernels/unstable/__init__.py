@@ -7,7 +7,7 @@ parameters of their primitives. The linter keeps JAX's unstable modules out of e
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from functools import cache
@@ -17,21 +17,8 @@ import jax
 from jax.extend.core import Literal, jaxpr_as_fun
 from jaxlib import xla_client
 
-_ELEMENTWISE = """
-    abs add and ceil clamp convert_element_type cos div eq erf exp expm1 floor ge gt integer_pow
-    is_finite le log log1p logistic lt max min mul ne neg not or pow rem round rsqrt select_n sign
-    sin sqrt square sub tanh xor
-"""
-_WINDOW = "window_dimensions", "window_strides", "padding", "base_dilation", "window_dilation"
-# The primitives that work in any order, with those of their parameters that have an item per axis.
-_IN_ANY_ORDER: dict[str, Sequence[str]] = {
-    **dict.fromkeys(_ELEMENTWISE.split(), ()),
-    "concatenate": (),
-    "pad": ("padding_config",),
-    "reduce_window": _WINDOW,
-    "reduce_window_sum": _WINDOW,
-    "slice": ("start_indices", "limit_indices", "strides"),
-}
+# By the name of a jitted function, what computes the same from NumPy arrays into `out`.
+numpy_twins: dict[str, Callable[..., Any]] = {}
 
 
 @cache
@@ -47,10 +34,12 @@ def cpu_device() -> Any:
 
 def compiler_options(*, is_small: bool) -> dict[str, Any]:
     """XLA's options for one compilation. On small arrays, optimising costs more than it saves."""
-    # This pass drops the barriers between nodes, after which XLA computes a value once per user.
-    options: dict[str, Any] = {"xla_disable_hlo_passes": "cse_barrier_expander"}
-    if is_small:
-        options["xla_backend_optimization_level"] = 0
+    options: dict[str, Any] = {
+        # Higher levels take longer and run no faster.
+        "xla_backend_optimization_level": 0 if is_small else 1,
+        # Several programs compile at once already.
+        "xla_cpu_parallel_codegen_split_count": 1,
+    }
     if jax.__version_info__ < (0, 11):
         # The older code generator compiles faster. Later releases have only the new one.
         options["xla_cpu_use_fusion_emitters"] = False
@@ -71,6 +60,16 @@ class Tensor:
     dtype: Any
     constant: Any = None
 
+    @property
+    def size(self) -> int:
+        """The number of its elements."""
+        return math.prod(self.shape)
+
+    @property
+    def nbytes(self) -> int:
+        """The memory that they take."""
+        return int(self.size * self.dtype.itemsize)
+
 
 @dataclass(frozen=True, eq=False)
 class Equation:
@@ -87,33 +86,11 @@ class Equation:
         """The new order of the axes, if it is a transposition."""
         return tuple(self.params["permutation"]) if self.primitive.name == "transpose" else None
 
-    @property
-    def only_reshapes(self) -> bool:
-        """Whether its result has its operand's elements, in the same sequence."""
-        if self.primitive.name == "broadcast_in_dim":
-            axes = list(self.params["broadcast_dimensions"])
-            old, new = self.operands[0].shape, self.results[0].shape
-            return math.prod(old) == math.prod(new) > 0 and axes == sorted(axes)
-        if self.primitive.name == "reshape":
-            return self.params["dimensions"] is None
-        return bool(self.primitive.name == "squeeze")
-
-    @property
-    def works_in_any_order(self) -> bool:
-        """Whether `apply` takes an `order`."""
-        return self.primitive.name in _IN_ANY_ORDER
-
-    def apply(self, arrays: Sequence[Any], order: Sequence[int] | None = None) -> Sequence[Any]:
-        """Its results. With `order`, both they and the `arrays` are transposed to it."""
-        params = dict(self.params)
-        if order is not None:
-            for name in _IN_ANY_ORDER[self.primitive.name]:
-                params[name] = params[name] and tuple(params[name][axis] for axis in order)
-            if self.primitive.name == "concatenate":
-                params["dimension"] = order.index(params["dimension"])
+    def apply(self, arrays: Sequence[Any]) -> Sequence[Any]:
+        """Its results."""
         # The context has the settings by which random bits are drawn.
         with self.context.manager if self.context else nullcontext():
-            results = self.primitive.bind(*arrays, **params)
+            results = self.primitive.bind(*arrays, **self.params)
         return results if self.primitive.multiple_results else [results]
 
 
@@ -142,7 +119,8 @@ def inline(traced: Any, operands: Sequence[Tensor], equations: list[Equation]) -
         return [_tensor(v, v.val) if isinstance(v, Literal) else tensors[v] for v in variables]
 
     for step in jaxpr.eqns:
-        if body := step.params.get("jaxpr" if step.primitive.name == "jit" else "call_jaxpr"):
+        body = step.params.get("jaxpr" if step.primitive.name == "jit" else "call_jaxpr")
+        if body and step.params.get("name") not in numpy_twins:
             results = inline(body, read(step.invars), equations)
         else:
             results = list(map(_tensor, step.outvars))

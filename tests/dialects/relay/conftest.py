@@ -2,7 +2,7 @@ import jax
 import pytest
 
 from irviz.ir import get_op
-from irviz.runtime.segment import kernel_of
+from irviz.runtime.evaluator import kernel_of
 from irviz_kernels.device import on_cpu
 
 
