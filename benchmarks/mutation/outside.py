@@ -78,13 +78,18 @@ def _element_types(model: ModelProto) -> dict[str, int]:
 
 
 def moves(before: list[Array], after: list[Array]) -> list[float]:
-    """How far each output moved, over its norm. A new shape, NaN or Inf is infinitely far."""
+    """How far each output moved, over its norm.
+
+    A new shape, NaN or Inf is infinitely far, and so is another integer: indices have no norm.
+    """
     return [_move(*pair) for pair in zip(before, after, strict=True)]
 
 
 def _move(before: Array, after: Array) -> float:
     if before.shape != after.shape or not np.isfinite(after).all():
         return math.inf
+    if before.dtype.kind in "iub":
+        return 0.0 if np.array_equal(before, after) else math.inf
     exact = before.astype(np.float64)
     distance, norm = float(np.linalg.norm(after - exact)), float(np.linalg.norm(exact))
     return distance / norm if norm else math.inf if distance else 0.0

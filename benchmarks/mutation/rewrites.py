@@ -34,8 +34,10 @@ def rewrites_of(subject: Subject, model: ModelProto, feed: Feed) -> dict[str, Mo
         "onnxruntime_all": partial(_optimised, Level.ORT_ENABLE_ALL),
         "irviz": partial(_our_passes, feed),
     }
-    if subject.dtype != "float32":
-        tools["in_float32"] = partial(_in_float32, protos.FLOATS[subject.dtype])
+    if subject.dtype == "float32":
+        tools["in_float64"] = partial(_widened, TensorProto.FLOAT, TensorProto.DOUBLE)
+    else:
+        tools["in_float32"] = partial(_widened, protos.FLOATS[subject.dtype], TensorProto.FLOAT)
     found, seen = {}, [_structure(model)]
 
     def keep_if_new(name: str, rewritten: ModelProto) -> bool:
@@ -98,14 +100,14 @@ def _our_passes(feed: Feed, model: ModelProto) -> ModelProto:
     return to_model(EliminateCommonSubexpr()(FoldConstant()(static)))
 
 
-def _in_float32(narrow: int, model: ModelProto) -> ModelProto:
-    """The same inputs and outputs, with everything between them in float32."""
-    wide = protos.retyped(model, narrow, TensorProto.FLOAT)
+def _widened(narrow: int, width: int, model: ModelProto) -> ModelProto:
+    """The same inputs and outputs, with everything between them in a wider float."""
+    wide = protos.retyped(model, narrow, width)
     first, last, inner = [], [], {}
     for old, new in zip(model.graph.input, wide.graph.input, strict=True):
         if old != new:
             inner[old.name] = name = f"{old.name}_wide"
-            first.append(helper.make_node("Cast", [old.name], [name], to=TensorProto.FLOAT))
+            first.append(helper.make_node("Cast", [old.name], [name], to=width))
             new.CopyFrom(old)
     for old, new in zip(model.graph.output, wide.graph.output, strict=True):
         if old != new:

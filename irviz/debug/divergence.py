@@ -185,6 +185,11 @@ def _overrun_reason(overrun: Overrun, fault: Fault) -> str:
         if error.absolute < math.inf
         else "ends with a NaN or Inf on one side"
     )
+    if overrun.spread is None:
+        return (
+            "it was changed, which the nodes after it undo only in a wider type: "
+            f"the output {overrun.output.name!r} {ends}, well beyond the reference's own rounding"
+        )
     module = fault.known.stepper.module
     where = (
         "here"

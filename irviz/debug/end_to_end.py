@@ -6,6 +6,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 from irviz.debug.agreement import Agreement, Link, Why
 from irviz.debug.engine import Run, among, evaluate
@@ -19,10 +20,9 @@ from irviz.debug.measures import (
     same_shapes,
     tensors_in,
 )
-from irviz.debug.reruns import APPROXIMATION, Rerun
+from irviz.debug.reruns import APPROXIMATION, Rerun, exact_values
 from irviz.debug.rounding import FLOAT32_UNIT, Noise, float_dtypes, unit
 from irviz.ir import Constant, Expr
-from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value
 
 # An output that moves by more than this share of its norm is spoilt, whatever moved it.
@@ -48,44 +48,48 @@ class OutputCheck:
     problem: str = ""
 
 
+class _Move(NamedTuple):
+    """How far noise moved an output: the norm of the change, and the same as an error."""
+
+    distance: float
+    error: TensorError
+
+
 class Budget:
-    """How far rounding may move the `outputs`, which pair our nodes with the reference's.
+    """How far rounding may move the outputs, whose values are `own` when our side runs alone.
 
     It is the spread of a few whole runs with noise where they round, made only when needed.
     It `is_strict` after a change that was taken to be absorbed: then only the reference's count.
     """
 
-    def __init__(
-        self, known: Agreement, outputs: Sequence[tuple[Expr, Expr]], *, is_strict: bool
-    ) -> None:
-        self._known, self._outputs, self._is_strict = known, outputs, is_strict
-        self._runs: list[tuple[dict[Expr, Value], dict[Expr, Value]]] = []
+    def __init__(self, known: Agreement, own: Mapping[Expr, Value], *, is_strict: bool) -> None:
+        self._known, self._own, self._is_strict = known, own, is_strict
+        self._runs: list[tuple[dict[Expr, _Move], dict[Expr, _Move]]] = []
         self._dtypes = frozenset().union(*known.dtypes.values())
 
-    def judged(self, node: Expr, counterpart: Expr, ours: Value, *, may_run: bool) -> TensorError:
-        """The error of one output, with whether it agrees."""
-        theirs = self._known.reference.value(counterpart)
+    def judged(self, node: Expr, counterpart: Expr, *, forgivable: float) -> TensorError:
+        """The error of one output, with whether it agrees. Past `forgivable` it does not."""
+        theirs, ours = self._known.reference.value(counterpart), self._own[node]
         if (error := measure(theirs, ours)).agrees:
             return error
         agrees = self._known.tolerance.ruling(theirs, ours, self._dtypes)
-        if agrees is None and error.absolute < math.inf and may_run:
+        if agrees is None and error.absolute < math.inf and error.relative <= forgivable:
             pairs = zip(tensors_in(theirs), tensors_in(ours), strict=True)
             is_float = all(is_inexact(a) or not distance(a, b) for a, b in pairs)
             agrees = is_float and self._is_rounding(node, counterpart, ours, error)
         return replace(error, agrees=bool(agrees))
 
-    def spread(self, node: Expr, counterpart: Expr, ours: Value) -> TensorError:
+    def spread(self, node: Expr, counterpart: Expr) -> TensorError:
         """The most that the runs so far moved an output."""
-        theirs = self._known.reference.value(counterpart)
-        errors = [measure(ours, new[node]) for _, new in self._runs or [self._run(0)]]
-        errors += [measure(theirs, old[counterpart]) for old, _ in self._runs if old]
+        errors = [new[node].error for _, new in self._runs or [self._run(0)]]
+        errors += [old[counterpart].error for old, _ in self._runs if old]
         finite = [error for error in errors if error.absolute < math.inf]
         relative = max((error.relative for error in finite), default=0.0)
         return TensorError(max((e.absolute for e in finite), default=0.0), relative, 0.0, False)
 
-    def cause(self, node: Expr, counterpart: Expr, ours: Value, inputs: Mapping[Expr, Expr]) -> Why:
+    def cause(self, node: Expr, counterpart: Expr, inputs: Mapping[Expr, Expr]) -> Why:
         """Why an output is out of its budget, going by the two graphs as one region each."""
-        known = self._known
+        known, ours = self._known, self._own[node]
         whole = replace(known, agreed={}, claimed=set(), dtypes={node: self._dtypes})
         for own in inputs.keys() & known.agreed.keys():
             whole.agree(own, known.agreed[own])
@@ -103,10 +107,10 @@ class Budget:
         gap = _distance(theirs, ours)
         for count in range(_MOST_RUNS):
             old, new = self._run(count)
-            moved = _distance(ours, new[node])
+            moved = new[node].distance
             if old:
                 # Our side gets no more for being worse conditioned than the reference.
-                usual = _distance(theirs, old[counterpart])
+                usual = old[counterpart].distance
                 moved = usual + min(moved, _WORSE_CONDITIONED * usual) * (not self._is_strict)
             if gap <= _MARGIN * moved:
                 return True
@@ -116,33 +120,35 @@ class Budget:
 
     def _is_nothing(self, node: Expr, counterpart: Expr, error: TensorError) -> bool:
         """Whether the output is all noise about zero, and so has no norm to be measured by."""
+        reference = self._known.reference
+        if not isinstance(reference, Run) and error.absolute <= 4 * APPROXIMATION:
+            return True
+        size = _size(reference.value(counterpart)) or error.absolute
+        return self._exact_sizes[counterpart if isinstance(reference, Run) else node] <= size / 1e4
+
+    @cached_property
+    def _exact_sizes(self) -> dict[Expr, float]:
+        """The norms in float64 of the reference's outputs, or of ours if it cannot run again."""
         known, reference = self._known, self._known.reference
         if isinstance(reference, Run):
-            stepper, given, target = reference.stepper, reference.given, counterpart
-        elif error.absolute <= 4 * APPROXIMATION:
-            return True
+            exact = exact_values(reference.stepper, reference.given, self._their_outputs)
         else:
-            stepper, given, target = known.stepper, known.given, node
-        rerun = Rerun(stepper, "float64")
-        exact = evaluate(stepper, [target], among(given), rerun)[0]
-        if isinstance(exact, Failure):
-            return False
-        size = _size(reference.value(counterpart)) or error.absolute
-        return _size(exact) <= size / 1e4
+            exact = exact_values(known.stepper, known.given, [*self._own])
+        return {n: math.inf if isinstance(v, Failure) else _size(v) for n, v in exact.items()}
 
-    def _run(self, sample: int) -> tuple[dict[Expr, Value], dict[Expr, Value]]:
+    @property
+    def _their_outputs(self) -> list[Expr]:
+        return [counterpart for _, counterpart in self._known.counterparts.outputs]
+
+    def _run(self, sample: int) -> tuple[dict[Expr, _Move], dict[Expr, _Move]]:
         if sample == len(self._runs):
-            known, reference = self._known, self._known.reference
-            ours, theirs = zip(*self._outputs, strict=True)
-            old = {}
+            known, reference, old = self._known, self._known.reference, {}
             if isinstance(reference, Run):
-                old = _noisy(
-                    Rerun(reference.stepper, None, Noise(2 * sample), unit(self._dtypes)),
-                    reference.given,
-                    theirs,
-                )
+                rerun = Rerun(reference.stepper, None, Noise(2 * sample), unit(self._dtypes))
+                clean = {output: reference.value(output) for output in self._their_outputs}
+                old = _moves(rerun, reference.given, clean)
             rerun = Rerun(known.stepper, None, Noise(2 * sample + 7), self._least, not old)
-            self._runs.append((old, _noisy(rerun, known.given, ours)))
+            self._runs.append((old, _moves(rerun, known.given, self._own)))
         return self._runs[sample]
 
     @cached_property
@@ -154,9 +160,9 @@ class Budget:
         return unit(frozenset().union(*(float_dtypes(value) for _, value in reference.survey())))
 
 
-def _noisy(rerun: Rerun, given: Mapping[Expr, Value], outputs: Sequence[Expr]) -> dict[Expr, Value]:
-    stepper: Stepper = rerun.stepper
-
+def _moves(
+    rerun: Rerun, given: Mapping[Expr, Value], clean: Mapping[Expr, Value]
+) -> dict[Expr, _Move]:
     def stored(value: Value) -> Value:
         assert rerun.noise is not None
         return rerun.noise.added(value, max(rerun.least, unit(float_dtypes(value))))
@@ -171,7 +177,11 @@ def _noisy(rerun: Rerun, given: Mapping[Expr, Value], outputs: Sequence[Expr]) -
         )
 
     inputs = {node: stored(value) for node, value in given.items()}
-    return dict(zip(outputs, evaluate(stepper, outputs, among(inputs), compute), strict=True))
+    noisy = evaluate(rerun.stepper, [*clean], among(inputs), compute)
+    return {
+        node: _Move(_distance(before, after), measure(before, after))
+        for (node, before), after in zip(clean.items(), noisy, strict=True)
+    }
 
 
 def _distance(left: Value, right: Value) -> float:

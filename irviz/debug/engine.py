@@ -46,7 +46,7 @@ class Run(Engine):
         self._uses_left[stepper.result] += 1
         self._computed: set[Expr] = set()
         self._needed: dict[Expr, Value] = dict(given)
-        self._recent = ValueCache(_RECENT_BYTES)
+        self._recent = ValueCache(_RECENT_BYTES, trims=False)
 
     def value(self, node: Expr) -> Value:
         if (value := self._held(node)) is not ABSENT:

@@ -67,10 +67,7 @@ def _from_the_inputs(known: Agreement) -> Agreement:
 
 def _without(known: Agreement, culprit: Expr) -> Agreement:
     """As if nothing had agreed from `culprit` on."""
-    after = {culprit}
-    for node in known.stepper.order:
-        if not after.isdisjoint(known.stepper.operands(node)):
-            after.add(node)
+    after = known.stepper.downstream(culprit)
     agreed = {node: link for node, link in known.agreed.items() if node not in after}
     return replace(known, agreed=agreed, claimed={link.counterpart for link in agreed.values()})
 

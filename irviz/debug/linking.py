@@ -21,6 +21,7 @@ from irviz.runtime.value import Value, is_tensor
 
 _MOST_LOOKALIKES = 3
 _MOST_NEARBY = 32
+_LOOSE = 0.1
 _HOLDS_ITS_OPERAND = Trait.CASTS | Trait.ONLY_LAYOUT | Trait.QUANTISES
 
 
@@ -59,8 +60,9 @@ class Linker:
             values = ((other, self._reference.value(other)) for other in nearby)
             sized = (pair for pair in values if getattr(pair[1], "size", None) == value.size)
             yield self._likeliest(Fingerprints(sized), forms, within)
-            if not (is_inexact(value) or coding) and value.size <= MAX_KNOWN_ELEMENTS:
-                return  # Sizes and indices are found elsewhere only by chance.
+            is_index = not (is_inexact(value) or coding) and value.size <= MAX_KNOWN_ELEMENTS
+            if is_index or within >= _LOOSE:
+                return  # Elsewhere, these would match only by chance.
         yield self._likeliest(self._fingerprints, forms, within)
 
     def _likeliest(self, index: Fingerprints, forms: list[Value], within: float) -> list[Expr]:

@@ -7,9 +7,8 @@ from functools import cache
 
 from irviz import text
 from irviz.analysis.diffing import diff
-from irviz.analysis.diffing.content import is_literal, kind, same_content
+from irviz.analysis.diffing.content import is_literal, kind, same_content, same_tensor
 from irviz.debug.codes import is_quantised
-from irviz.debug.measures import same_bits
 from irviz.debug.nodes import family_of
 from irviz.debug.rounding import is_rounding_of
 from irviz.ir import (
@@ -152,5 +151,5 @@ def _same_constant(old: Expr, new: Constant) -> bool:
         return old.tensor is new.tensor
     a, b = old.array, new.array
     if a.dtype == b.dtype:
-        return same_bits(a, b)
+        return same_tensor(old.tensor, new.tensor)
     return is_rounding_of(a, b) or is_rounding_of(b, a)

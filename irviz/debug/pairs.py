@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from irviz.debug.agreement import Agreement, Link
 from irviz.debug.engine import Run, among, stream
-from irviz.debug.measures import TensorError, measure, same_shapes
+from irviz.debug.measures import TensorError, measure, same_bits, same_shapes
 from irviz.ir import Expr, Source
-from irviz.runtime.value import Failure, Value
+from irviz.runtime.value import Failure, Value, is_tensor
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,12 @@ class TensorPair:
 
 
 def errors_of(
-    known: Agreement, links: Mapping[Expr, Link]
+    known: Agreement, links: Mapping[Expr, Link], repeats: Container[Expr]
 ) -> Iterator[tuple[Expr, TensorError, TensorError]]:
-    """Each linked node, with its total error and the one that it made, in one pass."""
+    """Each linked node, with its total error and the one that it made, in one pass.
+
+    The `repeats` do just what their counterparts do.
+    """
     stepper, reference = known.stepper, known.reference
     if isinstance(reference, Run):
         reference = Run(reference.stepper, reference.given)
@@ -41,18 +44,21 @@ def errors_of(
     def compute(node: Expr, operands: Sequence[Value]) -> Value:
         """Values go in twos: that of the run on its own, and that which the reference guides."""
         own, guided = ([operand[side] for operand in operands] for side in (0, 1))
+        link, is_alone = links.get(node), all(a is b for a, b in zip(own, guided, strict=True))
         if node in known.given:
             alone = led = known.given[node]
         else:
-            alone = led = stepper.compute(node, own)
-            if any(a is not b for a, b in zip(own, guided, strict=True)):
+            if link is not None and node in repeats:
+                led = reference.value(link.counterpart)
+            else:
                 led = stepper.compute(node, guided)
-        if (link := links.get(node)) is None:
+            alone = led if is_alone else stepper.compute(node, own)
+        if link is None:
             return alone, led
         theirs = reference.value(link.counterpart)
         total, made = (measure(*_side_by_side(link, theirs, value)) for value in (alone, led))
         found.append((node, total, made))
-        if total.agrees:
+        if total.agrees and (not is_tensor(alone) or same_bits(link.as_ours(theirs), alone)):
             return alone, alone
         ours = link.as_ours(theirs)
         return alone, ours if isinstance(led, Failure) or same_shapes(ours, led) else led

@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from irviz.debug.codes import is_quantised
+from irviz.debug.engine import among, evaluate
 from irviz.debug.measures import is_inexact, tensors_in
 from irviz.debug.nodes import family_of
 from irviz.debug.rounding import FLOAT32_UNIT, LONG_SUM, Noise, float_dtypes, limits, unit
@@ -93,6 +94,14 @@ class Rerun(Watcher):
         sizes = [max((t.size for t in tensors_in(v)), default=1) for v in (operands[:1], result)]
         terms = sizes[0] / max(sizes[1], 1) if family_of(node) is Family.REDUCTION else 1
         return max(relative, math.sqrt(terms) * min(own, FLOAT32_UNIT)), 0.0
+
+
+def exact_values(
+    stepper: Stepper, given: Mapping[Expr, Value], nodes: Sequence[Expr]
+) -> dict[Expr, Value]:
+    """The values of `nodes` in a whole run in float64."""
+    values = evaluate(stepper, nodes, among(given), Rerun(stepper, "float64"))
+    return dict(zip(nodes, values, strict=True))
 
 
 def stored_noise(noise: Noise, value: Value, dtypes: frozenset[str]) -> Value:

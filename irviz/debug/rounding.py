@@ -87,7 +87,11 @@ class Noise:
             for at in range(0, flat.size, _BLOCK):
                 block = flat[at : at + _BLOCK]
                 wide = block.astype(np.float32) if tensor.itemsize < 4 else block
-                step = np.abs(wide) * (self._sign * _GAIN * relative)
+                step = np.abs(wide)
+                if tensor.itemsize < 4:  # Subnormal numbers lie no closer than the least normal.
+                    least = float(limits(dtype_name(tensor.dtype)).smallest_normal)
+                    np.maximum(step, least, out=step, where=step > 0)
+                step *= self._sign * _GAIN * relative
                 step += self._sign * _GAIN * absolute
                 step *= _pool()[self._random.integers(_BLOCK) :][: block.size]
                 result = (wide + step).astype(tensor.dtype, copy=False)

@@ -82,12 +82,9 @@ def _is_at_fault(known: Agreement, start: Expr, shown_at: Expr) -> bool:
 
 def _is_undone(known: Agreement, node: Expr) -> bool:
     """Whether a new node after `node` lays the tensor out again, as a change of layout does."""
-    after = {node}
-    for each in known.stepper.order:
-        if not after.isdisjoint(known.stepper.operands(each)):
-            after.add(each)
-            original = known.counterparts.original(each)
-            is_new = original is None or kind(original) != kind(each)
-            if is_new and traits_of(each) & Trait.ONLY_LAYOUT:
-                return True
+    for each in known.stepper.downstream(node) - {node}:
+        original = known.counterparts.original(each)
+        is_new = original is None or kind(original) != kind(each)
+        if is_new and traits_of(each) & Trait.ONLY_LAYOUT:
+            return True
     return False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -12,6 +13,7 @@ from irviz.debug.blame import Blame, Fault
 from irviz.debug.end_to_end import SPOILT, Budget, OutputCheck
 from irviz.debug.engine import Dump, Engine, Run, among, evaluate
 from irviz.debug.interface import Interface, Output, change_of_type
+from irviz.debug.leaks import first_leak
 from irviz.debug.measures import INCOMPARABLE, TensorError, measure
 from irviz.debug.nodes import tensor_name
 from irviz.debug.pairing import Counterparts
@@ -41,11 +43,14 @@ class Setting:
 
 @dataclass(frozen=True)
 class Overrun:
-    """An output that is out of its budget, though no node is. `spread` is that of the budget."""
+    """An output that is out of its budget, though no node is.
+
+    `spread` is that of the budget, or None if the cause is a change that only rounds worse.
+    """
 
     output: Output
     error: TensorError
-    spread: TensorError
+    spread: TensorError | None
 
 
 class Trial:
@@ -66,13 +71,13 @@ class Trial:
         self.notes += self._changed_inputs()
         self._own = self._own_outputs()
         self.fault: Fault | None = None
-        self._budget = Budget(self.known, setting.interface.pairs, is_strict=bool(self.absorbed()))
+        self.overrun: Overrun | None = None
+        self._budget = Budget(self.known, self._own, is_strict=bool(self.absorbed()))
+        self.fault = self._in_unnamed(self._blame.first())
         self.outputs = [self._checked(output) for output in setting.interface.outputs]
         self.breaks += self._traded_outputs()
-        self.overrun: Overrun | None = None
-        self.fault = self._in_unnamed(self._blame.first())
         if self.fault is None and not self.breaks:
-            self.fault = self._accumulated()
+            self.fault = self._accumulated() or self._leaked()
 
     @cached_property
     def links(self) -> dict[Expr, Link]:
@@ -94,7 +99,7 @@ class Trial:
         """The total and the made error of each linked node, in the order of evaluation."""
         known, found = self.known, {}
         all_agree = all(check.error is None or check.error.agrees for check in self.outputs)
-        for node, total, made in errors_of(known, self.links):
+        for node, total, made in errors_of(known, self.links, self.walk.repeats):
             difference, usual = known.differences.get(node), usual_error(known.dtypes.get(node, ()))
             is_heir = any(o in self._blame.real for o in known.stepper.operands(node) if o in found)
             is_sound = difference is None or made.agrees or (is_heir and made.relative <= usual)
@@ -175,10 +180,20 @@ class Trial:
             sentence, is_break = f"output {output.name!r} {change[0]}", change[1]
             self.breaks += [(output, f"the {sentence}")] if is_break else []
             self.notes += [] if is_break else [f"The {sentence}."]
-        may_run = node not in known.differences or node in known.agreed
-        return OutputCheck(
-            output.name, number, self._budget.judged(node, counterpart, ours, may_run=may_run)
-        )
+        error = self._budget.judged(node, counterpart, forgivable=self._forgivable(node))
+        return OutputCheck(output.name, number, error)
+
+    def _forgivable(self, output: Expr) -> float:
+        """The largest error that is worth whole runs to learn whether it is rounding."""
+        known = self.known
+        if output in known.differences and output not in known.agreed:
+            return -math.inf
+        return 4 * usual_error(known.dtypes.get(output, ())) if output in self._spoilt else math.inf
+
+    @cached_property
+    def _spoilt(self) -> set[Expr]:
+        """The nodes from the fault on."""
+        return self.known.stepper.downstream(self.fault.shown_at) if self.fault else set()
 
     @cached_property
     def _ids(self) -> dict[Expr, int]:
@@ -230,8 +245,8 @@ class Trial:
         if isinstance(ours, Failure):
             difference = Difference(Link(counterpart), error, Why.LOGIC)
             return Fault(known, node, difference, node)
-        self.overrun = Overrun(output, error, self._budget.spread(node, counterpart, ours))
-        cause = self._budget.cause(node, counterpart, ours, self.setting.inputs)
+        self.overrun = Overrun(output, error, self._budget.spread(node, counterpart))
+        cause = self._budget.cause(node, counterpart, self.setting.inputs)
         before = set(post_order(node, children=known.stepper.operands))
         made = {n: errors[1] for n, errors in self.errors.items() if n in before}
         worst = max((each.relative for each in made.values()), default=0.0)
@@ -243,6 +258,20 @@ class Trial:
         # What the node only rounds may be a change before it that was taken to be absorbed.
         changed = (each for each in known.our_region(culprit).nodes if each in known.differences)
         return Fault(known, culprit, difference, next(changed, culprit))
+
+    def _leaked(self) -> Fault | None:
+        """A change that the next nodes only thin out, so that it still moves an output."""
+        known, outputs = self.known, self.setting.interface.outputs
+        if (leak := first_leak(known, self.absorbed(), self._own)) is None:
+            return None
+        index = next(at for at, output in enumerate(outputs) if output.ours is leak.output)
+        error = self.outputs[index].error
+        assert error is not None
+        self.outputs[index] = replace(self.outputs[index], error=replace(error, agrees=False))
+        difference = replace(known.differences[leak.change], cause=leak.cause)
+        if leak.cause is Why.ROUNDING:
+            self.overrun = Overrun(outputs[index], error, None)
+        return Fault(known, leak.change, difference, leak.change)
 
 
 def _is_draw(node: Expr) -> bool:

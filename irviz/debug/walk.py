@@ -62,7 +62,8 @@ class Walk:
 
     `failures` has the nodes that irviz cannot compute, and `stand_ins` those that took the
     reference's value instead. `absorbed` has the nodes after which a tensor agreed again, and
-    `entered` the results of the bodies that ran. If `is_own_run`, no value was replaced by another.
+    `entered` the results of the bodies that ran. The `repeats` did not run, since the reference
+    does the same. If `is_own_run`, no value was replaced by another.
     """
 
     def __init__(
@@ -72,6 +73,7 @@ class Walk:
         self.failures: dict[Expr, Failure] = {}
         self.stand_ins: set[Expr] = set()
         self.absorbed: set[Expr] = set()
+        self.repeats: set[Expr] = set()
         self.is_own_run = True
         self._reference, self._counterparts = known.reference, known.counterparts
         self._drifts: dict[Expr, _Drift] = {}
@@ -97,6 +99,7 @@ class Walk:
         drift = self._drift_into(node, operands)
         original = same_work(known, node)
         if original is not None and needs_no_run(known, node, original, operands):
+            self.repeats.add(node)
             theirs = self._reference.value(original)
             return self._agree(node, Link(original, theirs.dtype), theirs)
         value = known.stepper.compute(node, operands, self._watcher)

@@ -16,10 +16,13 @@ _BYTES_BETWEEN_TRIMS = 16 * 2**20
 
 
 class ValueCache:
-    """Drops the values used longest ago once they pass `budget` bytes. The newest always stays."""
+    """Drops the values used longest ago once they pass `budget` bytes. The newest always stays.
 
-    def __init__(self, budget: int) -> None:
-        self.budget = budget
+    Unless it `trims`, what they took stays with the process, where the next values find it sooner.
+    """
+
+    def __init__(self, budget: int, *, trims: bool = True) -> None:
+        self.budget, self._trims = budget, trims
         self._values: OrderedDict[Expr, Value] = OrderedDict()
         self.held_bytes = 0
         self._dropped = 0
@@ -55,7 +58,7 @@ class ValueCache:
             dropped = size_in_bytes(self._values.popitem(last=False)[1])
             self.held_bytes -= dropped
             self._dropped += dropped
-        if self._dropped > _BYTES_BETWEEN_TRIMS:
+        if self._trims and self._dropped > _BYTES_BETWEEN_TRIMS:
             self._dropped = 0
             _return_free_memory()
 

@@ -44,6 +44,14 @@ class Stepper:
         """The nodes whose values `node` needs."""
         return () if node in self._visit.given else self._visit.block.operands(node)
 
+    def downstream(self, node: Expr) -> set[Expr]:
+        """`node`, and the nodes that depend on it."""
+        found = {node}
+        for each in self.order:
+            if not found.isdisjoint(self.operands(each)):
+                found.add(each)
+        return found
+
     def place(self, node: Expr) -> Place:
         """Where one of these nodes is."""
         return Place(node, self._visit.place.calls, self._visit.place.trips)

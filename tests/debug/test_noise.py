@@ -164,3 +164,39 @@ def test_a_dump_may_sum_in_another_order_but_not_be_wrong():
     assert irviz.compare({"x": x, "y": one_by_one}, product).first is None
     short = x[:, 1:] @ w[1:]
     assert verdict(irviz.compare({"x": x, "y": short}, product)) == ("logic", "y")
+
+
+def test_a_faint_change_of_a_weight_is_not_absorbed_by_a_fused_user():
+    weight, last = normal(8, 8, seed=1), normal(8, 8, seed=2)
+    changed = weight.copy()
+    changed[3, 5] *= 1.0001
+    plain = "t = MatMul(x, w) s = Sigmoid(t) u = Mul(t, s) y = MatMul(u, v)"
+    respelt = (
+        "t = MatMul(x, w) n = Neg(t) e = Exp(n) d = Add(e, one) u = Div(t, d) y = MatMul(u, v)"
+    )
+    feed, reference = {"x": normal(8, 8)}, square(plain, w=weight, v=last)
+    right, wrong = (square(respelt, w=w, v=last, one=1) for w in (weight, changed))
+    assert verdict(irviz.compare(reference, right, feed)) is None
+    comparison = irviz.compare(reference, wrong, feed)
+    assert verdict(comparison) == ("logic", "t")
+    assert not comparison.outputs[0].error.agrees
+
+
+@pytest.mark.parametrize(("shift", "expected"), [(1.5, None), (100, ("precision", "t"))])
+def test_a_shift_before_a_softmax_is_absorbed_unless_it_costs_digits(shift, expected, tmp_path):
+    a, b = (square("t = Add(x, c) y = Softmax(t)", c=c) for c in (0.5, shift))
+    comparison = irviz.compare(a, b, {"x": normal(8, 8)})
+    assert verdict(comparison) == expected
+    if expected:
+        comparison.first.save(tmp_path / "case")
+        assert (tmp_path / "case" / "repro.py").exists()
+
+
+def test_subnormal_numbers_round_more_coarsely():
+    weight, third = normal(8, 8, seed=1), np.float16(1 / 3)
+    a = square("p = Mul(x, x) y = MatMul(p, w)", "float16", w=weight)
+    body = "p = Mul(x, x) q = Mul(p, c) y = MatMul(q, w)"
+    b = square(body, "float16", w=weight / third, c=third)
+    comparison = irviz.compare(a, b, {"x": (1e-3 * normal(8, 8)).astype(np.float16)})
+    assert comparison.outputs[0].error.relative > 0.01
+    assert verdict(comparison) is None

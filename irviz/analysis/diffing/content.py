@@ -1,6 +1,7 @@
 """What a node holds apart from its operands, its name and its inferred type."""
 
 from collections.abc import Callable, Hashable
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -19,7 +20,9 @@ from irviz.ir import (
 from irviz.ir.dialect import resolved
 
 _SAMPLED_ELEMENTS = 32
-_COMPARED_AT_ONCE = 1 << 20
+_COMPARED_AT_ONCE = 1 << 16
+# Reading a model's weights twice can take minutes.
+_are_equal: WeakKeyDictionary[TensorData, WeakKeyDictionary[TensorData, bool]] = WeakKeyDictionary()
 
 
 def kind(node: Expr) -> str:
@@ -43,7 +46,7 @@ def label(node: Expr) -> Hashable:
 def same_content(old: Expr, new: Expr) -> bool:
     """Whether the two would be the same node, given the same operands, as far as can be seen."""
     if isinstance(old, Constant) and isinstance(new, Constant):
-        return bool(old.input_name) == bool(new.input_name) and _same_tensor(old.tensor, new.tensor)
+        return bool(old.input_name) == bool(new.input_name) and same_tensor(old.tensor, new.tensor)
     if type(old) is Call and type(new) is Call and old.attrs.key == new.attrs.key:
         return kind(old) == kind(new) and len(old.args) == len(new.args)
     return type(old) is type(new) and label(old) == label(new)
@@ -95,7 +98,8 @@ def _sample(tensor: TensorData) -> Hashable:
     return tuple(sample.flat) if sample.dtype.kind in "OSUT" else sample.tobytes()
 
 
-def _same_tensor(old: TensorData, new: TensorData) -> bool:
+def same_tensor(old: TensorData, new: TensorData) -> bool:
+    """Whether both have the same type and bits. Missing elements count as equal."""
     if old is new:
         return True
     if old.type != new.type:
@@ -107,5 +111,8 @@ def _same_tensor(old: TensorData, new: TensorData) -> bool:
         return bool(np.array_equal(left, right))
     if left.size <= _COMPARED_AT_ONCE:
         return left.tobytes() == right.tobytes()
-    parts = (slice(at, at + _COMPARED_AT_ONCE) for at in range(0, left.size, _COMPARED_AT_ONCE))
-    return all(left[part].tobytes() == right[part].tobytes() for part in parts)
+    known = _are_equal.setdefault(old, WeakKeyDictionary())
+    if new not in known:
+        parts = (slice(at, at + _COMPARED_AT_ONCE) for at in range(0, left.size, _COMPARED_AT_ONCE))
+        known[new] = all(left[part].tobytes() == right[part].tobytes() for part in parts)
+    return known[new]
