@@ -8,6 +8,7 @@ Look:            show, types, summary, find
 Compute:         run, values, sample_inputs
 Change:          make_static, why_dynamic, extract, diff
 Find a fault:    compare, trace, find_nan, verify
+Mend precision:  repair
 TVM's names:     import irviz as tvm; from irviz import relay
 """
 
@@ -47,6 +48,7 @@ if TYPE_CHECKING:
     from irviz.passes import StillDynamicWarning as StillDynamicWarning
     from irviz.passes import make_static as make_static
     from irviz.patterns import find as find
+    from irviz.precision import repair as repair
     from irviz.runtime import run as run
     from irviz.runtime import sample_inputs as sample_inputs
     from irviz.runtime import values as values
@@ -74,6 +76,7 @@ _HOMES = {
     "load": "irviz.formats",
     "make_static": "irviz.passes",
     "onnx_pass": "irviz.dialects.onnx.model_pass",
+    "repair": "irviz.precision",
     "run": "irviz.runtime",
     "sample_inputs": "irviz.runtime",
     "save": "irviz.formats",

@@ -1,4 +1,4 @@
-"""The `irviz` command. Exit codes: 0 for success, 1 when two models differ, 2 for an error."""
+"""The `irviz` command. Exit codes: 0 for success, 1 for a fault that it finds, 2 for an error."""
 
 import dataclasses
 import json
@@ -14,7 +14,7 @@ import typer
 import irviz
 
 app = typer.Typer(
-    help="The debugger for tensor graphs. Exits with 0, 1 if two models differ, or 2 on an error.",
+    help="The debugger for tensor graphs. Exits with 0, 1 if it finds a fault, or 2 on an error.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
@@ -28,6 +28,11 @@ Dims = Annotated[
     list[str] | None,
     typer.Option("--dim", metavar="NAME=SIZE", help="The size of a named dimension. Repeatable."),
 ]
+Feeds = Annotated[
+    list[Path] | None,
+    typer.Option(help="A .npz or folder of inputs, or one as .npy or .pb. Repeatable."),
+]
+Repro = Annotated[Path | None, typer.Option(help="Write a reproducer to this folder.")]
 
 
 def _page_path(path: Path | None) -> Path | None:
@@ -210,14 +215,11 @@ def compare(
     other: Annotated[
         str, typer.Argument(help="The version to hold against it, in the same forms.")
     ],
-    inputs: Annotated[
-        list[Path] | None,
-        typer.Option(help="A .npz or folder of inputs, or one as .npy or .pb. Repeatable."),
-    ] = None,
+    inputs: Feeds = None,
     dims: Dims = None,
     rtol: Annotated[float | None, typer.Option(min=0, help="Relative tolerance.")] = None,
     atol: Annotated[float | None, typer.Option(min=0, help="Absolute tolerance.")] = None,
-    repro: Annotated[Path | None, typer.Option(help="Write a reproducer to this folder.")] = None,
+    repro: Repro = None,
     page: Page = None,
     as_json: AsJson = False,
 ) -> None:
@@ -226,13 +228,9 @@ def compare(
     Exits with 2 if an output could not be checked.
     """
     from irviz.debug.sides import open_side
-    from irviz.formats.arrays import read_feeds
 
     sides = [open_side(side) for side in (reference, other)]
-    if inputs and dims:
-        raise irviz.IRVizError("--dim sizes the samples, so it cannot go with --inputs")
-    models = [side for side in sides if isinstance(side, irviz.IRModule)]
-    feeds = read_feeds(inputs, models) if inputs else None
+    feeds = _feeds(inputs, dims, [side for side in sides if isinstance(side, irviz.IRModule)])
     comparison = irviz.compare(sides[0], sides[1], feeds, dims=_dims(dims), rtol=rtol, atol=atol)
     _report(as_json, comparison, comparison.to_json())
     if repro is not None and comparison.first is not None and comparison.exit_code == 1:
@@ -242,8 +240,73 @@ def compare(
     raise typer.Exit(comparison.exit_code)
 
 
+@app.command("find-nan")
+def find_nan(
+    model: Model,
+    inputs: Feeds = None,
+    dims: Dims = None,
+    repro: Repro = None,
+    page: Page = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the first node that makes a NaN or Inf. Exits with 1 if one does."""
+    from irviz.debug.report import finding_as_json
+    from irviz.debug.sides import samples_for
+
+    module = irviz.load(model)
+    feeds = _feeds(inputs, dims, [module]) or samples_for([module], _dims(dims))
+    kind = "feed" if inputs else "seeded sample"
+    for index, feed in enumerate(feeds):
+        if (finding := irviz.find_nan(module, feed)) is None:
+            continue
+        fields = {"finding": finding_as_json(finding) | {"feed": index}, "sampled": not inputs}
+        _report(as_json, f"{finding}\nIt shows on {kind} {index}, counting from 0.", fields)
+        if repro is not None:
+            print(f"Wrote {finding.save(repro)}", file=sys.stderr)
+        if page is not None:
+            irviz.save(finding, page)
+        raise typer.Exit(1)
+    message = f"No NaN or Inf reaches an output, on {len(feeds)} {kind}{'s' * (len(feeds) != 1)}."
+    _report(as_json, message, {"finding": None, "sampled": not inputs})
+
+
+@app.command()
+def repair(
+    model: Annotated[Path, typer.Argument(help="The original, a .onnx file.")],
+    target: Annotated[str, typer.Argument(help="float16, bfloat16, or the quantised .onnx file.")],
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the mixed model to this file.")
+    ] = None,
+    inputs: Feeds = None,
+    dims: Dims = None,
+    max_error: Annotated[
+        float, typer.Option(min=0, help="The largest relative error of an output: 0.01 is 1%.")
+    ] = 0.01,
+    page: Page = None,
+    as_json: AsJson = False,
+) -> None:
+    """Find the nodes to keep precise in a lowered model. Exits with 1 if the goal is not met."""
+    from irviz.precision import RepairWarning
+
+    if output is not None and (output.suffix.lower() != ".onnx" or not output.parent.is_dir()):
+        raise irviz.IRVizError(f"cannot write {output}: give a .onnx file in a folder that exists")
+    module = irviz.load(model)
+    feeds = _feeds(inputs, dims, [module])
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RepairWarning)  # The report starts with it.
+        result = irviz.repair(module, target, feeds, max_error=max_error, dims=_dims(dims))
+    _report(as_json, result, result.to_json())
+    if result.interrupted:
+        raise typer.Exit(130)
+    for item, path in (result.module, output), (result, page):
+        if path is not None:
+            irviz.save(item, path)
+            print(f"Wrote {path}", file=sys.stderr)
+    raise typer.Exit(0 if result.met else 1)
+
+
 def main() -> None:
-    """Run the command line. Any failure exits with 2, so that 1 always means a difference."""
+    """Run the command line. Any failure exits with 2, so that 1 always means a finding."""
     warnings.formatwarning = lambda message, *_, **__: f"warning: {message}\n"
     try:
         app()
@@ -257,6 +320,16 @@ def main() -> None:
 
 def _report(as_json: bool, readable: object, fields: dict[str, Any]) -> None:
     print(json.dumps(fields) if as_json else readable)
+
+
+def _feeds(
+    inputs: list[Path] | None, dims: list[str] | None, models: list[Any]
+) -> list[Any] | None:
+    from irviz.formats.arrays import read_feeds
+
+    if inputs and dims:
+        raise irviz.IRVizError("--dim sizes the samples, so it cannot go with --inputs")
+    return read_feeds(inputs, models) if inputs else None
 
 
 def _sizes(option: str, settings: list[str] | None) -> dict[str, tuple[int, ...]]:

@@ -26,6 +26,7 @@ RESULTS = {
     "irviz.runtime": ["Values"],
     "irviz.runtime.summary": ["Summary"],
     "irviz.analysis.why_dynamic": ["DynamicShape", "Cause"],
+    "irviz.precision": ["Repair", "RepairStep", "RepairWarning"],
     "irviz.patterns.search": ["Match"],
     "irviz.debug": [
         "Trace", "Step", "Event", "Comparison", "TensorPair", "TensorError", "Finding",

@@ -10,6 +10,7 @@ import onnxruntime
 import pytest
 
 from irviz import cli
+from tests.precision.models import norm_feed, norm_model
 
 MODEL = """<ir_version: 8, opset_import: ["" : 13]>
 g (float[batch, 4] x) => (float[batch, 4] y) {
@@ -117,3 +118,42 @@ def test_diff_exits_with_2_when_weights_are_absent(irviz, tmp_path):
     (tmp_path / "w.data").unlink()
     code, out, _ = irviz("diff w.onnx w.onnx --json")
     assert (code, len(json.loads(out)["unchecked"])) == (2, 1)
+
+
+def test_compare_prints_the_outputs_errors_and_the_worst_layers(irviz):
+    printed = irviz("compare a.onnx b.onnx --dim batch=3")[1]
+    assert "Output 'y' differs" in printed
+    assert printed.partition("local errors")[2].splitlines()[1].endswith(" s")
+    report = json.loads(irviz("compare a.onnx b.onnx --dim batch=3 --json")[1])
+    (worst,) = report["worst"]
+    assert worst["name"] == "s"
+    assert worst["made"]["relative"] == pytest.approx(report["outputs"][0]["error"]["relative"])
+
+
+def test_find_nan_tries_each_feed(irviz, tmp_path):
+    onnx.save(onnx.parser.parse_model(MODEL.replace("AXIS", "1").replace("Tanh", "Sqrt")), "c.onnx")
+    np.save("good.npy", np.ones((2, 4), "f"))
+    np.save("bad.npy", -np.ones((2, 4), "f"))
+    assert irviz("find-nan c.onnx --inputs good.npy")[:2] == (
+        0,
+        "No NaN or Inf reaches an output, on 1 feed.\n",
+    )
+    code, printed, _ = irviz("find-nan c.onnx --inputs good.npy --inputs bad.npy --json --repro r")
+    finding = json.loads(printed)["finding"]
+    assert (code, finding["name"], finding["feed"]) == (1, "t", 1)
+    assert (tmp_path / "r" / "repro.py").exists()
+    assert "seeded samples" in irviz("find-nan a.onnx")[1]
+
+
+def test_repair_writes_the_mixed_model(irviz, tmp_path):
+    onnx.save(norm_model(), "norm.onnx")
+    np.savez("feed.npz", **(feed := norm_feed(100)))
+    code, printed, _ = irviz("repair norm.onnx float16 --inputs feed.npz -o m.onnx --html m.html")
+    assert code == 0 and "+ square" in printed and (tmp_path / "m.html").exists()
+    ours, theirs = (
+        onnxruntime.InferenceSession(f).run(None, feed) for f in ("m.onnx", "norm.onnx")
+    )
+    np.testing.assert_allclose(ours, theirs, atol=0.01)
+    report = json.loads(irviz("repair norm.onnx float16 --inputs feed.npz --max-error 2 --json")[1])
+    assert report["met"] and report["nodes"] == []
+    assert irviz("repair norm.onnx float16 -o absent/m.onnx")[0] == 2

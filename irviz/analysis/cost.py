@@ -150,5 +150,11 @@ class Costs:
             return None if None in parts else sum(filter(None, parts))
         if not isinstance(type_, TensorType) or (sized := self._sized(type_)) is None:
             return None
-        bits = re.search(r"\d+", "bool8" if type_.dtype == "bool" else type_.dtype)
-        return (flops.size(sized) * int(bits[0]) + 7) // 8 if bits else None
+        return bytes_of(sized)
+
+
+def bytes_of(type_: Type) -> int | None:
+    """What a tensor of a static shape takes in a file, where 4-bit elements are packed."""
+    assert isinstance(type_, TensorType)
+    bits = re.search(r"\d+", "bool8" if type_.dtype == "bool" else type_.dtype)
+    return (flops.size(type_) * int(bits[0]) + 7) // 8 if bits else None

@@ -12,7 +12,7 @@ _QUIET_SECONDS = 2
 
 
 @contextmanager
-def progress_or_bar(progress: Progress | None) -> Iterator[Progress]:
+def progress_or_bar(progress: Progress | None, label: str = "Comparing") -> Iterator[Progress]:
     """`progress`, or in its place a bar that appears in a notebook or terminal if work is slow."""
     if progress is not None:
         yield progress
@@ -24,7 +24,7 @@ def progress_or_bar(progress: Progress | None) -> Iterator[Progress]:
         nonlocal bar
         # With tqdm's own `delay`, even a quick comparison would send a notebook its widgets.
         if bar is None and time.monotonic() >= due:
-            bar = _open_bar()
+            bar = _open_bar(label)
         if bar is not None:
             bar.update(done / total - bar.n)
 
@@ -40,7 +40,7 @@ def share_of(progress: Progress, index: int, count: int) -> Progress:
     return lambda done, total: progress(index * total + done, count * total)
 
 
-def _open_bar() -> Any:
+def _open_bar(label: str) -> Any:
     from tqdm.auto import tqdm
 
     class Bar(tqdm):  # type: ignore[misc]
@@ -49,4 +49,4 @@ def _open_bar() -> Any:
     # tqdm's own lock would fix the start method of the user's `multiprocessing`.
     Bar.set_lock(threading.RLock())
     # `disable=None` keeps the bar out of logs and pipes.
-    return Bar(desc="Comparing", total=1, bar_format="{l_bar}{bar}|", leave=False, disable=None)
+    return Bar(desc=label, total=1, bar_format="{l_bar}{bar}|", leave=False, disable=None)

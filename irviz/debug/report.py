@@ -4,25 +4,35 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict
+from heapq import nlargest
 from typing import TYPE_CHECKING, Any
 
 from irviz.debug.end_to_end import OutputCheck
+from irviz.debug.findings import Finding
 from irviz.debug.measures import TensorError
+from irviz.debug.pairs import TensorPair
 from irviz.ir.source import shareable_path
 
 if TYPE_CHECKING:
     from irviz.debug.comparison import Comparison
 
-_MOST_OUTPUTS = 8
+_MOST_OUTPUTS, _MOST_LAYERS = 8, 5
 
 
 def as_text(comparison: Comparison) -> str:
-    """The verdict, each output's error, and what was and was not checked."""
+    """The verdict, each output's error, the worst layers, and what was and was not checked."""
     outputs = sorted(comparison.outputs, key=lambda check: bool(check.error and check.error.agrees))
     lines = [_headline(comparison), *map(_output_line, outputs[:_MOST_OUTPUTS])]
     if rest := outputs[_MOST_OUTPUTS:]:
         agreeing = sum(bool(check.error and check.error.agrees) for check in rest)
         lines.append(f"Of {len(rest)} more outputs, {agreeing} agree.")
+    if worst := _worst_layers(comparison):
+        lines.append("Largest local errors, each made on the reference's inputs:")
+        lines += [f"  {pair.made.relative:8.3g}  %{pair.id} {pair.name}" for pair in worst]
+        if comparison.first and comparison.first.kind == "precision":
+            lines.append(
+                "That is not harm to the outputs: irviz.repair finds what to keep precise."
+            )
     checked = comparison.checked
     feeds = _counted(checked.feeds, "seeded sample" if checked.sampled else "feed")
     lines.append(
@@ -37,15 +47,9 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
     """The same, as data."""
     found = None
     if (first := comparison.first) is not None:
-        source = first.source
-        names = "kind", "id", "name", "function", "reference_id", "reason", "step"
-        found = {name: getattr(first, name) for name in names} | figures(first.error)
-        found |= {
-            "trips": [*first.trips],
-            "inserted": [*first.inserted],
-            "feed": comparison.feed_index,
-            "source": source and asdict(source) | {"file": shareable_path(source.file)},
-        }
+        found = finding_as_json(first) | figures(first.error)
+        found |= {name: getattr(first, name) for name in ("kind", "reference_id", "step")}
+        found |= {"inserted": [*first.inserted], "feed": comparison.feed_index}
     return {
         "verdict": ("agree", "diverge", "unchecked")[comparison.exit_code],
         "exit_code": comparison.exit_code,
@@ -59,9 +63,22 @@ def as_json(comparison: Comparison) -> dict[str, Any]:
             }
             for check in comparison.outputs
         ],
+        "worst": [
+            {"id": p.id, "name": p.name, "made": figures(p.made), "total": figures(p.total)}
+            for p in _worst_layers(comparison)
+        ],
         "checked": comparison.checked._asdict(),
         "unchecked": comparison.unchecked,
         "notes": comparison.notes,
+    }
+
+
+def finding_as_json(finding: Finding) -> dict[str, Any]:
+    """The place and the reason, as data."""
+    source = finding.source
+    return {name: getattr(finding, name) for name in ("id", "name", "function", "reason")} | {
+        "trips": [*finding.trips],
+        "source": source and asdict(source) | {"file": shareable_path(source.file)},
     }
 
 
@@ -69,6 +86,13 @@ def figures(error: TensorError) -> dict[str, Any]:
     """JSON has no infinity, so an error that cannot be measured is null."""
     numbers = {name: getattr(error, name) for name in ("absolute", "relative", "cosine")}
     return {name: value if math.isfinite(value) else None for name, value in numbers.items()}
+
+
+def _worst_layers(comparison: Comparison) -> list[TensorPair]:
+    """Ranking takes another run, which models that agree are spared."""
+    pairs = comparison.pairs.values() if comparison.exit_code == 1 else ()
+    sources = (pair for pair in pairs if not pair.made.agrees)
+    return nlargest(_MOST_LAYERS, sources, key=lambda pair: pair.made.relative)
 
 
 def _headline(comparison: Comparison) -> str:

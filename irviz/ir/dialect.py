@@ -68,6 +68,8 @@ class Dialect:
     capture: from a callable, its arguments and its keywords to the module that records its run, or
         None if it is another framework's. See `irviz.runtime.captures.Capture`.
     captures_any_function: `capture` cannot tell whose a function is, so it is asked last.
+    lowering: from a module, and a dtype's name or the module's quantised version, to the
+        `irviz.precision.lowering.Lowering` that `irviz.repair` searches.
     mirrors_files: its calls and constants are a file's nodes and weights. They are not fused, and
         making shapes static reads no weight.
     version_attribute: the attribute that says by which version of the dialect a call is read.
@@ -92,6 +94,7 @@ class Dialect:
     tensor_formats: tuple[FileFormat, ...] = ()
     capture: Hook | None = None
     captures_any_function: bool = False
+    lowering: Hook | None = None
 
 
 def resolved(hook: Hook) -> Any:

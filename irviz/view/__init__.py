@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from irviz.ir.interrupts import uninterrupted
 
 if TYPE_CHECKING:
+    from irviz.precision import Repair
     from irviz.view.widget import Explorer
 
 __all__ = ["mimebundle", "show"]
@@ -22,7 +23,7 @@ def show(
     function: str | None = None,
     height: int = 680,
 ) -> Explorer:
-    """Explore a module, expression, diff, trace, comparison or finding, or a model's file.
+    """Explore a module, expression, diff, trace, comparison, finding or repair, or a model's file.
 
     inputs: arrays by name, to compute values on. Without them the widget offers samples.
     highlight: a dataflow pattern, or a list of IDs or names, to step through.
@@ -43,6 +44,20 @@ def mimebundle(item: object, **options: Any) -> Any:
     """How a module or diff shows itself as a cell's result. A terminal gets its text."""
     from IPython.core.getipython import get_ipython
 
+    from irviz.precision import Repair
+
     if getattr(get_ipython(), "kernel", None) is None:
         return {"text/plain": str(item)}
+    if isinstance(item, Repair):
+        return _with_summary(item, **options)
     return show(item)._repr_mimebundle_(**options)
+
+
+def _with_summary(repair: Repair, **options: Any) -> Any:
+    from ipywidgets import HTML, VBox
+
+    from irviz.view.repair_summary import summary
+
+    page = summary(repair)
+    box = VBox([HTML(page), show(repair)])
+    return box._repr_mimebundle_(**options) | {"text/html": page, "text/plain": str(repair)}

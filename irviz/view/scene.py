@@ -19,6 +19,7 @@ from irviz.ir import Constant, Expr, GlobalVar, IRModule, post_order
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
+from irviz.precision import Repair
 from irviz.view import marks
 from irviz.view.changes import Changes, RowPair
 from irviz.view.subject import Subject
@@ -39,6 +40,7 @@ class Scene:
     timeline: Timeline | None = None
     comparison: Comparison | None = None
     finding: Finding | None = None
+    repair: Repair | None = None
 
     @cached_property
     def changes(self) -> Changes | None:
@@ -72,7 +74,7 @@ class Scene:
     def report(self) -> object | None:
         """What is shown, if it prints as more than a module."""
         trace = self.timeline.trace if self.timeline else None
-        shown = trace, self.comparison, self.finding, self.diff
+        shown = trace, self.comparison, self.finding, self.repair, self.diff
         return next((each for each in shown if each is not None), None)
 
     @property
@@ -110,6 +112,8 @@ def make_scene(
     elif isinstance(source, Finding) and source.module is not None:
         subject = Subject(source.module, "main", code=f"{_variable_name(source) or 'f'}.module")
         scene = Scene(f"Finding in {_name(source.module, 'a module')}", [subject], finding=source)
+    elif isinstance(source, Repair):
+        scene = _repair_scene(source)
     else:
         if isinstance(source, IRModule | Expr):
             module, code = as_module(source), _variable_name(source) or "mod"
@@ -157,6 +161,21 @@ def _debug_scene(source: Trace | Comparison, function: str) -> Scene:
     if source.reference.items() != source.module.items():
         title += f" with {_name(source.reference, 'its reference')}"
     return Scene(title, [subject], comparison=source)
+
+
+def _repair_scene(repair: Repair) -> Scene:
+    subject = Subject(repair.original, "main", code=f"{_variable_name(repair) or 'r'}.original")
+    # By ID, since nodes may share a name.
+    names = {n: e.span.name or e.span.tensor for n, e in enumerate(subject.exprs) if e.span}
+    errors = {
+        n: repair.sensitivity[name] for n, name in names.items() if name in repair.sensitivity
+    }
+    title = f"Repair of {_name(repair.original, 'a module')}"
+    scene = Scene(title, [subject], repair=repair)
+    scene.overlays = marks.overlays(subject, {"Sensitivity": errors})
+    kept = [n for name in repair.nodes for n in errors if names[n] == name]
+    scene.highlight = marks.matches(subject, kept) | {"label": "kept precise"} if kept else None
+    return scene
 
 
 def entry_of(module: IRModule) -> str:

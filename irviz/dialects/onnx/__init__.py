@@ -19,6 +19,7 @@ DIALECT = Dialect(
     shown_attribute="irviz.dialects.onnx.dtypes:shown_attribute",
     engines=(("onnxruntime", "irviz.dialects.onnx.engine:onnx_runtime"),),
     runner="irviz.dialects.onnx.engine:RUNNER",
+    lowering="irviz.dialects.onnx.mixing:lowering_to",
     mirrors_files=True,
     version_attribute="opset",
     means_the_same="irviz.dialects.onnx.meanings:means_the_same",

@@ -84,3 +84,11 @@ def with_source(main: Function) -> Function:
     if record.results == list(map(tensor_name, results)):
         record = replace(record, lineage=main.lineage)
     return main.with_span(replace(main.span or Span(), record=record))
+
+
+def node_name(call: Call) -> str:
+    """The name by which other tools know a node, or else that of its first result."""
+    record = record_of(call)
+    outputs = record.outputs if isinstance(record, NodeRecord) else []
+    names = call.span.name if call.span else "", tensor_name(call), *outputs
+    return next(filter(None, names), f"unnamed {call.op} {call.lineage}")

@@ -1,0 +1,30 @@
+"""What a dialect gives the search: a model whose parts can each be precise or lowered."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+from irviz.ir import IRModule
+
+Kept = frozenset[str]
+
+
+class Lowering(ABC):
+    """`parts` are in the order of evaluation. Each has the names of its nodes in `original`.
+
+    `notes` say what stays precise whatever is chosen.
+    """
+
+    original: IRModule
+    parts: Mapping[str, Sequence[str]]
+    notes: Sequence[str] = ()
+
+    @abstractmethod
+    def mixed(self, kept: Kept) -> IRModule:
+        """The model in which only the parts `kept` are precise. All share their weights' data."""
+
+    def undone(self, kept: Kept) -> Mapping[str, Sequence[Kept]]:
+        """Those of `kept` that a runtime would lower again, each with the ways to prevent that.
+
+        A way is a set of further parts to keep.
+        """
+        return {}

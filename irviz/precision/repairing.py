@@ -1,0 +1,201 @@
+"""From a model and a goal to a `Repair`."""
+
+from __future__ import annotations
+
+import math
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import product
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from irviz.analysis.cost import bytes_of
+from irviz.debug.measures import is_inexact, tensors_in
+from irviz.debug.progress import Progress, progress_or_bar
+from irviz.debug.sides import Feed, Feeds, feed_for, listed_feeds, open_module, samples_for
+from irviz.ir import Call, Constant, IRModule, Op, post_order
+from irviz.ir.dialect import resolved
+from irviz.ir.errors import InputError, IRVizError, UnsupportedError
+from irviz.precision.lowering import Kept, Lowering
+from irviz.precision.result import Repair, RepairStep, RepairWarning, percent
+from irviz.precision.search import Search
+from irviz.precision.trials import Trials, relative_error
+from irviz.runtime.errors import check_types, reported
+from irviz.runtime.inputs import check_inputs
+from irviz.runtime.limits import DEFAULT_CACHE_BYTES, OutOfMemoryError
+from irviz.runtime.value import Failure, Value
+
+_DTYPES = "float16", "bfloat16"
+_MOST_STEPS = 24
+_NO_FAULT_OF_PRECISION = UnsupportedError, OutOfMemoryError, MemoryError
+
+
+def repair(
+    mod: Any,
+    target: Any,
+    inputs: Feeds = None,
+    *,
+    max_error: float = 1e-2,
+    dims: Mapping[str, int] | None = None,
+    progress: Progress | None = None,
+) -> Repair:
+    """Lower the ONNX model `mod`, but keep precise the few nodes that it takes to meet `max_error`.
+
+    `target` is "float16", "bfloat16", or the quantised version of `mod`. A model is a module or
+    what `irviz.load` takes. `max_error` bounds each output's relative error (of norms) on `inputs`,
+    a feed or a list of them. Without any it uses samples, which `dims` sizes. `progress(done, of)`
+    is called as it goes; without it, a long search shows a progress bar. If the goal cannot be
+    met, or you interrupt the search, it warns and gives the best that it found.
+    """
+    if not (isinstance(max_error, Real) and 0 <= max_error < math.inf):
+        raise InputError(f"max_error is a share, such as 0.01 for 1%, not {max_error!r}")
+    if inputs is not None and dims:
+        raise InputError("dims sizes the samples, so it cannot go with inputs")
+    original, lowered = open_module(mod), _opened(target)
+    lowering = _lowering(original, lowered)
+    models = [original] if isinstance(lowered, str) else [original, lowered]
+    feeds = samples_for(models, dims) if inputs is None else listed_feeds(inputs)
+    for model, feed in product(models[1:], feeds):
+        check_inputs(model, feed_for(original, feed))
+    judge, interrupted = _Judge(lowering, feeds), False
+    with progress_or_bar(progress, "Repairing") as report:
+        search = Search(lowering, judge.error, max_error, report)
+        try:
+            search.run()
+            steps = _steps(search, lowering, best := search.best, _MOST_STEPS)
+        except KeyboardInterrupt:
+            if not search.tried:
+                raise
+            steps, interrupted = _steps(search, lowering, best := search.best, 1), True
+        error = judge.proven_error(best)
+    count = sum(map(len, lowering.parts.values()))
+    kind = "quantised nodes" if isinstance(lowered, IRModule) else f"{lowered} nodes"
+    result = Repair(
+        original=original if len(original.functions) == 1 else lowering.original,
+        _lowered=f"{count:,} {kind}",
+        max_error=float(max_error),
+        nodes=[name for step in steps for name in step.nodes],
+        module=lowering.mixed(best),
+        error=error,
+        sensitivity={
+            name: search.sensitivity[part]
+            for part in search.ranked(search.sensitivity)
+            for name in lowering.parts[part]
+        },
+        steps=steps,
+        original_size=_weight_bytes(original),
+        interrupted=interrupted,
+        notes=[*lowering.notes, *_notes(search, lowering, max_error, len(feeds), inputs is None)],
+    )
+    if interrupted or not result.met:
+        warnings.warn(result.headline, RepairWarning, stacklevel=2)
+    return result
+
+
+class _Judge:
+    """Holds mixed models against the original, on every feed."""
+
+    def __init__(self, lowering: Lowering, feeds: Sequence[Feed]) -> None:
+        self._lowering, original = lowering, lowering.original
+        self._inputs = [feed_for(original, feed) for feed in feeds]
+        self._trials, self._budget = Trials(), DEFAULT_CACHE_BYTES // len(feeds)
+        self._values: list[dict[int, Value]] = [{} for _ in feeds]
+        self._references = [_required(each, original) for each in self._results(original)]
+        tensors = tensors_in(self._references)
+        if not any(t.size and not (is_inexact(t) and not np.isfinite(t).any()) for t in tensors):
+            raise IRVizError(
+                "the original's outputs hold no finite number on these inputs, so no error can be "
+                "measured. irviz.find_nan says where a NaN is made"
+            )
+
+    def error(self, kept: Kept) -> float:
+        """The largest, with these parts precise."""
+        module, worst = self._lowering.mixed(kept), 0.0
+        for reference, result in zip(self._references, self._results(module), strict=True):
+            if isinstance(result, Failure) and isinstance(result.error, _NO_FAULT_OF_PRECISION):
+                raise reported(result, module)
+            worst = max(worst, relative_error(reference, result))
+        return worst
+
+    def proven_error(self, kept: Kept) -> float:
+        """The same, from runs that reuse no earlier result."""
+        for values in self._values:
+            values.clear()
+        return self.error(kept)
+
+    def _results(self, module: IRModule) -> Iterator[Value]:
+        for inputs, values in zip(self._inputs, self._values, strict=True):
+            yield self._trials.outputs(module, inputs, values, self._budget)
+
+
+def _required(result: Value, module: IRModule) -> Value:
+    if isinstance(result, Failure):
+        raise reported(result, module)
+    return result
+
+
+def _opened(target: Any) -> IRModule | str:
+    if isinstance(target, type | np.dtype):
+        target = np.dtype(target).name
+    if isinstance(target, str) and target in _DTYPES:
+        return target
+    if isinstance(target, str) and not Path(target).suffix and not os.path.exists(target):
+        raise InputError(
+            f'repair lowers to "float16", "bfloat16" or a quantised model, not {target!r}'
+        )
+    return open_module(target)
+
+
+def _lowering(original: IRModule, target: IRModule | str) -> Lowering:
+    models = [original] if isinstance(target, str) else [original, target]
+    nodes = post_order(function for model in models for function in model.functions.values())
+    ops = [node.op for node in nodes if isinstance(node, Call) and isinstance(node.op, Op)]
+    hooks = {op.dialect.lowering for op in ops}
+    if len(hooks) != 1 or (hook := hooks.pop()) is None:
+        raise UnsupportedError(
+            "repair takes models of ONNX nodes: save or export this one as .onnx"
+        )
+    for model in models:
+        check_types(model)
+    lowering: Lowering = resolved(hook)(original, target)
+    return lowering
+
+
+def _steps(search: Search, lowering: Lowering, best: Kept, most: int) -> list[RepairStep]:
+    """The way from nothing to `best`. Only the first parts get a step each."""
+    choices = search.growing(best)
+    singly = min(len(choices) - 1, most // 2)
+    rest = np.linspace(singly, len(choices) - 1, most - singly + 1).round().astype(int)
+    steps, before = [], choices[0]
+    for kept in (choices[index] for index in sorted({*range(singly), *rest.tolist()})):
+        names = [name for part in search.ranked(kept - before) for name in lowering.parts[part]]
+        size, before = _weight_bytes(lowering.mixed(kept)), kept
+        steps.append(RepairStep(tuple(names), search.error(kept), size))
+    return steps
+
+
+def _weight_bytes(module: IRModule) -> int:
+    nodes = post_order([function.body for function in module.functions.values()])
+    return sum(
+        bytes_of(each.type) or 0 for each in {n.tensor for n in nodes if isinstance(n, Constant)}
+    )
+
+
+def _notes(
+    search: Search, lowering: Lowering, max_error: float, feeds: int, is_sampled: bool
+) -> list[str]:
+    notes = []
+    if (floor := search.tried.get(frozenset(lowering.parts), 0)) > max_error:
+        notes.append(
+            f"With every node precise the error is still {percent(floor)}, so the two models "
+            "differ in more than precision. irviz.compare says where."
+        )
+    elif len(search.best) == len(lowering.parts):
+        notes.append("Every node had to be kept, so nothing is lowered.")
+    counted = f"{feeds} {'seeded sample' if is_sampled else 'feed'}{'s' * (feeds != 1)}"
+    advice = "Give real ones" if is_sampled else "Check the result on others"
+    return [*notes, f"Errors were measured on {counted}, and other inputs may do worse. {advice}."]
