@@ -30,12 +30,14 @@ class Runner:
     """A runtime's `name`, the `suffix` of its models, and the function that runs one.
 
     That takes a path, inputs by name and whether to optimise, and gives (name, value) for each
-    output. A reproducer's script gets its source, so it must import what it uses.
+    output. A reproducer's script gets its source, so it must import what it uses. If a model
+    is `code`, not a file that a dialect saves, that gives its text and the arrays that it reads.
     """
 
     name: str
     suffix: str
     run: Callable[[Path, dict[str, Any], bool], list[tuple[str, Any]]]
+    code: Callable[[IRModule], tuple[str, dict[str, Array]]] | None = None
 
 
 @dataclass(frozen=True)
@@ -54,8 +56,11 @@ class Reproducer:
 
     def with_each_runner(self) -> "list[Reproducer]":
         """This, run by what may show its fault. The dialect's runtime spares the reader irviz."""
-        hook = _dialect(*self.models.values()).runner
-        return [self] if self.runner or not hook else [replace(self, runner=resolved(hook)), self]
+        used = (dialect_of(op.name) for module in self.models.values() for op in _ops(module))
+        if self.runner or not (hook := next((each.runner for each in used if each.runner), None)):
+            return [self]
+        own = replace(self, runner=(runner := resolved(hook)))
+        return [own] if runner.code else [own, self]
 
     def write(self, folder: Path) -> Path:
         """Write the files into `folder`, all or none of them, and return the script's path."""
@@ -73,7 +78,12 @@ class Reproducer:
         manifest = {"format": 1, "models": list(models), "inputs": inputs, "defaults": defaults}
         runtime = self.runner.name if self.runner else "irviz"
         manifest |= {"runtime": runtime, "optimise": False, **self.check}
-        return write_folder(folder, models, arrays, manifest, self._script().encode())
+        contents: dict[str, IRModule | str] = dict(models)
+        if self.runner and self.runner.code:
+            ((file, module),) = models.items()
+            contents[file], constants = self.runner.code(module)
+            arrays |= {name: _storable(array) for name, array in constants.items()}
+        return write_folder(folder, contents, arrays, manifest, self._script().encode())
 
     def _suffix(self, module: IRModule) -> str:
         if self.runner:

@@ -27,7 +27,7 @@ _SECONDS_TO_WRITE, _SECONDS_TO_COPY = 600, 2
 
 def write_folder(
     folder: Path,
-    models: Mapping[str, IRModule],
+    models: Mapping[str, IRModule | str],
     arrays: Mapping[str, Any],
     manifest: Mapping[str, Any],
     script: bytes,
@@ -47,7 +47,11 @@ def write_folder(
     with saved_together(folder, owned=[folder / name for name in earlier]) as save:
         save.check([folder / name for name in (*models, _INPUTS, _MANIFEST, _SCRIPT)])
         for name, module in models.items():
-            formats.save_for_sharing(module, folder / name)
+            if isinstance(module, str):
+                with atomic_write(folder / name) as file:
+                    file.write(module.encode())
+            else:
+                formats.save_for_sharing(module, folder / name)
         with atomic_write(folder / _INPUTS) as file:
             np.savez(file, **arrays)
         with atomic_write(folder / _SCRIPT) as file:

@@ -21,6 +21,7 @@ DIALECT = Dialect(
     prefix="torch.",
     op_named="irviz.dialects.torch.ops:op_named",
     capture=_capture,
+    runner="irviz.dialects.torch.code:RUNNER",
     mirrors_files=True,
     syntax=Syntax(exact_floats=True),
 )

@@ -14,9 +14,11 @@ from irviz.ir.errors import UnsupportedError
 from irviz.runtime.value import Value
 
 Arguments = dict[str, Any]
-_ENUMS = torch.dtype, torch.layout, torch.memory_format, torch.qscheme
+ENUMS = torch.dtype, torch.layout, torch.memory_format, torch.qscheme
 _UNINITIALISED = "empty", "empty_like", "empty_strided", "new_empty", "new_empty_strided"
 _drawing = threading.Lock()
+# By its name here, each op that was captured, with all its overloads.
+packets: dict[str, Any] = {}
 
 
 class Opaque(str):
@@ -50,15 +52,27 @@ def split(op: Any, arguments: Arguments) -> tuple[list[Any], dict[str, Any]]:
 
 def tensors_in(value: Any) -> list[torch.Tensor]:
     """The tensor, or those in a list."""
-    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
+    if isinstance(value, list | tuple):
+        return [tensor for item in value for tensor in tensors_in(item)]
+    return [value] if isinstance(value, torch.Tensor) else []
 
 
-def written_by(op: Any, arguments: Arguments) -> list[str]:
+def operand_names(op: Any, attrs: Mapping[str, Any]) -> list[str]:
+    """The arguments that a call with `attrs` has as operands, in order."""
+    return [a.name for a in op._schema.arguments if _takes_tensors(a) and a.name not in attrs]
+
+
+def writable(op: Any, arguments: Mapping[str, Any]) -> list[str]:
     """The arguments that the op changes. A norm's schema does not own up to its statistics."""
     names = [a.name for a in op._schema.arguments if a.alias_info and a.alias_info.is_write]
     if arguments.get("training") or arguments.get("use_input_stats"):
         names += ["running_mean", "running_var"]
-    return [name for name in dict.fromkeys(names) if tensors_in(arguments.get(name))]
+    return [*dict.fromkeys(names)]
+
+
+def written_by(op: Any, arguments: Arguments) -> list[str]:
+    """Those of them that were given tensors."""
+    return [name for name in writable(op, arguments) if tensors_in(arguments.get(name))]
 
 
 def results_of(returned: Any, written: Sequence[torch.Tensor]) -> list[Any]:
@@ -69,22 +83,22 @@ def results_of(returned: Any, written: Sequence[torch.Tensor]) -> list[Any]:
 
 def kernel_for(op: Any) -> Callable[..., Value]:
     """Computes any overload of `op` on arrays. A draw gets its generator's state as well."""
-    packet = op.overloadpacket
+    packet = packets[name_of(op)] = op.overloadpacket
 
     def kernel(
         *operands: Value, overload: str = "default", quantised: Any = (), **attrs: Any
     ) -> Value:
         op, codings = getattr(packet, overload), iter(quantised)
-        names = [a.name for a in op._schema.arguments if _takes_tensors(a) and a.name not in attrs]
+        names = operand_names(op, attrs)
 
         def operand(value: Value) -> Any:
             if isinstance(value, tuple):
                 return [None if isinstance(item, tuple) else operand(item) for item in value]
             if coding := next(codings, None):
-                return torch.quantize_per_tensor(as_tensor(value), *_decoded(coding))
+                return torch.quantize_per_tensor(as_tensor(value), *decoded(coding))
             return as_tensor(value)
 
-        arguments = {name: _decoded(value) for name, value in attrs.items()}
+        arguments = {name: decoded(value) for name, value in attrs.items()}
         arguments |= {name: operand(value) for name, value in zip(names, operands, strict=False)}
         written = written_by(op, arguments)
         for name in written:
@@ -123,7 +137,7 @@ def _coding(tensor: torch.Tensor) -> tuple[float, int, str] | None:
 def _encoded(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return tuple(map(_encoded, value))
-    if isinstance(value, (*_ENUMS, torch.device)):
+    if isinstance(value, (*ENUMS, torch.device)):
         return str(value)
     if isinstance(value, torch.Generator):
         return None  # Its state is an operand.
@@ -135,9 +149,10 @@ def _encoded(value: Any) -> Any:
     return opaque
 
 
-def _decoded(value: Any) -> Any:
+def decoded(value: Any) -> Any:
+    """An attribute as PyTorch takes it."""
     if isinstance(value, tuple):
-        return list(map(_decoded, value))
+        return list(map(decoded, value))
     if isinstance(value, Opaque):
         return value.held
     if isinstance(value, str) and value.startswith("torch."):

@@ -1,10 +1,13 @@
 """Small models, and their exports."""
 
+import copy
 import io
 import warnings
+from types import SimpleNamespace
 
 import onnx
 import torch
+from onnxruntime.quantization import QuantFormat, quantize_static
 from torch import nn
 
 torch.set_num_threads(1)
@@ -72,3 +75,11 @@ def exported(model, *args, dynamo=False, strip=True, **options):
         for field in ("name", "doc_string", "metadata_props"):
             node.ClearField(field)
     return proto
+
+
+def statically_quantised(proto, path, *args, form="QDQ", **options):
+    """Calibrated on `args`. `form` is "QDQ" or "QOperator"."""
+    feeds = iter([{v.name: t.numpy() for v, t in zip(proto.graph.input, args, strict=True)}])
+    reader = SimpleNamespace(get_next=lambda: next(feeds, None))
+    quantize_static(copy.deepcopy(proto), path, reader, QuantFormat[form], **options)
+    return path
