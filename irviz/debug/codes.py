@@ -30,7 +30,9 @@ class Coding:
         return np.asarray((codes.astype(np.float32) - self.zero) * np.float32(self.scale))
 
     def encoded(self, floats: Array) -> Array:
-        """The nearest codes."""
+        """The nearest codes. If they are held as floats, they keep their fractions."""
+        if self.dtype.kind == "f":
+            return np.asarray(floats.astype(self.dtype) / self.scale + self.zero)
         limits = ml_dtypes.iinfo(self.dtype)  # type: ignore[no-untyped-call]
         codes = np.rint(np.nan_to_num(floats.astype(np.float32) / self.scale)) + self.zero
         return np.asarray(np.clip(codes, limits.min, limits.max)).astype(self.dtype)

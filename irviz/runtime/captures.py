@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import Any, cast
 
 from irviz.ir import Array, Expr, Function, IRModule, Source
@@ -13,13 +14,18 @@ class Capture(ABC):
     """The `Span.record` of a captured function, which its pieces and rewritten versions inherit.
 
     `body` is the function's as it was recorded, and `outputs` are what that run gave on `inputs`.
-    `reads` are the lines at which Python read a tensor, and so may have chosen a path.
+    `reads` are the lines at which Python read a tensor, and so may have chosen a path. Each of the
+    `caveats` says what the graph leaves out of the run. `numbers` are the arguments that are plain
+    numbers. Unless it `holds_weights`, those may be among the inputs.
     """
 
     body: Expr
     inputs: Mapping[str, Array]
     outputs: Sequence[Array]
     reads: Sequence[Source]
+    caveats: Sequence[str] = ()
+    numbers: Mapping[str, Array] = MappingProxyType({})
+    holds_weights = False
 
     @abstractmethod
     def again(self, inputs: Mapping[str, Array]) -> IRModule:

@@ -18,6 +18,7 @@ _MARGIN, _ELEMENT_MARGIN = 2, 8
 _LEAST = 64 * FLOAT32_UNIT
 # Noise would tell apart the elements that a mask has made equal.
 _MASKED = -1e4
+_FAR_LARGER, _FEWEST = 25, 4
 
 
 class Allowance:
@@ -45,11 +46,13 @@ class Allowance:
         """The same for each element. Its row and its column stand in where its own noise is low."""
         value = self._run.values[node]
         size = np.nan_to_num(np.abs(widened(value)), posinf=0)
-        least = self._least * (size + mean_magnitude(value) / 4)
-        if (moved := self._moved.get(node)) is None or not moved.size:
+        # A sum may cancel, so an element rounds as its neighbours do, but not as far larger rows.
+        has_rows = size.ndim > 1 and _FEWEST <= size.shape[-1] <= size.size / _FEWEST
+        nearby = np.where(has_rows & (size > 0), _FAR_LARGER * _by_row_and_column(size), np.inf)
+        least = self._least * (size + np.minimum(mean_magnitude(value) / 4, nearby))
+        if (moved := self._moved.get(node)) is None:
             return np.asarray(least)
-        rows = np.square(moved, dtype=np.float64).reshape(-1, moved.shape[-1] if moved.ndim else 1)
-        usual = np.sqrt(np.minimum(rows.mean(0), rows.mean(1, keepdims=True))).reshape(moved.shape)
+        usual = np.sqrt(_by_row_and_column(np.square(moved, dtype=np.float64)))
         return np.asarray(least + _ELEMENT_MARGIN * np.maximum(moved, usual))
 
     def _run_with(self, noise: Noise) -> None:
@@ -85,3 +88,11 @@ class Allowance:
             self._relative[node] = max(relative, self._relative.get(node, 0.0))
             moved = np.minimum(gaps(clean, noisy), 1e30).astype(np.float32)
             self._moved[node] = np.maximum(moved, self._moved.get(node, moved))
+
+
+def _by_row_and_column(sizes: Array) -> Array:
+    """For each element, the mean of its row or of its column, whichever is less."""
+    if not sizes.size:
+        return sizes
+    rows = sizes.reshape(-1, sizes.shape[-1] if sizes.ndim else 1)
+    return np.asarray(np.minimum(rows.mean(0), rows.mean(1, keepdims=True))).reshape(sizes.shape)

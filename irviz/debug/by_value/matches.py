@@ -7,19 +7,25 @@ import numpy as np
 
 from irviz.debug.agreement import Link
 from irviz.debug.by_value.allowance import Allowance
+from irviz.debug.by_value.unrounded import UnroundedRun
 from irviz.debug.by_value.whole_runs import WholeRun, computes, only_rearranges
-from irviz.debug.codes import find_codings, is_quantised
+from irviz.debug.codes import Coding, find_codings, is_quantised
 from irviz.debug.end_to_end import SPOILT
 from irviz.debug.fingerprints import Fingerprints
 from irviz.debug.layouts import find_layout
 from irviz.debug.measures import TensorError, gaps, is_inexact, is_text, measure
+from irviz.debug.nodes import family_of
 from irviz.debug.tolerance import Tolerance
-from irviz.ir import Array, Constant, Expr, TupleGetItem
+from irviz.ir import Array, Constant, Expr, Family, TupleGetItem
 from irviz.runtime.value import Value, is_tensor
 
 # A quantised tensor is still the one that it stands for up to the first error and twice what it
 # inherits, and never past the second.
 _QUANTISATION, RECOGNISABLE = 0.12, 0.4
+# A scale is stored in float32, and a fit is worked out in it.
+_LEAST_SPREAD = 1e-4
+# After more products than attention has, a loose match is chance: outliers hide a fault.
+_MOST_LOST = 4
 _MOST_ALIKE, _MOST_LAID_OUT, _PROBES = 24, 3, 256
 
 
@@ -36,7 +42,7 @@ class ValueMatches:
 
     The `settled` nodes of either side are those through which no fault has passed.
     Quantisation would soon leave nothing to recognise, so in `ours` the operands of quantised ops,
-    which are `guided`, take the values of their matches.
+    which are `guided`, take the values of their matches. An unrounded run needs none of that.
     """
 
     def __init__(
@@ -49,7 +55,10 @@ class ValueMatches:
     ) -> None:
         self.theirs, self.ours = theirs, ours.copy()
         self.allowance, self._tolerance = allowance, tolerance
-        self.guided = {o for node in filter(is_quantised, ours.order) for o in ours.read(node)}
+        self._spread = ours.spread if isinstance(ours, UnroundedRun) else None
+        self._unrounded_codes = ours.codes if isinstance(ours, UnroundedRun) else set()
+        rounding = filter(is_quantised, ours.order) if self._spread is None else ()
+        self.guided = {operand for node in rounding for operand in ours.read(node)}
         self._changed: set[Expr] = set()
         self._taken = set(theirs.given)
         self.index = Fingerprints((node, theirs.values[node]) for node in theirs.order)
@@ -60,6 +69,8 @@ class ValueMatches:
         self._codings = find_codings(ours.stepper)
         self.of: dict[Expr, ValueMatch] = {}
         self.settled: tuple[set[Expr], set[Expr]] = set(theirs.given), set(ours.given)
+        # How many products in a row have had no match, up to each node.
+        self._lost: dict[Expr, int] = {}
         self._inherited: dict[Expr, float] = {}
         for done, node in enumerate(ours.order, 1):
             self._pair(node)
@@ -71,11 +82,10 @@ class ValueMatches:
         """The matches that `node` would have if it held `value`, the nearest and earliest first."""
         if not is_tensor(value) or value.size not in self._sizes or is_text(value):
             return []
-        coding = self._codings.get(node)
-        coding = coding if coding and coding.dtype == value.dtype else None
+        coding = self._coding(node, value)
         shown = coding.decoded(value) if coding else value
         is_coarse = node in self.ours.quantised or bool(self.theirs.quantised)
-        within = max(self.allowance.widest, self._limit(node) if is_coarse else 0)
+        within = max(self.allowance.widest, self.limit(node) if is_coarse else 0)
         values, found = self.theirs.values, list[ValueMatch]()
         alike = [
             other
@@ -91,6 +101,13 @@ class ValueMatches:
                 found += self._match(node, value, Link(other, value.dtype, layout, coding))
         position = self.theirs.position
         return sorted(found, key=lambda t: (t.error.relative, position[t.link.counterpart]))
+
+    def link(self, node: Expr, counterpart: Expr) -> Link:
+        """How our `node` would stand for `counterpart`, as it lies."""
+        value = self.ours.values[node]
+        if not is_tensor(value):
+            return Link(counterpart)
+        return Link(counterpart, value.dtype, coding=self._coding(node, value))
 
     def judged(self, link: Link, value: Value) -> TensorError:
         """The error of `value`, which agrees if it is rounding or within the user's tolerance."""
@@ -109,19 +126,33 @@ class ValueMatches:
     def is_near(self, node: Expr, link: Link, error: TensorError) -> bool:
         """Whether `error` leaves our `node` the tensor that `link` names."""
         is_coarse = node in self.ours.quantised or link.counterpart in self.theirs.quantised
-        if is_coarse and error.relative <= self._limit(node):
+        if is_coarse and error.relative <= self.limit(node):
             return True
         # Rounding may be beyond what an output is let off with.
         return error.agrees or SPOILT < error.relative <= self.allowance.relative(link.counterpart)
+
+    def limit(self, node: Expr) -> float:
+        """How far off our `node` may be, if it or its counterpart comes of quantised numbers."""
+        if self._spread is not None:
+            return min(self._spread.get(node, 0.0) + _LEAST_SPREAD, RECOGNISABLE)
+        if node in self.guided:
+            return RECOGNISABLE
+        return min(_QUANTISATION + 2 * self._inherited.get(node, 0.0), RECOGNISABLE)
+
+    def is_recognisable(self, node: Expr) -> bool:
+        """False if what the codes have lost may leave our `node` unlike its counterpart."""
+        return self._spread is None or self._spread.get(node, 0.0) < RECOGNISABLE
 
     def _match(self, node: Expr, value: Array, link: Link) -> list[ValueMatch]:
         error = self.judged(link, value)
         return [ValueMatch(link, error)] if self.is_near(node, link, error) else []
 
-    def _limit(self, node: Expr) -> float:
-        if node in self.guided:
-            return RECOGNISABLE
-        return min(_QUANTISATION + 2 * self._inherited.get(node, 0.0), RECOGNISABLE)
+    def _coding(self, node: Expr, value: Array) -> Coding | None:
+        if (coding := self._codings.get(node)) is None:
+            return None
+        if node in self._unrounded_codes:
+            return replace(coding, dtype=value.dtype)
+        return coding if coding.dtype == value.dtype else None
 
     def _pair(self, node: Expr) -> None:
         values, inherited = self.ours.values, self._inherited
@@ -132,7 +163,12 @@ class ValueMatches:
             self._changed.add(node)
         value = values[node]
         inherited[node] = max((inherited[each] for each in self.ours.read(node)), default=0.0)
+        before = (self._lost[o] for o in self.ours.read(node) if o not in self.settled[1])
+        self._lost[node] = max(before, default=0) + (family_of(node) is Family.LINEAR)
         if not (found := self.like(node, value)):
+            return
+        is_loose = self._spread is not None and found[0].error.relative > 10 * _LEAST_SPREAD
+        if is_loose and self._lost[node] > _MOST_LOST:
             return
         if not found[0].error.agrees and computes(node) and not is_quantised(node):
             # A residual sum is near its own operand, too.

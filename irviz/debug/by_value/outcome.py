@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from irviz.debug.bodies import bodies_in
-from irviz.debug.by_value import ports
+from irviz.debug.by_value import blind_spots, ports
+from irviz.debug.by_value.paired_runs import PairedRuns
 from irviz.debug.by_value.verdict import ValueTrial
 from irviz.debug.divergence import Divergence, Kind
 from irviz.debug.measures import TensorError, measure, same_shapes
@@ -21,31 +22,33 @@ from irviz.runtime.captures import capture_of, example_inputs
 from irviz.runtime.inputs import check_inputs, host_array
 from irviz.runtime.value import Value, is_tensor
 
+_STEPS = 1000
+
 
 class ValueOutcome(Outcome):
     """It holds every tensor of both sides."""
 
     def __init__(self, trial: ValueTrial) -> None:
         self._trial, self.first, self.outputs = trial, trial.first, trial.outputs
-        self.stepper, self.reference = trial.ours.stepper, trial.theirs.module
-        self.inputs, self.reference_inputs = trial.ours.inputs, trial.theirs.inputs
+        self.stepper, self.reference = trial.runs.ours.stepper, trial.runs.theirs.module
+        self.inputs, self.reference_inputs = trial.runs.ours.inputs, trial.runs.theirs.inputs
         self.unchecked, self.notes, self.vacuous = trial.unchecked, trial.notes, trial.vacuous
         # `unchecked` already says that no body is looked into.
         self.entered = bodies_in(self.stepper).keys()
 
     @property
     def paired(self) -> Mapping[Expr, Expr]:
-        return {node: match.link.counterpart for node, match in self._trial.links.items()}
+        return {node: match.link.counterpart for node, match in self._trial.runs.links.items()}
 
     def errors(self) -> Mapping[Expr, tuple[TensorError, TensorError]]:
-        trial, ours = self._trial, self._trial.ours
+        trial, ours = self._trial, self._trial.runs.ours
         guided, found = dict(ours.values), {}
         for node in filter(lambda node: node.children, ours.order):
             operands = [guided[operand] for operand in ours.stepper.operands(node)]
             guided[node] = value = ours.stepper.compute(node, operands)
-            if (match := trial.links.get(node)) is None or not is_tensor(value):
+            if (match := trial.runs.links.get(node)) is None or not is_tensor(value):
                 continue
-            theirs = trial.theirs.values[match.link.counterpart]
+            theirs = trial.runs.theirs.values[match.link.counterpart]
             total = measure(*match.link.side_by_side(theirs, ours.values[node]))
             total = replace(
                 total, agrees=match.error.agrees and total.relative <= match.error.relative
@@ -58,8 +61,10 @@ class ValueOutcome(Outcome):
         return found
 
     def tensors(self, node: Expr) -> tuple[Array, Array]:
-        trial, link = self._trial, self._trial.links[node].link
-        return link.side_by_side(trial.theirs.values[link.counterpart], trial.ours.values[node])
+        trial, link = self._trial, self._trial.runs.links[node].link
+        return link.side_by_side(
+            trial.runs.theirs.values[link.counterpart], trial.runs.ours.values[node]
+        )
 
     def at_output(self, index: int, kind: Kind, reason: str) -> Divergence:
         return self._trial.at_output(self._trial.output_pairs[index][1], kind, reason)
@@ -71,7 +76,8 @@ def outcome_by_value(
     """What `feed` leaves out is as it was captured."""
     order = 1 if capture_of(models.reference["main"]) else -1
     capture, other = (models.reference, models.module)[::order]
-    names, types = ports.paired_inputs(capture, other), ports.input_types(other)
+    numbers = ports.numbers_taken(capture, other)
+    names, types = ports.paired_inputs(capture, other, numbers), ports.input_types(other)
     known, examples = example_inputs(capture["main"]), example_inputs(other["main"])
     # Where two captures saw one tensor in two layouts, each goes on taking its own.
     axes = {
@@ -81,18 +87,28 @@ def outcome_by_value(
     }
     feed, taken = _shared_out(feed, names, axes, capture, examples.keys() - names.keys())
     own, inputs = _on(capture, feed)
+    taken |= {name: ports.as_taken(name, value, types[name]) for name, value in numbers.items()}
     for new, old in names.items():
         turn, value = axes.get(new), inputs[old]
         value = value.transpose(turn) if turn and len(turn) == value.ndim else value
         taken[new] = ports.as_taken(new, value, types[new])
     sides = [(own, inputs), _on(other, taken) if capture_of(other["main"]) else (other, taken)]
     (a, a_inputs), (b, b_inputs) = sides[::order]
-    outcome = ValueOutcome(ValueTrial((a, b), (a_inputs, b_inputs), tolerance, progress))
+
+    def report(share: float) -> None:
+        progress(round(share * _STEPS), _STEPS)
+
+    runs = PairedRuns((a, b), (a_inputs, b_inputs), tolerance, report)
+    outcome = ValueOutcome(trial := ValueTrial(runs, tolerance))
+    outcome.unchecked += blind_spots.in_inputs(runs, trial.output_pairs, names)
     guessed = [
         f"{new!r} is {old!r}" for new, old in names.items() if new != old and axes.get(new) is None
     ]
     if guessed and len(ports.input_types(capture)) > 1:
         outcome.notes.append(f"Inputs were paired by position: {listed(guessed)}.")
+    if numbers:
+        given = listed(f"{name!r} is {value}" for name, value in numbers.items())
+        outcome.notes.append(f"The export takes Python's numbers as inputs: {given}.")
     if kept := [repr(name) for name in examples if name not in names]:
         outcome.notes.append(f"The other side has no input for {listed(kept)}.")
     return outcome

@@ -12,7 +12,7 @@ from irviz.debug.agreement import Link
 from irviz.debug.by_value.matches import ValueMatches, is_telling
 from irviz.debug.by_value.whole_runs import WholeRun, computes, only_rearranges
 from irviz.debug.engine import among, evaluate
-from irviz.debug.measures import is_inexact, measure
+from irviz.debug.measures import TensorError, is_inexact
 from irviz.ir import Constant, Expr, Trait
 from irviz.ir.expr import traits_of
 from irviz.runtime.value import Failure, Value, is_tensor
@@ -111,7 +111,8 @@ class _Search:
         is_layout &= not self._matches.settled[0].isdisjoint(same)
         for node in self._places:
             value = values[node]
-            is_kin = is_tensor(value) and is_inexact(value) == is_inexact(wanted)
+            is_float = is_inexact(value) or bool(self._matches.link(node, reference).coding)
+            is_kin = is_tensor(value) and is_float == is_inexact(wanted)
             match = self._matches.of.get(node)
             # A rearrangement of numbers that agree can only be mistaken for another.
             is_alike_op = not is_layout or (match is not None and match.link.counterpart in same)
@@ -126,7 +127,7 @@ class _Search:
         alike = alike[:_MOST_ALIKE]
         if self._matches.ours.quantised or self._matches.theirs.quantised:
             # Agreement is loose then, and may resume by chance.
-            alike.sort(key=lambda node: measure(wanted, values[node]).relative)
+            alike.sort(key=lambda node: self._error(node, reference, values[node]).relative)
         for node in alike:
             if not self._is_near(node, reference, values[node]):
                 yield node
@@ -134,8 +135,7 @@ class _Search:
 
     def _resumes(self, start: Expr, reference: Expr) -> bool:
         theirs, ours = self._matches.theirs, self._matches.ours
-        put = theirs.values[reference]
-        put = Link(reference, getattr(ours.values[start], "dtype", None)).as_ours(put)
+        put = self._matches.link(start, reference).as_ours(theirs.values[reference])
         # Finding the same numbers again proves nothing.
         same = self._same_numbers(reference)
         later = theirs.downstream([reference]).intersection(self._theirs).difference(same)
@@ -161,8 +161,10 @@ class _Search:
         return self._matches.index.like(self._matches.theirs.values[reference], 1e-9)
 
     def _is_near(self, node: Expr, reference: Expr, value: Value) -> bool:
-        link = Link(reference)
-        return self._matches.is_near(node, link, self._matches.judged(link, value))
+        return self._matches.is_near(node, Link(reference), self._error(node, reference, value))
+
+    def _error(self, node: Expr, reference: Expr, value: Value) -> TensorError:
+        return self._matches.judged(self._matches.link(node, reference), value)
 
 
 def _fails_itself(node: Expr, value: Value) -> bool:

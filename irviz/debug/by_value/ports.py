@@ -1,8 +1,8 @@
 """Which inputs and outputs of the two sides stand for each other: by name, or else by position."""
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 
@@ -15,7 +15,7 @@ from irviz.ir.dims import may_equal
 from irviz.ir.dtypes import is_float, numpy_dtype
 from irviz.ir.errors import InputError
 from irviz.ir.wording import listed
-from irviz.runtime.captures import example_inputs
+from irviz.runtime.captures import capture_of, example_inputs
 from irviz.runtime.inputs import input_names, parameter_types
 from irviz.runtime.value import Value, is_tensor, type_of
 
@@ -28,13 +28,26 @@ def input_types(module: IRModule) -> dict[str, Type]:
     return dict(zip(input_names(types), types.values(), strict=True))
 
 
-def paired_inputs(capture: IRModule, other: IRModule) -> dict[str, str]:
-    """For inputs of `other`, the capture's: by name, by equal examples, or else by position.
+def numbers_taken(capture: IRModule, other: IRModule) -> dict[str, Array]:
+    """The inputs of an export that stand for plain numbers among the model's arguments."""
+    record, own, found = capture_of(capture["main"]), input_types(capture), {}
+    spare = dict(record.numbers if record and not capture_of(other["main"]) else {})
+    has_scalars = any(_is_scalar(type_) for type_ in own.values())
+    for name, type_ in input_types(other).items():
+        kin = [each for each in spare if _is_kin(type_of(spare[each]), type_)]
+        if name not in own and _is_scalar(type_) and (name in kin or (kin and not has_scalars)):
+            found[name] = spare.pop(name if name in kin else kin[0])
+    return found
+
+
+def paired_inputs(capture: IRModule, other: IRModule, fixed: Container[str]) -> dict[str, str]:
+    """For inputs of `other` that are not `fixed`, the capture's: by name, example or position.
 
     An export may leave out some that it never uses. A capture keeps its example of one that has no
     counterpart, as of the weights that a JAX function takes and a PyTorch model holds.
     """
-    own, wanted = input_types(capture), input_types(other)
+    own = input_types(capture)
+    wanted = {name: type_ for name, type_ in input_types(other).items() if name not in fixed}
     known, examples = example_inputs(capture["main"]), example_inputs(other["main"])
     pairs = {name: name for name in wanted if name in own}
     spare = [name for name in own if name not in pairs]
@@ -144,11 +157,27 @@ def paired_outputs(matches: ValueMatches) -> OutputPairs:
         elif extra:
             node = extra[0] if run is ours else ours.outputs[0]
             found.breaks.append((node, f"the other side has no output for {names}"))
+    unnamed = [(a, b) for a, b in found.pairs if not by_name(a, b)]
+    for a, b in unnamed if theirs.capture and ours.capture else ():
+        if not any(tensor_name(each).startswith("output") for each in (a, b)):
+            found.notes.append(f"The output {tensor_name(a)!r} is now {tensor_name(b)!r}.")
+    for (earlier, _), (a, b) in pairwise(unnamed):
+        if theirs.outputs.index(a) < theirs.outputs.index(earlier):
+            moved = f"{tensor_name(a)!r} and {tensor_name(earlier)!r} come in the other order"
+            # Whoever calls an export goes by its own names.
+            if theirs.capture and ours.capture:
+                found.breaks.append((b, moved))
+            else:
+                found.notes.append(f"On the second side, {moved}.")
     for a, b in found.pairs:
         values = theirs.values[a], ours.values[b]
         if all(map(is_tensor, values)) and is_inexact(values[0]) != is_inexact(values[1]):
             found.breaks.append((b, f"it is {type_of(values[1])}, against {type_of(values[0])}"))
     return found
+
+
+def _is_scalar(type_: Type) -> bool:
+    return isinstance(type_, TensorType) and type_.has_rank and not type_.rank
 
 
 def _is_kin(given: Type, wanted: Type) -> bool:

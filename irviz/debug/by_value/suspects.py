@@ -12,7 +12,8 @@ from irviz.debug.codes import is_quantised
 from irviz.debug.measures import is_inexact, measure, widened
 from irviz.debug.nodes import family_of, tensor_name
 from irviz.debug.rounding import float_dtypes, usual_error
-from irviz.ir import Array, Constant, Expr, Family, post_order
+from irviz.ir import Array, Constant, Expr, Family, Trait, post_order
+from irviz.ir.expr import traits_of
 from irviz.runtime.value import Failure, Value
 
 
@@ -41,9 +42,11 @@ def suspects_in(matches: ValueMatches, parting: Parting) -> Suspects:
         *named, name = stale
         why = f"the weight {name!r} has other values on the other side, so one of them is stale"
     failed = [n for n in parting.ours if isinstance(matches.ours.values[n], Failure)][:1]
+    # The user wants the first line that may be wrong, and the export's node that surely is. An op
+    # that only picks or spreads elements is seldom either.
+    theirs.sort(key=_only_moves)
+    ours = sorted(ours if matches.ours.capture else ours[::-1], key=_only_moves)
     theirs = [each for each in named if each in matches.theirs.values] + theirs
-    # The user wants the first line that may be wrong, and the export's node that surely is.
-    ours = ours if matches.ours.capture else ours[::-1]
     ours = [each for each in named if each in matches.ours.values] + failed + ours
     return Suspects([*dict.fromkeys(theirs)], [*dict.fromkeys(ours)], why)
 
@@ -52,6 +55,10 @@ def _workers(run: WholeRun, nodes: Sequence[Expr]) -> list[Expr]:
     """Masks and indices are made in many ways, so theirs being alone says little."""
     calls = [node for node in nodes if computes(node)]
     return [node for node in calls if node in run.data] or calls or [nodes[-1]]
+
+
+def _only_moves(node: Expr) -> bool:
+    return Trait.MOVES_ELEMENTS in traits_of(node)
 
 
 def _has(nodes: Sequence[Expr], family: Family) -> bool:

@@ -19,11 +19,13 @@ from irviz.runtime.value import Value
 class WholeRun:
     """The `values` of `module` on `inputs`, in the order of evaluation."""
 
-    def __init__(self, module: IRModule, inputs: Mapping[str, Value]) -> None:
+    def __init__(
+        self, module: IRModule, inputs: Mapping[str, Value], stepper: Stepper | None = None
+    ) -> None:
         self.module, self.inputs, self.outputs = module, dict(inputs), outputs_of(module)
         self.capture = capture_of(module["main"])
         self.given = bind_inputs(module["main"], inputs)
-        self.stepper = Stepper(module, self.given)
+        self.stepper = stepper or Stepper(module, self.given)
         self.values = self.given | dict(stream(self.stepper, self.outputs, among(self.given)))
         # Nodes are made in the order of the run, or of the file.
         self.order = post_order(

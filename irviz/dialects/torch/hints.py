@@ -1,10 +1,25 @@
 """The usual reasons for which an export differs from the eager run."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Sequence, Set
 
 from irviz.dialects.torch import ops
 from irviz.ir import Call, Constant, Expr, Op, TensorType, post_order
+from irviz.ir.wording import listed
 from irviz.runtime.captures import Capture
+
+
+def caveats(changed: Sequence[str], stems: Set[str]) -> Iterator[str]:
+    """What the graph leaves out of a run that `changed` these, and ran the ops of these `stems`."""
+    if changed:
+        yield (
+            f"The run changes {listed(map(repr, changed))}, but does not return that, so a later "
+            "call may differ."
+        )
+    if "nested_tensor_from_mask_left_aligned" in stems:
+        yield (
+            "Without gradients, nn.TransformerEncoder may take a fast path that zeroes the padded "
+            "positions. Neither a capture nor an export takes it."
+        )
 
 
 def explain(
@@ -23,7 +38,11 @@ def explain(
     if node := next(filter(_is_random, (*own, *other)), None):
         mode = ", as in training mode" if trains[0] else ""
         return node, f"it is random{mode}, and each side draws its own numbers"
-    return next(_baked(capture, calls, other), (None, ""))
+    if any(_is_pytorchs(node) for node in other):
+        return None, ""
+    lost = "it writes in place through a view, which an exporter may lose"
+    writes = ((call, lost) for call in calls if _is_call_of(ops.WRITTEN, call))
+    return next(_baked(capture, calls, other), None) or next(writes, (None, ""))
 
 
 def _baked(
@@ -62,6 +81,11 @@ def _baked(
 
 def _is_call_of(name: str, node: Expr) -> bool:
     return isinstance(node, Call) and isinstance(node.op, Op) and node.op.name == name
+
+
+def _is_pytorchs(node: Expr) -> bool:
+    """Whether it was captured too, and so not traced."""
+    return isinstance(node, Call) and isinstance(node.op, Op) and node.op.dialect.prefix == "torch."
 
 
 def _number_in(node: Expr) -> float | None:

@@ -82,6 +82,10 @@ class Memory:
         storage = self._storages.get(_address(tensor))
         return [value for value, _ in storage.views.values()] if storage else []
 
+    def was_written(self, tensor: torch.Tensor) -> bool:
+        """Whether an op has written to the memory of `tensor`."""
+        return bool((storage := self._storages.get(_address(tensor))) and storage.writes)
+
     def will_write(self, tensor: torch.Tensor) -> None:
         """Have the user's memory put back after the run."""
         storage = self._storage(tensor, True)

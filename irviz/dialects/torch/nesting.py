@@ -10,6 +10,8 @@ from typing import Any
 
 import torch
 
+from irviz.dialects.torch.tensors import scalar_tensor
+
 Change = Callable[[str, torch.Tensor], torch.Tensor]
 
 
@@ -21,6 +23,16 @@ def tensors_by_path(value: Any, path: str = "", around: tuple[int, ...] = ()) ->
     for key, item in () if id(value) in around else _parts(value).items():
         found |= tensors_by_path(item, _joined(path, key), (*around, id(value)))
     return found
+
+
+def results_by_path(value: Any, path: str) -> dict[str, Any]:
+    """The same, with the numbers in tuples and dicts as tensors too."""
+    if isinstance(value, int | float):
+        return {path: scalar_tensor(value)}
+    if not isinstance(value, Mapping | tuple | list):
+        return tensors_by_path(value, path)
+    parts = (results_by_path(item, _joined(path, key)) for key, item in _parts(value).items())
+    return {name: tensor for part in parts for name, tensor in part.items()}
 
 
 def with_tensors(value: Any, change: Change, path: str = "", around: tuple[int, ...] = ()) -> Any:

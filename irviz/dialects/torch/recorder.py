@@ -14,7 +14,13 @@ import torch
 from irviz.dialects.torch import arguments, ops
 from irviz.dialects.torch.frames import Locator
 from irviz.dialects.torch.memory import Footprint, Memory
-from irviz.dialects.torch.tensors import SharedWeight, as_array, require_plain, tensor_type
+from irviz.dialects.torch.tensors import (
+    SharedWeight,
+    as_array,
+    require_plain,
+    scalar_tensor,
+    tensor_type,
+)
 from irviz.ir import (
     Call,
     Constant,
@@ -47,11 +53,15 @@ _SIZED_BY_DATA = {
 
 
 class Recorder:
-    """`weights` are those of the model that the run has read. `reads` has each guard's line."""
+    """`weights` are those of the model that the run has read. `reads` has each guard's line.
+
+    `stems` names every op that ran.
+    """
 
     def __init__(self, model: torch.nn.Module, locator: Locator, undo: ExitStack) -> None:
         self.weights: list[SharedWeight] = []
         self.reads: list[Source] = []
+        self.stems: set[str] = set()
         self._locator, self._undo, self._memory = locator, undo, Memory(self._patched, undo)
         self._own = {id(t): name for name, t in (*model.named_buffers(), *model.named_parameters())}
         self._names = NameScope(set(self._own.values()))
@@ -74,6 +84,14 @@ class Recorder:
         span = replace(span, tensor=self._names.claim(name))
         return Call(get_op(ops.OUTPUT), [self._assuming(value, span.declared)], span=span)
 
+    def has_changed(self, old: Any, new: Any) -> bool:
+        """Whether a tensor or number from before the run was written to, or has a new value."""
+        if not all(isinstance(each, torch.Tensor) for each in (old, new)):
+            return old is not new and (type(old) is not type(new) or old != new)
+        if old is new:
+            return old.layout == torch.strided and self._memory.was_written(old)
+        return old.dtype != new.dtype or not torch.equal(old, new)
+
     def read(self, tensor: torch.Tensor) -> None:
         """Note that Python sees the elements of `tensor`."""
         self._add_guard(self._value(tensor), tensor.shape, as_array(tensor))
@@ -82,6 +100,7 @@ class Recorder:
         """Run one of PyTorch's ops, and record it."""
         name = arguments.name_of(op)
         stem, given = ops.stem_of(name), arguments.by_name(op, args, kwargs)
+        self.stems.add(stem)
         if stem in _READS:
             self.read(args[0])
         if stem in _READS | _UNRECORDED or op.namespace in ("prim", "profiler"):
@@ -128,7 +147,9 @@ class Recorder:
     ) -> list[Expr]:
         for result in arguments.tensors_in(results):
             require_plain(result, f"the result of {name}")
-        types = [tensor_type(r if isinstance(r, torch.Tensor) else _scalar(r)) for r in results]
+        types = [
+            tensor_type(r if isinstance(r, torch.Tensor) else scalar_tensor(r)) for r in results
+        ]
         whole = types[0] if len(types) == 1 else TupleType(types)
         if self._guard and not any(self._guarded.get(each) is each for each in operands):
             fed = (n for n, o in enumerate(operands) if o in self._fed and type(o) is not Tuple)
@@ -212,10 +233,6 @@ def _type_of(value: Expr) -> Type | None:
     if isinstance(value, Var):
         return value.type_annotation
     return value.span.declared if value.span else None
-
-
-def _scalar(number: float) -> torch.Tensor:
-    return torch.tensor(number, dtype=torch.float64 if isinstance(number, float) else None)
 
 
 def _require_replayable(name: str, given: Mapping[str, Any]) -> None:

@@ -1,5 +1,6 @@
 """PyTorch's tensors as NumPy's and back, over the same memory."""
 
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -53,6 +54,11 @@ def as_tensor(array: Array) -> torch.Tensor:
     return tensor.view(getattr(torch, array.dtype.name)) if is_foreign else tensor
 
 
+def scalar_tensor(number: float) -> torch.Tensor:
+    """A Python number, with all its digits."""
+    return torch.tensor(number, dtype=torch.float64 if isinstance(number, float) else None)
+
+
 class SharedWeight(TensorData):
     """A weight that is still the model's. Once that is changed in place, it has no value here."""
 
@@ -61,8 +67,11 @@ class SharedWeight(TensorData):
         self._tensor, self._name, self._array = tensor, name, as_array(tensor)
         self.seal()
 
-    def seal(self) -> None:
-        """Take the weight as it is now for the one that was captured."""
+    def seal(self, is_state: Callable[[torch.Tensor], bool] = lambda _: False) -> None:
+        """Take the weight as it is now. One that `is_state` is copied, as each run changes it."""
+        if is_state(self._tensor):
+            self._tensor = self._tensor.clone()
+            self._array = as_array(self._tensor)
         self._version = self._writes()
 
     def require_unchanged(self) -> None:

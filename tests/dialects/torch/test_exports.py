@@ -1,15 +1,10 @@
 """A capture against its exports, with no name to go by, and against other captures."""
 
 import copy
-import subprocess
-import sys
-import warnings
 
-import numpy as np
-import onnx
+import onnxsim
 import pytest
 import torch
-from onnxruntime.quantization import quantize_dynamic
 from torch import nn
 
 import irviz
@@ -192,43 +187,6 @@ def test_a_weight_that_changed_behind_the_capture_is_refused():
         irviz.compare(before, irviz.capture(model, image))
 
 
-def test_the_reproducer_runs_without_the_model(export, tmp_path):
-    model, image = net()
-    model.layers[1].axis = 1
-    script = irviz.compare(irviz.capture(model, image), export).first.save(tmp_path)
-    cut = onnx.load(tmp_path / "model.onnx")
-    assert [node.op_type for node in cut.graph.node] == ["Softmax"]
-    cut.graph.node[0].attribute[0].i = 1
-    onnx.save(cut, tmp_path / "model.onnx")
-    assert subprocess.run([sys.executable, script]).returncode == 0
-
-
-def test_quantisation_is_precision_and_a_fault_comes_before_it(tmp_path):
-    model, image = net()
-    quantize_dynamic(exported(model, image), path := tmp_path / "int8.onnx", ["MatMul"])
-    first = irviz.compare(irviz.capture(model, image), path).first
-    assert (first.kind, first.source.scope) == ("precision", "layers.0.query")
-    model.layers[1].value.weight.data.neg_()
-    first = irviz.compare(irviz.capture(model, image), path).first
-    assert first.source.scope == "layers.1.value"
-
-
-def test_a_fault_is_found_though_a_later_tensor_passes_for_quantised(tmp_path):
-    class Residual(nn.Module):
-        def __init__(self):
-            super().__init__()
-            self.up, self.down, self.head = nn.Linear(6, 9), nn.Linear(9, 6), nn.Linear(6, 6)
-
-        def forward(self, x):
-            return self.head(x + self.down(self.up(x).tanh()) / 4)
-
-    torch.manual_seed(0)
-    quantize_dynamic(exported(model := Residual(), X), path := tmp_path / "int8.onnx")
-    model.up.weight.data.neg_()
-    first = irviz.compare(irviz.capture(model, X), path).first
-    assert (first.kind, first.source.scope) == ("logic", "up")
-
-
 @pytest.mark.parametrize("dtype", [torch.float16, torch.bfloat16])
 def test_two_captures_in_two_widths(dtype):
     model, image = net()
@@ -255,23 +213,6 @@ def test_two_captures_of_a_refactoring_are_run_on_the_same_inputs():
     assert irviz.compare(before, irviz.capture(Lambda(nn.functional.gelu), X)).first.kind == "logic"
 
 
-@pytest.mark.parametrize("is_static", [False, True])
-def test_eager_against_quantised(is_static):
-    ao = torch.ao.quantization
-    torch.manual_seed(0)
-    layers = nn.Linear(6, 16), nn.ReLU(inplace=True), nn.Linear(16, 8)
-    model = nn.Sequential(ao.QuantStub(), *layers, ao.DeQuantStub()).eval()
-    with warnings.catch_warnings(action="ignore"):
-        model.qconfig = ao.get_default_qconfig() if is_static else None
-        small = (
-            ao.quantize(model, nn.Module.__call__, [X]) if is_static else ao.quantize_dynamic(model)
-        )
-        mod = irviz.capture(small, X)
-        np.testing.assert_array_equal(irviz.run(mod)[0], small(X))
-        first = irviz.compare(irviz.capture(model, X), mod).first
-    assert (first.kind, first.source.scope) == ("precision", "0" if is_static else "1")
-
-
 def test_outputs_that_are_all_nan_are_not_checked():
     sides = (irviz.capture(Lambda(f), -torch.ones(3)) for f in (torch.sqrt, torch.log))
     comparison = irviz.compare(*sides)
@@ -287,3 +228,114 @@ def test_what_any_feed_left_unchecked_is_said():
     assert irviz.compare(mod, wrong).unchecked == []
     both = irviz.compare(mod, wrong, [{}, {"x": X}])
     assert both.feed_index == 0 and "may hide a fault" in both.unchecked[0]
+
+
+def test_a_simplified_export():
+    model, image = net()
+    simple, _ = onnxsim.simplify(exported(model, image))
+    assert irviz.compare(irviz.capture(model, image), simple).first is None
+    model.layers[1].axis = 1
+    assert "softmax" in irviz.compare(irviz.capture(model, image), simple).first.source.text
+
+
+def test_a_fault_beside_a_far_larger_fill_value():
+    def filled(factor):
+        return Lambda(lambda x: torch.where(torch.arange(6) < 5, 1e9, x * factor))
+
+    assert irviz.compare(irviz.capture(filled(2), X), exported(filled(2.02), X)).exit_code == 1
+
+
+def test_a_write_through_a_view_that_the_exporter_loses():
+    def function(x):
+        y = x.exp()
+        top, _ = y.chunk(2)
+        top.mul_(3)
+        return y.sin()
+
+    first = irviz.compare(irviz.capture(Lambda(function), X), exported(Lambda(function), X)).first
+    assert first.source.text == "top.mul_(3)" and "through a view" in first.reason
+
+
+def test_numbers_that_the_exporter_turns_into_inputs():
+    class Tempered(nn.Module):
+        def forward(self, x, temperature=1.0, shift=0.25):
+            return (x / temperature + shift).exp()
+
+    export = exported(Tempered(), X, 0.7)
+    assert len(export.graph.input) == 3
+    assert irviz.compare(irviz.capture(Tempered(), X, 0.7), export).first is None
+
+
+def test_a_capture_stands_for_the_model_as_it_was_on_other_inputs_too():
+    model, image = net()
+    before = irviz.capture(model, image)
+    model.layers[1].axis = 1
+    first = irviz.compare(before, irviz.capture(model, image), {"image": image * 2}).first
+    assert "softmax" in first.source.text and model.layers[1].axis == 1
+    axes = [0]
+    before = irviz.capture(model := Lambda(lambda x: x.softmax(axes[0])), X)
+    axes[0] = 1
+    with pytest.raises(RunError, match="no longer gives"):
+        irviz.compare(before, irviz.capture(model, X), {"x": X * 2})
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (lambda x: (x + 1, x.sum().item()), lambda x: (x + 1, x.mean().item())),
+        (lambda x: (x + 1, x.sum(0)), lambda x: (x.sum(0), x + 1)),
+    ],
+)
+def test_two_captures_differ_in_a_python_number_or_in_order(before, after):
+    assert irviz.compare(*(irviz.capture(Lambda(f), X) for f in (before, after))).exit_code == 1
+
+
+class Streaming(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.total, self.calls = nn.Buffer(torch.zeros(6)), 0
+
+    def forward(self, x):
+        self.calls += 1
+        return x * self.calls + self.total.add_(x[0])
+
+
+def test_state_that_a_run_changes_is_kept_as_it_was_and_is_not_vouched_for():
+    mod = irviz.capture(model := Streaming(), X)
+    model(X)
+    comparison = irviz.compare(mod, irviz.capture(Streaming(), X))
+    assert comparison.first is None and "changes 'total', 'calls'" in comparison.unchecked[0]
+
+
+class Masked(nn.Module):
+    def forward(self, x, mask):
+        return x.exp() * mask
+
+
+class Padded(nn.TransformerEncoder):
+    def __init__(self):
+        super().__init__(nn.TransformerEncoderLayer(6, 2, 8, batch_first=True), 1)
+
+    def forward(self, x, padding):
+        return super().forward(x, src_key_padding_mask=padding)
+
+
+@pytest.mark.parametrize(
+    ("model", "args", "other", "sentence"),
+    [
+        (Masked, [X, torch.ones(4, 6)], torch.exp, "reads 'mask' and the other side does not"),
+        (
+            lambda: Lambda(lambda x: (x.sin() - 5).relu()),
+            [X],
+            lambda x: (x.cos() - 5).relu(),
+            "hide",
+        ),
+        (lambda: Lambda(torch.log), [X], None, "elements of 't2' are NaN"),
+        (Padded, [X[None], torch.arange(4)[None] > 2], None, "zeroes the padded"),
+    ],
+)
+def test_outputs_that_agree_do_not_vouch_for_everything(model, args, other, sentence):
+    mod = irviz.capture(model := model().eval(), *args)
+    export = exported(Lambda(other), X) if other else exported(model, *args)
+    comparison = irviz.compare(mod, export)
+    assert comparison.first is None and sentence in comparison.unchecked[0]

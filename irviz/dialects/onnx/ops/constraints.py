@@ -35,11 +35,14 @@ class _Input(NamedTuple):
     dtypes: frozenset[str]
 
 
-def require_allowed(node: Node) -> None:
-    """Raise a type error if ONNX forbids the attributes or the inputs, which are Facts."""
+def require_allowed(node: Node, *, takes_codes: bool) -> None:
+    """Raise a type error if ONNX forbids the attributes or the inputs, which are Facts.
+
+    A rerun that does not round gives an op that `takes_codes` its integers in float64.
+    """
     if "." not in node.op_type:
         _require_attributes(node)
-        _require_inputs(node)
+        _require_inputs(node, takes_codes)
 
 
 def inferred_at_any_width(node: Node) -> tuple[Type, ...]:
@@ -77,7 +80,7 @@ def _require_attributes(node: Node) -> None:
         raise TypeRuleError("auto_pad and pads cannot both be given")
 
 
-def _require_inputs(node: Node) -> None:
+def _require_inputs(node: Node, takes_codes: bool) -> None:
     formals, most = _inputs(node.op_type, node.opset)
     firsts: dict[str, tuple[str, str]] = {}
     for position, fact in enumerate(node.inputs):
@@ -86,7 +89,7 @@ def _require_inputs(node: Node) -> None:
         if not (fact and isinstance(fact.type, TensorType) and is_known_dtype(fact.type.dtype)):
             continue
         dtype, (name, variable, dtypes) = fact.type.dtype, formals[min(position, len(formals) - 1)]
-        if dtypes and dtype not in dtypes:
+        if dtypes and dtype not in dtypes and not (takes_codes and dtype == "float64"):
             version = f" in opset {node.opset}" if node.opset else ""
             raise TypeRuleError(f"its input {name} cannot be {dtype}{version}")
         first, expected = firsts.setdefault(variable, (name, dtype)) if variable else (name, dtype)

@@ -134,7 +134,9 @@ class Declaration:
     def _result(self, /, *facts: Fact, **attrs: Any) -> Fact | Type:
         node = Node(self.op_type, facts, attrs)
         self._refuse_older(node)
-        require_allowed(node)
+        require_allowed(
+            node, takes_codes=bool(self.traits & (Trait.QUANTISES | Trait.ON_QUANTISED))
+        )
         is_typed = all(fact is None or _has_rank(fact.type) for fact in node.inputs)
         rule = self.rule if is_typed or self.reads_unknown else None
         if rule is not None and (results := node.call(rule, fact_of_value)) is not None:

@@ -164,7 +164,8 @@ def quantized_conv(
     bias: Operand | None,
     **layout: Any,
 ) -> Expr:
-    total = conv(_centred(x, x_zero, 1), _centred(weight, w_zero, 0), bias, **layout)
+    shift = bias and _centred(bias, None, 0)
+    total = conv(_centred(x, x_zero, 1), _centred(weight, w_zero, 0), shift, **layout)
     scale = scalar(x_scale) * _spread(w_scale, "float32", x, 1)
     offset = cast(scalar(y_zero), "float32")
     return _requantized(total, scale, scalar(y_scale), offset, y_zero.type.dtype)

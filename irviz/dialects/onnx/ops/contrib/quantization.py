@@ -114,7 +114,8 @@ def quantized_gemm(
 ) -> Expr:
     left = ops.transpose(a, axes=(1, 0)) if transA else a
     right = ops.transpose(b, axes=(1, 0)) if transB else b
-    total = biased(onnx_call("MatMulInteger", left, right, a_zero, b_zero), c)
+    total = onnx_call("MatMulInteger", left, right, a_zero, b_zero)
+    total = total if c is None else total + cast(c, type_of(total).dtype)
     scale = like(a_scale, alpha) * scalar(a_scale) * b_scale
     if y_scale is None or y_zero is None:
         if y_scale or y_zero:
