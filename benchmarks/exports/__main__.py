@@ -1,4 +1,4 @@
-"""Prints the table in docs/pytorch.md: `python -m benchmarks.exports [MODEL ...]`."""
+"""Prints the tables in docs/pytorch.md: `python -m benchmarks.exports [MODEL ...]`."""
 
 import argparse
 import logging
@@ -8,17 +8,21 @@ from tempfile import TemporaryDirectory
 
 import torch
 
+from benchmarks.exports import conversions
 from benchmarks.exports.cases import Outcome, Trials
 from benchmarks.exports.models import MODELS
 
 FAULTS = {"TorchScript": 22, "dynamo": 12}
+# These models are also tried with each conversion of TorchScript's export.
+CONVERTED, CONVERTED_FAULTS = ("ResNet-18", "MiniLM"), 8
+CONVERSIONS = [*conversions.EXACT, *conversions.QUANTISING]
 
 
 def row(outcome: Outcome) -> str:
     def share(found: list[bool] | None) -> str:
         return "" if found is None else f"{sum(found)} of {len(found)}"
 
-    cells = [outcome.model, outcome.exporter]
+    cells = [outcome.model, outcome.conversion or outcome.exporter]
     if outcome.refusal:
         cells += ["does not export", *[""] * 6]
     else:
@@ -33,7 +37,7 @@ def row(outcome: Outcome) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.exports")
     parser.add_argument("models", nargs="*", default=MODELS, help=", ".join(MODELS))
-    parser.add_argument("--exporter", choices=FAULTS, help="only this one")
+    parser.add_argument("--exporter", choices=[*FAULTS, *CONVERSIONS], nargs="+", help="only these")
     parser.add_argument("--faults", type=int, help="how many for each model and exporter")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -44,15 +48,16 @@ def main() -> None:
     for name in options.models:
         torch.manual_seed(options.seed)
         model, inputs = MODELS[name]()
-        for exporter in [options.exporter] if options.exporter else FAULTS:
+        for way in options.exporter or [*FAULTS, *CONVERSIONS * (name in CONVERTED)]:
+            exporter, conversion = (way, "") if way in FAULTS else ("TorchScript", way)
             if (name, exporter) == ("T5-small", "dynamo"):
                 # It cannot export T5's fused attention.
                 model.model.set_attn_implementation("eager")
                 for stack in (model.model.encoder, model.model.decoder):
                     stack.set_attn_implementation("eager")
-            count = FAULTS[exporter] if options.faults is None else options.faults
+            count = FAULTS.get(way, CONVERTED_FAULTS) if options.faults is None else options.faults
             with TemporaryDirectory() as folder:
-                trials = Trials(Outcome(name, exporter), model, inputs, Path(folder))
+                trials = Trials(Outcome(name, exporter, conversion), model, inputs, Path(folder))
                 trials.run(count, options.seed)
             rows.append(row(trials.outcome))
             print(rows[-1], trials.outcome.refusal[:200], flush=True)

@@ -17,11 +17,11 @@ import torch
 from torch.onnx import verification
 
 import irviz
-from benchmarks.exports import faults
+from benchmarks.exports import conversions, faults
 from benchmarks.exports.faults import Spot
 
-# A fault counts if it moves an output by this share of its norm.
-VISIBLE = 1e-3
+# A fault counts if it moves an output by this share of its norm, in floats and if it is quantised.
+VISIBLE, VISIBLE_IF_QUANTISED = 1e-3, 2e-2
 
 
 @dataclass
@@ -30,6 +30,7 @@ class Outcome:
 
     model: str
     exporter: str
+    conversion: str = ""
     refusal: str = ""
     alarm: bool = False
     found: list[bool] = field(default_factory=list)
@@ -41,6 +42,7 @@ class Trials:
     def __init__(self, outcome: Outcome, model: Any, inputs: Sequence[Any], folder: Path) -> None:
         self.outcome, self._model, self._inputs, self._folder = outcome, model, inputs, folder
         self._is_dynamo = outcome.exporter == "dynamo"
+        self._is_quantised = outcome.conversion in conversions.QUANTISING
         self._folded: dict[Spot, Spot] = {}
 
     def run(self, count: int, seed: int) -> None:
@@ -50,6 +52,8 @@ class Trials:
         except Exception as error:
             outcome.refusal = f"{type(error).__name__}: {error}"
             return
+        if outcome.conversion:
+            (conversions.EXACT | conversions.QUANTISING)[outcome.conversion](path, self._inputs)
         graph = ir.load(path)
         if not self._is_dynamo:
             ir.save(graph, path, external_data="weights")
@@ -59,11 +63,14 @@ class Trials:
         self._capture = self._timed("capture", irviz.capture, self._model, *self._inputs)
         comparison = self._timed("compare", irviz.compare, self._capture, self._right)
         outcome.alarm = comparison.first is not None or bool(comparison.unchecked)
+        if self._is_quantised:
+            is_precision = comparison.first is not None and comparison.first.kind == "precision"
+            outcome.alarm = not is_precision or len(comparison.unchecked) > 1
         print(comparison, outcome.seconds, sep="\n")
         draw = random.Random(seed)
         cases = self._in_graph(graph, draw) if self._is_dynamo else self._in_module(draw)
         for label, truth, first in islice(cases, count):
-            source = first and first.source
+            source = first and first.kind == "logic" and first.source
             is_right = bool(source) and self._is_at(
                 truth, Spot(source.scope, source.file, source.line)
             )
@@ -82,7 +89,8 @@ class Trials:
                 faults.plant_in_module(self._model, kind, path, undo)
                 with torch.random.fork_rng(devices=[]):
                     wrong = faults.Log(self._model, self._inputs)
-                if not _is_visible(right.outputs, wrong.outputs):
+                least = VISIBLE_IF_QUANTISED if self._is_quantised else VISIBLE
+                if not _is_visible(right.outputs, wrong.outputs, least):
                     continue
                 capture = irviz.capture(self._model, *self._inputs)
             truth = Spot(path, *wrong.first_line_unlike(right))
@@ -166,6 +174,6 @@ class Trials:
         return result
 
 
-def _is_visible(right: Sequence[Any], wrong: Sequence[Any]) -> bool:
+def _is_visible(right: Sequence[Any], wrong: Sequence[Any], least: float = VISIBLE) -> bool:
     pairs = zip(right, wrong, strict=True)
-    return any(not np.linalg.norm(a - b) <= VISIBLE * np.linalg.norm(a) for a, b in pairs)
+    return any(not np.linalg.norm(a - b) <= least * np.linalg.norm(a) for a, b in pairs)
