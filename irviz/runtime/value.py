@@ -5,9 +5,10 @@ function a callable. A node that could not be computed has a Failure in its valu
 """
 
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -57,14 +58,15 @@ class FailedError(Exception):
         self.failure = failure
 
 
-class Items(list[Value]):
-    """A sequence that knows its type and bytes, so that a loop can grow it without a walk.
+class Items(Sequence[Value], list[Value]):  # type: ignore[misc, metaclass]
+    """A sequence that a loop can grow without a walk or a copy. It is not changed once it is made.
 
-    It is not changed once it is made.
+    Its items are the first `length` of a `store` that longer ones may share. It is a list to
+    `isinstance`, as every sequence is, and the list's own memory stays empty.
     """
 
-    def __init__(self, items: Iterable[Value], element: Type, nbytes: int) -> None:
-        super().__init__(items)
+    def __init__(self, store: list[Value], length: int, element: Type, nbytes: int) -> None:
+        self._store, self._length = store, length
         self.element, self.nbytes = element, nbytes
 
     @classmethod
@@ -72,20 +74,57 @@ class Items(list[Value]):
         """`items` as one of these."""
         if isinstance(items, Items):
             return items
-        return cls(items, _common_type(items), sum(map(size_in_bytes, items)))
+        return cls(list(items), len(items), _common_type(items), sum(map(size_in_bytes, items)))
+
+    def __len__(self) -> int:
+        return self._length
+
+    def __iter__(self) -> Iterator[Value]:
+        return islice(self._store, self._length)
+
+    def __getitem__(self, index: Any) -> Value:
+        if isinstance(index, slice):
+            return list(self)[index]
+        return self._store[range(self._length)[index]]
+
+    def __eq__(self, other: object) -> bool:
+        return list(self) == (list(other) if isinstance(other, Items) else other)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    def __add__(self, other: list[Value]) -> list[Value]:
+        return [*self, *other]
+
+    def __radd__(self, other: list[Value]) -> list[Value]:
+        return [*other, *self]
+
+    def copy(self) -> list[Value]:
+        return list(self)
+
+    def __repr__(self) -> str:
+        return repr(list(self))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return list, (list(self),)
 
     def inserted(self, index: int, item: Value) -> "Items":
-        """A copy with `item` at `index`."""
+        """A longer one, with `item` at `index`."""
+        store, length = self._store, self._length
+        if index == length == len(store):
+            store.append(item)
+        # Another thread may have appended first.
+        if index != length or store[length] is not item:
+            store = [*store[:index], item, *store[index:length]]
         element = join_types(self.element, type_of(item)) if self else type_of(item)
-        longer = Items(self, element, self.nbytes + size_in_bytes(item))
-        longer.insert(index, item)
-        return longer
+        return Items(store, length + 1, element, self.nbytes + size_in_bytes(item))
 
     def erased(self, index: int) -> "Items":
-        """A copy without the item at `index`. Its type may say less than it could."""
-        shorter = Items(self, self.element, self.nbytes - size_in_bytes(self[index]))
-        del shorter[index]
-        return shorter
+        """A shorter one, without the item at `index`. Its type may say less than it could."""
+        store, length = self._store, self._length - 1
+        nbytes = self.nbytes - size_in_bytes(store[index])
+        kept = store if index == length else store[:index] + store[index + 1 : length + 1]
+        return Items(kept, length, self.element, nbytes)
 
 
 def is_tensor(value: Value) -> bool:

@@ -1,16 +1,26 @@
 """Where the kernels run: on a CPU client of their own, with 64-bit types."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import local
 
 import jax
 
 from irviz_kernels.unstable import cpu_device
 
+_thread = local()
+
+
+def on_cpu() -> AbstractContextManager[None]:
+    """The settings that the kernels assume, whatever the user's are, for this thread only.
+
+    Entering them takes as long as a few small nodes, and costs nothing where they hold already.
+    """
+    return nullcontext() if getattr(_thread, "is_on_cpu", False) else _settings()
+
 
 @contextmanager
-def on_cpu() -> Iterator[None]:
-    """The settings that the kernels assume, whatever the user's are, for this thread only."""
+def _settings() -> Iterator[None]:
     with (
         jax.default_device(cpu_device()),
         jax.enable_x64(True),
@@ -22,4 +32,8 @@ def on_cpu() -> Iterator[None]:
         jax.default_matmul_precision("highest"),
         jax.transfer_guard("allow"),
     ):
-        yield
+        _thread.is_on_cpu = True
+        try:
+            yield
+        finally:
+            _thread.is_on_cpu = False
