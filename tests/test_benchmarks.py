@@ -6,6 +6,7 @@ import onnxruntime
 import pytest
 
 import irviz
+from benchmarks import growth
 from benchmarks.__main__ import TOPICS
 from benchmarks.harness import Row
 from benchmarks.page import PAGE, rewritten
@@ -22,6 +23,14 @@ def test_the_synthetic_model_runs_and_has_shape_arithmetic_to_remove(tmp_path):
     static = irviz.make_static(mod := irviz.load(path), shapes=SHAPES)
     assert "onnx.Shape" in str(mod) and "onnx.Shape" not in str(static)
     np.testing.assert_allclose(irviz.run(static, feed)[0], expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("case", growth.CASES)
+def test_the_growing_models_run_as_in_onnx_runtime(case):
+    model = growth.GrowingModel(swapped=True)
+    proto = model.proto(growth.CASES[case][0](model, 5))
+    (expected,) = onnxruntime.InferenceSession(proto.SerializeToString()).run(None, model.feed)
+    np.testing.assert_array_equal(irviz.run(irviz.load(proto), model.feed)[0], expected)
 
 
 @pytest.mark.parametrize("topic", TOPICS)
