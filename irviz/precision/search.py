@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TypeVar
 
 from irviz.debug.progress import Progress
@@ -100,8 +100,11 @@ class Search:
             start = end
 
     def _regrow(self) -> None:
-        """Start again from the part that helps most alone. Two whose errors cancel help least."""
-        if len(best := self.best) <= _COUNTED_SINGLY:
+        """If keeping a part does harm, errors cancel. Start again from those that help alone."""
+        choices = self.growing(best := self.best)
+        if len(choices) > _COUNTED_SINGLY:
+            return
+        if any(after > before for before, after in pairwise(map(self.error, choices))):
             alone = [self._completed(frozenset([part]), best) for part in self.ranked(best)]
             any(map(self._meets, accumulate(sorted(alone, key=self.error), operator.or_)))
 
