@@ -282,6 +282,12 @@ def repair(
     max_error: Annotated[
         float, typer.Option(min=0, help="The largest relative error of an output: 0.01 is 1%.")
     ] = 0.01,
+    headroom: Annotated[
+        float | None,
+        typer.Option(
+            min=1, help="Also keep what would overflow on numbers this many times as large."
+        ),
+    ] = None,
     page: Page = None,
     as_json: AsJson = False,
 ) -> None:
@@ -294,7 +300,9 @@ def repair(
     feeds = _feeds(inputs, dims, [module])
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RepairWarning)  # The report starts with it.
-        result = irviz.repair(module, target, feeds, max_error=max_error, dims=_dims(dims))
+        result = irviz.repair(
+            module, target, feeds, max_error=max_error, headroom=headroom, dims=_dims(dims)
+        )
     _report(as_json, result, result.to_json())
     if result.interrupted:
         raise typer.Exit(130)

@@ -23,8 +23,11 @@ def main() -> None:
     logging.disable(logging.WARNING)
     for name in names:
         with TemporaryDirectory() as folder:
-            row = quantised_row if name in QUANTISED else float16_row
-            print(row(name, Path(folder)), flush=True)
+            if name in QUANTISED:
+                print(quantised_row(name, Path(folder)), flush=True)
+                continue
+            for headroom in (None, 4):
+                print(float16_row(name, Path(folder), headroom), flush=True)
 
 
 if __name__ == "__main__":

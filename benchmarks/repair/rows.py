@@ -46,13 +46,20 @@ def brute_force(name: str, goal: float, folder: Path) -> tuple[int, float, float
 
 
 def ours(
-    source: Path, target: Path | str, feed: Feed, goal: float, saved: Path
+    source: Path,
+    target: Path | str,
+    feed: Feed,
+    goal: float,
+    saved: Path,
+    headroom: float | None = None,
 ) -> tuple[dict[str, Any], float]:
     """The result as JSON, and the seconds, with loading and compiling but not imports."""
     for name in ("irviz.precision", "irviz.dialects.onnx.mixing", "irviz.runtime.machine"):
         import_module(name)
     start = time.perf_counter()
-    result = irviz.repair(source, target, feed, max_error=goal, progress=lambda done, of: None)
+    result = irviz.repair(
+        source, target, feed, max_error=goal, headroom=headroom, progress=lambda done, of: None
+    )
     seconds = time.perf_counter() - start
     irviz.save(result.module, saved)
     return result.to_json(), seconds
@@ -80,11 +87,11 @@ def quantised_row(name: str, folder: Path) -> str:
     return _row(name, f"{before:.2%}", *ours_cells, *loop_cells, f"{seconds / their_seconds:.2f}")
 
 
-def float16_row(name: str, folder: Path) -> str:
+def float16_row(name: str, folder: Path, headroom: float | None = None) -> str:
     """The goal is 1%."""
     source, mixed = t5_encoder(name), folder / "mixed.onnx"
     result, seconds = in_new_process(
-        ours, source, "float16", tokenised(T5_ENCODERS[name]), 0.01, mixed
+        ours, source, "float16", tokenised(T5_ENCODERS[name]), 0.01, mixed, headroom
     )
     onnx.checker.check_model(mixed, full_check=True)
     other = tokenised(T5_ENCODERS[name], _OTHER_SENTENCES)
@@ -93,6 +100,7 @@ def float16_row(name: str, folder: Path) -> str:
     errors = result["error"], unseen, error_in_onnxruntime(mixed, other, expected)
     return _row(
         name,
+        headroom or "",
         f"{result['steps'][0]['error'] or np.inf:.0%}",
         f"{len(result['nodes'])} of {len(result['sensitivity'])}",
         *(f"{error:.2%}" for error in errors),

@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 
 from irviz.ir import IRModule
+from irviz.runtime.value import Value
 
 Kept = frozenset[str]
 
@@ -27,4 +28,8 @@ class Lowering(ABC):
 
         A way is a set of further parts to keep.
         """
+        return {}
+
+    def range_used(self, feeds: Sequence[Mapping[str, Value]]) -> Mapping[str, float]:
+        """For the parts that could overflow, the share of the type's range that they need."""
         return {}

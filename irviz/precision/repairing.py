@@ -30,7 +30,7 @@ from irviz.runtime.limits import DEFAULT_CACHE_BYTES, OutOfMemoryError
 from irviz.runtime.value import Failure, Value
 
 _DTYPES = "float16", "bfloat16"
-_MOST_STEPS = 24
+_MOST_STEPS, _ADVISED_HEADROOM = 24, 4
 _NO_FAULT_OF_PRECISION = UnsupportedError, OutOfMemoryError, MemoryError
 
 
@@ -40,6 +40,7 @@ def repair(
     inputs: Feeds = None,
     *,
     max_error: float = 1e-2,
+    headroom: float | None = None,
     dims: Mapping[str, int] | None = None,
     progress: Progress | None = None,
 ) -> Repair:
@@ -47,23 +48,31 @@ def repair(
 
     `target` is "float16", "bfloat16", or the quantised version of `mod`. A model is a module or
     what `irviz.load` takes. `max_error` bounds each output's relative error (of norms) on `inputs`,
-    a feed or a list of them. Without any it uses samples, which `dims` sizes. `progress(done, of)`
-    is called as it goes; without it, a long search shows a progress bar. If the goal cannot be
-    met, or you interrupt the search, it warns and gives the best that it found.
+    a feed or a list of them. Without any it uses samples, which `dims` sizes. With `headroom`, it
+    also keeps each node that would overflow on numbers that many times as large as on these inputs.
+
+    `progress(done, of)` is called as it goes; without it, a long search shows a progress bar. If
+    the goal cannot be met, or you interrupt the search, it warns and gives the best that it found.
     """
     if not (isinstance(max_error, Real) and 0 <= max_error < math.inf):
         raise InputError(f"max_error is a share, such as 0.01 for 1%, not {max_error!r}")
+    if headroom is not None and not (isinstance(headroom, Real) and headroom >= 1):
+        raise InputError(f"headroom is a factor of at least 1, not {headroom!r}")
     if inputs is not None and dims:
         raise InputError("dims sizes the samples, so it cannot go with inputs")
     original, lowered = open_module(mod), _opened(target)
+    if headroom is not None and not isinstance(lowered, str):
+        raise InputError("headroom is for float16: a quantised model's ranges are the quantiser's")
     lowering = _lowering(original, lowered)
     models = [original] if isinstance(lowered, str) else [original, lowered]
     feeds = samples_for(models, dims) if inputs is None else listed_feeds(inputs)
     for model, feed in product(models[1:], feeds):
         check_inputs(model, feed_for(original, feed))
     judge, interrupted = _Judge(lowering, feeds), False
+    range_used = lowering.range_used(judge.inputs)
+    pinned = frozenset(part for part, share in range_used.items() if share * (headroom or 0) > 1)
     with progress_or_bar(progress, "Repairing") as report:
-        search = Search(lowering, judge.error, max_error, report)
+        search = Search(lowering, judge.error, max_error, pinned, report)
         try:
             search.run()
             steps = _steps(search, lowering, best := search.best, _MOST_STEPS)
@@ -89,7 +98,11 @@ def repair(
         steps=steps,
         original_size=_weight_bytes(original),
         interrupted=interrupted,
-        notes=[*lowering.notes, *_notes(search, lowering, max_error, len(feeds), inputs is None)],
+        notes=[
+            *lowering.notes,
+            *(() if headroom else _overflow_notes(range_used, best)),
+            *_notes(search, lowering, max_error, len(feeds), inputs is None),
+        ],
     )
     if interrupted or not result.met:
         warnings.warn(result.headline, RepairWarning, stacklevel=2)
@@ -101,7 +114,7 @@ class _Judge:
 
     def __init__(self, lowering: Lowering, feeds: Sequence[Feed]) -> None:
         self._lowering, original = lowering, lowering.original
-        self._inputs = [feed_for(original, feed) for feed in feeds]
+        self.inputs = [feed_for(original, feed) for feed in feeds]
         self._trials, self._budget = Trials(), DEFAULT_CACHE_BYTES // len(feeds)
         self._values: list[dict[int, Value]] = [{} for _ in feeds]
         self._references = [_required(each, original) for each in self._results(original)]
@@ -128,7 +141,7 @@ class _Judge:
         return self.error(kept)
 
     def _results(self, module: IRModule) -> Iterator[Value]:
-        for inputs, values in zip(self._inputs, self._values, strict=True):
+        for inputs, values in zip(self.inputs, self._values, strict=True):
             yield self._trials.outputs(module, inputs, values, self._budget)
 
 
@@ -183,6 +196,17 @@ def _weight_bytes(module: IRModule) -> int:
     return sum(
         bytes_of(each.type) or 0 for each in {n.tensor for n in nodes if isinstance(n, Constant)}
     )
+
+
+def _overflow_notes(range_used: Mapping[str, float], kept: Kept) -> list[str]:
+    near = {p: s for p, s in range_used.items() if s * _ADVISED_HEADROOM > 1 and p not in kept}
+    if not near:
+        return []
+    worst = max(near, key=near.__getitem__)
+    return [
+        f"Other inputs may well overflow: {worst} is lowered, and needs {percent(near[worst])} of "
+        f"the range on these. headroom={_ADVISED_HEADROOM} keeps all such nodes, {len(near)} here."
+    ]
 
 
 def _notes(

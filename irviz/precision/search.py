@@ -22,17 +22,22 @@ _RANKED, _MET, _PRUNED, _END = 700, 800, 900, 1000
 
 
 class Search:
-    """`error_of` runs the model with some parts kept. `tried` has the error of each such choice."""
+    """`error_of` runs the model with some parts kept. `tried` has the error of each such choice.
+
+    The parts that are `pinned` are kept whatever the error.
+    """
 
     def __init__(
         self,
         lowering: Lowering,
         error_of: Callable[[Kept], float],
         max_error: float,
+        pinned: Kept,
         progress: Progress,
     ) -> None:
         self._lowering, self._error_of, self._max_error = lowering, error_of, max_error
         self._progress, self._everything = progress, frozenset(lowering.parts)
+        self._pinned = pinned
         self.tried: dict[Kept, float] = {}
         self.sensitivity: dict[str, float] = {}
 
@@ -40,8 +45,9 @@ class Search:
     def best(self) -> Kept:
         """The fewest parts that meet the goal so far, or else those with the least error."""
 
-        def rank(kept: Kept) -> tuple[float, int, float]:
-            return max(self.tried[kept], self._max_error), len(kept), self.tried[kept]
+        def rank(kept: Kept) -> tuple[float, ...]:
+            error = self.tried[kept]
+            return len(self._pinned - kept), max(error, self._max_error), len(kept), error
 
         return min((kept for kept in self.tried if not self._lowering.undone(kept)), key=rank)
 
@@ -81,10 +87,12 @@ class Search:
         self._progress(_END, _END)
 
     def _meets(self, kept: Kept) -> bool:
-        return self.error(kept) <= self._max_error
+        return self._pinned <= kept and self.error(kept) <= self._max_error
 
     def _keep_the_worst(self) -> None:
-        choices = self.growing(self._everything)
+        choices = list(
+            dict.fromkeys(self._pinned | each for each in self.growing(self._everything))
+        )
         first, rest = choices[:_COUNTED_SINGLY], choices[_COUNTED_SINGLY:]
         if not any(map(self._meets, self._counted(first, _RANKED, _MET))):
             bisect_left(rest, True, key=self._meets)
@@ -114,7 +122,7 @@ class Search:
         for _ in self._counted(range(_MOST_EXCHANGES), _PRUNED, _END):
             best = self.best
             if not 0 < len(nearest) < len(best):
-                fewer = [self._without(best, part) for part in self.ranked(best)]
+                fewer = [self._without(best, part) for part in self.ranked(best - self._pinned)]
                 nearest = min(fewer, key=lambda kept: self.tried.get(kept, 1), default=best)
             others = (kept for kept in self._rivals(nearest) if len(kept) < len(best))
             if (other := next((kept for kept in others if kept not in self.tried), None)) is None:
@@ -124,7 +132,7 @@ class Search:
     def _rivals(self, kept: Kept) -> Iterator[Kept]:
         """Choices in which another part takes the place of one of these, the likeliest first."""
         for newcomer in self.ranked(self._everything - kept):
-            for leaver in self.ranked(kept)[:-3:-1]:
+            for leaver in self.ranked(kept - self._pinned)[:-3:-1]:
                 if self.sensitivity[newcomer] >= _RIVAL * self.sensitivity[leaver]:
                     yield self._completed(
                         self._without(kept, leaver) | {newcomer}, self._everything

@@ -68,6 +68,17 @@ def test_the_goal_is_met_on_every_feed():
     assert len(irviz.repair(norm_model(), "float16", [norm_feed(1), norm_feed(100)]).nodes) == 3
 
 
+def test_a_node_that_nearly_overflows_is_named_and_headroom_keeps_it():
+    original, feed, louder = norm_model(), norm_feed(22), norm_feed(42)
+    tight = irviz.repair(original, "float16", feed)
+    assert tight.nodes == [] and "may well overflow: square is lowered" in str(tight)
+    roomy = irviz.repair(original, "float16", feed, headroom=4)
+    assert {"square", "mean"} <= set(roomy.nodes) <= {"square", "mean", "root"}
+    (expected,) = run_onnxruntime(original, louder)
+    errors = [relative(*irviz.run(each.module, louder), expected) for each in (tight, roomy)]
+    assert errors[0] > 0.1 and errors[1] < 0.01
+
+
 @pytest.mark.parametrize("goal", [4e-4, 3e-4, 2e-4, 0])
 def test_no_node_is_kept_that_could_be_dropped(goal):
     mod, feed = irviz.load(norm_model()), norm_feed(1)

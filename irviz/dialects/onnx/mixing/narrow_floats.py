@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from irviz.dialects.onnx.mixing.narrow_forms import (
     NarrowForm,
     holds_mask,
     is_wide,
+    largest,
     mask_floor,
     narrow_form,
     narrowed,
@@ -52,6 +53,8 @@ from irviz.ir.errors import IRVizError, UnsupportedError
 from irviz.ir.expr import traits_of
 from irviz.ir.wording import listed
 from irviz.precision.lowering import Kept, Lowering
+from irviz.precision.peaks import peaks_of
+from irviz.runtime.value import Value
 
 # Convolutions and pools take bfloat16 from this opset on, which came with this IR version.
 _BFLOAT16_OPSET, _BFLOAT16_IR_VERSION = 22, 10
@@ -86,6 +89,15 @@ class NarrowFloats(Lowering):
             call: form for call, form in self._forms.items() if self._names[call] not in kept
         }
         return IRModule({"main": _Scope(self, lowered, {}).function(self._main, narrow=False)})
+
+    def range_used(self, feeds: Sequence[Mapping[str, Value]]) -> Mapping[str, float]:
+        peaks, shares = peaks_of(IRModule({"main": self._main}), feeds), dict[str, float]()
+        for call, form in self._forms.items():
+            tensors = [call, *(call.args[position] for position in form.operands)]
+            peak = max((peaks.get(t, 0.0) for t in tensors if t not in self.masks), default=0.0)
+            name = self._names[call]
+            shares[name] = max(shares.get(name, 0.0), peak / largest(self.dtype))
+        return shares
 
     def _survey(self, module: IRModule) -> None:
         self._main, self._types = module["main"], infer(module)

@@ -80,14 +80,19 @@ def retyped_span(node: Expr, dtype: str) -> Span | None:
     return replace(node.span, declared=declared.with_dtype(dtype))
 
 
+def largest(dtype: str) -> float:
+    """The largest finite number of `dtype`."""
+    return float(_limits(dtype).max)
+
+
 def mask_floor(dtype: str) -> float:
     """What stands for a mask's -3.4e38. Half of the range leaves room to add a score to it."""
-    return float(_limits(dtype).min) / 2
+    return -largest(dtype) / 2
 
 
 def holds_mask(array: Array, dtype: str) -> bool:
     """Whether a finite element lies below what `dtype` holds."""
-    lowest = float(_limits(dtype).min)
+    lowest = -largest(dtype)
     return not array.min(initial=0) >= lowest and bool(
         (np.isfinite(array) & (array < lowest)).any()
     )
@@ -95,11 +100,11 @@ def holds_mask(array: Array, dtype: str) -> bool:
 
 def narrowed(array: Array, dtype: str) -> Array:
     """The elements in `dtype`. No finite one becomes infinite, and no epsilon becomes 0."""
-    limits = _limits(dtype)
-    if not np.abs(array).max(initial=0) <= float(limits.max):
-        within = np.where(array < float(limits.min), mask_floor(dtype), array)
-        array = np.where(np.isfinite(array), np.minimum(within, float(limits.max)), array)
-    if array.size == 1 and 0 < abs(array.item()) < (least := float(limits.smallest_subnormal)):
+    most, least = largest(dtype), float(_limits(dtype).smallest_subnormal)
+    if not np.abs(array).max(initial=0) <= most:
+        within = np.where(array < -most, mask_floor(dtype), np.minimum(array, most))
+        array = np.where(np.isfinite(array), within, array)
+    if array.size == 1 and 0 < abs(array.item()) < least:
         array = np.sign(array) * least
     return np.asarray(array).astype(numpy_dtype(dtype))
 
