@@ -1,7 +1,8 @@
 """How far rounding may move each tensor of the reference, measured by running it with noise."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
@@ -10,7 +11,8 @@ from irviz.debug.measures import gaps, is_inexact, measure, same_shapes, widened
 from irviz.debug.nodes import family_of
 from irviz.debug.rounding import FLOAT32_UNIT, Noise
 from irviz.debug.tolerance import mean_magnitude
-from irviz.ir import Array, Constant, Expr, Family
+from irviz.ir import Array, Constant, Expr, Family, Trait
+from irviz.ir.expr import traits_of
 from irviz.runtime.value import Failure, Value
 
 _MARGIN, _ELEMENT_MARGIN = 2, 8
@@ -28,15 +30,25 @@ class Allowance:
         self._run, self._least = run, max(_LEAST, 2 * unit)
         # Narrow floats are summed in float32 and rounded once, which float32 itself is not.
         self._size = unit / 2 if unit > FLOAT32_UNIT else 4 * FLOAT32_UNIT
-        self._moved: dict[Expr, Array] = {}
+        self._noisy: dict[Expr, list[Array]] = defaultdict(list)
         self._relative: dict[Expr, float] = {}
+        self.widest = self._least
         # A few elements may stay put by luck.
         is_small = any(getattr(run.values[node], "size", 0) < 64 for node in run.outputs)
-        samples = 5 if is_small else 2
-        for sample in range(samples):
-            self._run_with(Noise(2 + sample))
-            progress((sample + 1) / samples)
+        self._samples = list(range(5 if is_small else 2))
+        # In float32, one sample settles all but the close calls.
+        at_once = len(self._samples) if is_small or unit > FLOAT32_UNIT else 1
+        for done in range(1, at_once + 1):
+            self.sample_again()
+            progress(done / at_once)
+
+    def sample_again(self) -> bool:
+        """Make another run with noise, which can only widen it. False if there have been enough."""
+        if not self._samples:
+            return False
+        self._run_with(Noise(2 + self._samples.pop(0)))
         self.widest = max(map(self.relative, self._relative), default=self._least)
+        return True
 
     def relative(self, node: Expr) -> float:
         """The relative error that rounding may leave at `node`."""
@@ -50,8 +62,9 @@ class Allowance:
         has_rows = size.ndim > 1 and _FEWEST <= size.shape[-1] <= size.size / _FEWEST
         nearby = np.where(has_rows & (size > 0), _FAR_LARGER * _by_row_and_column(size), np.inf)
         least = self._least * (size + np.minimum(mean_magnitude(value) / 4, nearby))
-        if (moved := self._moved.get(node)) is None:
+        if node not in self._noisy:
             return np.asarray(least)
+        moved = np.minimum(reduce(np.maximum, (gaps(value, n) for n in self._noisy[node])), 1e30)
         usual = np.sqrt(_by_row_and_column(np.square(moved, dtype=np.float64)))
         return np.asarray(least + _ELEMENT_MARGIN * np.maximum(moved, usual))
 
@@ -84,10 +97,14 @@ class Allowance:
         return np.where(stays, value, noise.added(value, self._size, absolute))
 
     def _note(self, node: Expr, clean: Array, noisy: Array) -> None:
-        if (relative := measure(clean, noisy).relative) < np.inf:
+        is_same = (
+            Trait.ONLY_LAYOUT in traits_of(node)
+            and (source := self._run.read(node)[0]) in self._relative
+        )
+        relative = self._relative[source] if is_same else measure(clean, noisy).relative
+        if relative < np.inf:
             self._relative[node] = max(relative, self._relative.get(node, 0.0))
-            moved = np.minimum(gaps(clean, noisy), 1e30).astype(np.float32)
-            self._moved[node] = np.maximum(moved, self._moved.get(node, moved))
+            self._noisy[node].append(noisy)
 
 
 def _by_row_and_column(sizes: Array) -> Array:

@@ -12,7 +12,7 @@ from irviz.debug.by_value.whole_runs import WholeRun, computes, only_rearranges
 from irviz.debug.codes import Coding, find_codings, is_quantised
 from irviz.debug.end_to_end import SPOILT
 from irviz.debug.fingerprints import Fingerprints
-from irviz.debug.layouts import find_layout
+from irviz.debug.layouts import Layout, Shape, find_layout
 from irviz.debug.measures import TensorError, gaps, is_inexact, is_text, measure
 from irviz.debug.nodes import family_of
 from irviz.debug.tolerance import Tolerance
@@ -26,6 +26,8 @@ _QUANTISATION, RECOGNISABLE = 0.12, 0.4
 _LEAST_SPREAD = 1e-4
 # After more products than attention has, a loose match is chance: outliers hide a fault.
 _MOST_LOST = 4
+# An error under this many times the allowance is worth another sample of noise.
+_CLOSE_CALL = 30
 _MOST_ALIKE, _MOST_LAID_OUT, _PROBES = 24, 3, 256
 
 
@@ -71,6 +73,7 @@ class ValueMatches:
         self.settled: tuple[set[Expr], set[Expr]] = set(theirs.given), set(ours.given)
         # How many products in a row have had no match, up to each node.
         self._lost: dict[Expr, int] = {}
+        self._layouts: dict[tuple[Shape, Shape], Layout] = {}
         self._inherited: dict[Expr, float] = {}
         for done, node in enumerate(ours.order, 1):
             self._pair(node)
@@ -97,8 +100,7 @@ class ValueMatches:
             if _may_be_near(values[other], shown, within):
                 found += self._match(node, value, Link(other, value.dtype, coding=coding))
         for other in () if found else _distinct(alike, values):
-            if (layout := find_layout(values[other], shown)) is not None:
-                found += self._match(node, value, Link(other, value.dtype, layout, coding))
+            found += self._laid_out(node, value, shown, Link(other, value.dtype, coding=coding))
         position = self.theirs.position
         return sorted(found, key=lambda t: (t.error.relative, position[t.link.counterpart]))
 
@@ -116,12 +118,11 @@ class ValueMatches:
             return error
         if (ruling := self._tolerance.ruling(theirs, ours)) is not None or not is_inexact(theirs):
             return replace(error, agrees=bool(ruling))
-        if error.relative > min(SPOILT, self.allowance.relative(link.counterpart)):
-            return error
-        allowed = replace(link, coding=None).as_ours(
-            self.allowance.absolute(link.counterpart), rounded=False
-        )
-        return replace(error, agrees=bool((gaps(theirs, ours) <= allowed).all()))
+        while not (agrees := self._is_rounding(link, theirs, ours, error)):
+            is_close = error.relative < _CLOSE_CALL * self.allowance.relative(link.counterpart)
+            if not (is_close and self.allowance.sample_again()):
+                break
+        return replace(error, agrees=agrees)
 
     def is_near(self, node: Expr, link: Link, error: TensorError) -> bool:
         """Whether `error` leaves our `node` the tensor that `link` names."""
@@ -142,6 +143,26 @@ class ValueMatches:
     def is_recognisable(self, node: Expr) -> bool:
         """False if what the codes have lost may leave our `node` unlike its counterpart."""
         return self._spread is None or self._spread.get(node, 0.0) < RECOGNISABLE
+
+    def _is_rounding(self, link: Link, theirs: Array, ours: Array, error: TensorError) -> bool:
+        if error.relative > min(SPOILT, self.allowance.relative(link.counterpart)):
+            return False
+        allowed = replace(link, coding=None).as_ours(
+            self.allowance.absolute(link.counterpart), rounded=False
+        )
+        return bool((gaps(theirs, ours) <= allowed).all())
+
+    def _laid_out(self, node: Expr, value: Array, shown: Array, link: Link) -> list[ValueMatch]:
+        """Layers repeat, so the layout that last joined these shapes is tried before a search."""
+        theirs = self.theirs.values[link.counterpart]
+        if (usual := self._layouts.get(shapes := (theirs.shape, shown.shape))) and (
+            found := self._match(node, value, replace(link, layout=usual))
+        ):
+            return found
+        if (layout := find_layout(theirs, shown)) is None:
+            return []
+        self._layouts[shapes] = layout
+        return self._match(node, value, replace(link, layout=layout))
 
     def _match(self, node: Expr, value: Array, link: Link) -> list[ValueMatch]:
         error = self.judged(link, value)
@@ -196,7 +217,7 @@ def is_telling(value: Value) -> bool:
 
 
 def _may_be_near(theirs: Array, ours: Array, within: float) -> bool:
-    if ours.size < 8 * _PROBES:
+    if ours.size < 128 * _PROBES:
         return True
     at = np.arange(_PROBES) * 7919 % ours.size + ours.size // _PROBES * np.arange(_PROBES)
     return measure(*(t.flat[at % ours.size] for t in (theirs, ours))).relative <= 8 * within + 1e-3
