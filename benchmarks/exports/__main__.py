@@ -14,7 +14,7 @@ from benchmarks.exports.models import MODELS
 
 FAULTS = {"TorchScript": 22, "dynamo": 12}
 # These models are also tried with each conversion of TorchScript's export.
-CONVERTED, CONVERTED_FAULTS = ("ResNet-18", "MiniLM"), 8
+CONVERTED, CONVERTED_FAULTS = ("ResNet-18", "MiniLM"), 6
 CONVERSIONS = [*conversions.EXACT, *conversions.QUANTISING]
 
 

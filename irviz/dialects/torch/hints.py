@@ -33,7 +33,8 @@ def explain(
     if trains[1] and not trains[0]:
         # An idle dropout changes nothing, so it is among the operands that still agree.
         idle = (arg for call in calls for arg in call.args if _is_call_of("torch.dropout", arg))
-        node = next(idle, None) if _is_random(trains[1][0]) else None
+        norms = (call for call in calls if _is_call_of("torch.batch_norm", call))
+        node = next(idle if _is_random(trains[1][0]) else norms, None)
         return node, "the other model was left in training mode"
     if node := next(filter(_is_random, (*own, *other)), None):
         mode = ", as in training mode" if trains[0] else ""

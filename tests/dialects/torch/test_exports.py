@@ -137,12 +137,13 @@ def test_an_input_of_fixed_size_breaks_the_interface():
     assert first.kind == "interface" and "baked in a size" in first.reason
 
 
-def test_an_export_left_in_training_mode():
+@pytest.mark.parametrize(("part", "scope"), [("layers", "layers.0.dropout"), ("norm", "norm")])
+def test_an_export_left_in_training_mode(part, scope):
     model, image = net()
-    model.layers.train()
+    model.get_submodule(part).train()
     export = exported(model, image, training=torch.onnx.TrainingMode.PRESERVE)
-    first = irviz.compare(irviz.capture(model.eval(), image), export).first
-    assert first.source.scope == "layers.0.dropout" and "left in training mode" in first.reason
+    first = irviz.compare(irviz.capture(net()[0], image), export).first
+    assert first.source.scope == scope and "left in training mode" in first.reason
 
 
 def test_outputs_may_be_left_out_but_not_traded_or_added():
