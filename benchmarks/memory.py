@@ -10,7 +10,7 @@ from onnx import TensorProto, helper
 
 import irviz
 from benchmarks.harness import Row
-from benchmarks.previews import finish_imports
+from benchmarks.waiting import finish_imports
 from irviz.runtime.limits import DEFAULT_CACHE_BYTES
 from tests.support.models import minilm_feed, model_path
 

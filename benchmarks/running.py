@@ -61,7 +61,7 @@ def measure() -> list[Row]:
     rows = []
     for label, name, goal in (
         ("MiniLM at 1x128", "minilm", 1.1),
-        ("ResNet-50 at 224x224", "light_resnet50", 2),
+        ("ResNet-50 at 224x224", "light_resnet50", 1.5),
         ("Piper on 12 phonemes", "piper", 2),
     ):
         model = whole_model(name)
