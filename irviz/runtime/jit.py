@@ -1,4 +1,4 @@
-"""Runs the steps of a chunk as compiled segments, cached by structure and input shapes."""
+"""The steps of a chunk as segments, cached by structure and input shapes."""
 
 from collections import OrderedDict
 from collections.abc import Container, Hashable, Mapping, Sequence
@@ -14,7 +14,7 @@ from irviz.runtime.kernel_traces import is_simplifying
 from irviz.runtime.segment import NeedsValuesError, Segment, Slot
 from irviz.runtime.structure import Needs, Structure
 from irviz.runtime.value import Failure, Value, fact_of_value, is_tensor, map_arrays, type_of
-from irviz_kernels.program import Weight
+from irviz_kernels.program import Weight, is_abstract
 
 _CACHED_SEGMENTS = 2048
 _segments: OrderedDict[Hashable, Segment] = OrderedDict()
@@ -45,13 +45,8 @@ def weight_of(tensor: TensorData) -> Weight:
     return _weights.get(tensor) or _weights.setdefault(tensor, Weight(tensor.array))
 
 
-def run_steps(
-    structure: Structure,
-    values: Sequence[Value],
-    constants: Constants,
-    cache: ValueCache | None = None,
-) -> list[Value]:
-    """The values of the next steps, as many as one segment can hold.
+def segment_for(structure: Structure, values: Sequence[Value], constants: Constants) -> Segment:
+    """The segment that holds as many of the next steps as one can.
 
     `values` are those of the inputs and of the steps so far. Raises NeedsValuesError if the very
     next step cannot be compiled.
@@ -67,7 +62,7 @@ def run_steps(
         _segments.popitem(last=False)
     if not len(segment):
         raise NeedsValuesError
-    return segment.run(values, constants.weights, cache)
+    return segment
 
 
 def _signatures(
@@ -95,6 +90,8 @@ def _signature(value: Value, is_compiled_in: bool) -> Hashable:
         return tuple([_signature(item, is_compiled_in) for item in value])
     if not is_tensor(value):
         return isinstance(value, Failure)
+    if is_compiled_in and is_abstract(value):
+        raise NeedsValuesError
     return value.shape, value.dtype, np.asarray(value).tobytes() if is_compiled_in else None
 
 

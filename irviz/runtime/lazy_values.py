@@ -92,6 +92,15 @@ class Values(Mapping[int | str, Value]):
             raise reported(value, self.module)
         return map_arrays(value, read_only)
 
+    def compile_ahead(self, cancel: threading.Event | None = None) -> None:
+        """Start to compile, on other threads, what the outputs need. Nothing is computed."""
+        with uninterrupted():
+            from irviz.runtime.machine import block_of
+            from irviz.runtime.planner import Planner
+
+        function, planner = self.module[self._function], Planner(self.module, cancel=cancel)
+        planner.evaluate(block_of(function), function.body, self._given)
+
     @property
     def held_bytes(self) -> int:
         """The memory that the values take now."""

@@ -36,7 +36,7 @@ from irviz.runtime.evaluator import Evaluator, kernel_of
 from irviz.runtime.limits import MAX_CALL_DEPTH, checked_bytes, claim_memory
 from irviz.runtime.schedule import Block, Chunk
 from irviz.runtime.segment import NeedsValuesError
-from irviz.runtime.structure import Instruction, shared_structure
+from irviz.runtime.structure import Instruction, Structure, shared_structure
 from irviz.runtime.value import FailedError, Failure, Value, fact_of_value, to_host, type_of
 from irviz_kernels.device import on_cpu
 from irviz_kernels.program import Weight
@@ -198,7 +198,7 @@ class Machine(Evaluator[Value]):
         weights = {position: Weight(operands[position]) for position in constants}
         try:
             structure = shared_structure(len(operands), (step,))
-            return jit.run_steps(structure, operands, jit.Constants(weights=weights))[0]
+            return self._run_steps(structure, operands, jit.Constants(weights=weights), None)[0]
         except NeedsValuesError:
             return to_host(self.result(op, operands, list(map(fact_of_value, operands)), attrs))
 
@@ -262,7 +262,7 @@ class Machine(Evaluator[Value]):
             operands = [values[number] for number in structure.steps[position].operands]
             if not one_by_one and _first_failure(operands) is None:
                 try:
-                    values += jit.run_steps(structure, values, constants, cache)
+                    values += self._run_steps(structure, values, constants, cache)
                 except (NeedsValuesError, UnsupportedError):
                     pass
                 except Exception:
@@ -272,6 +272,15 @@ class Machine(Evaluator[Value]):
                 values.append(self._run_alone(chunk.nodes[position], operands, chunk.position))
             new = slice(structure.input_count + position, None)
             yield dict(zip(chunk.nodes[position:], values[new], strict=False))
+
+    def _run_steps(
+        self,
+        structure: Structure,
+        values: Sequence[Value],
+        constants: jit.Constants,
+        cache: ValueCache | None,
+    ) -> list[Value]:
+        return jit.segment_for(structure, values, constants).run(values, constants.weights, cache)
 
     def _run_alone(self, node: Expr, operands: Sequence[Value], position: int) -> Value:
         if failure := _first_failure(operands):

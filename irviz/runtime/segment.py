@@ -164,6 +164,14 @@ class Segment(Evaluator[Slot]):
                 registers[register] = array
         for check in self._checks:
             check.check(*[slot.read(registers) for slot in check.operands])
+        return self._results(registers)
+
+    def abstract_results(self) -> list[Value]:
+        """The value of every step that is known without a run, and of the others their shapes."""
+        pairs = zip(self._registers, self._types, strict=True)
+        return self._results([abstract_value(t) if v is None and t is not None else v for v, t in pairs])
+
+    def _results(self, registers: list[Value]) -> list[Value]:
         for register, slot in self._tuple_results.items():
             registers[register] = slot.read(registers)
         return [registers[register] for register in self._result_registers]

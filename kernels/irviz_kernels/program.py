@@ -41,6 +41,11 @@ _compilers = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "irviz-compiler")
 _with_code: deque["_Compiled"] = deque()
 
 
+def is_abstract(array: Any) -> bool:
+    """Whether `array` is only a shape and a dtype."""
+    return isinstance(array, jax.ShapeDtypeStruct)
+
+
 @dataclass(frozen=True)
 class KernelCall:
     """A kernel's closed jaxpr, with the numbers of the values that it reads and writes."""

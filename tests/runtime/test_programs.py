@@ -160,3 +160,25 @@ def test_code_that_was_dropped_is_compiled_again(monkeypatch):
     first, second = (irviz.run(mod, {"x": data})[0] for _ in range(2))
     np.testing.assert_allclose(first, np.sin(np.cos(data)), rtol=1e-6)
     np.testing.assert_array_equal(second, first)
+
+
+def test_what_was_compiled_ahead_needs_no_planning(monkeypatch):
+    x = relay.var("x", shape=(relay.Any(), 139))
+    for _ in range(100):
+        x = relay.reshape(relay.tanh(x), relay.shape_of(x))
+    mod, data = irviz.IRModule.from_expr(x), np.ones((3, 139), np.float32)
+    values = irviz.values(mod, {"x": data})
+    with monkeypatch.context() as patch:
+        patch.delattr("irviz.runtime.segment.Segment.run")
+        values.compile_ahead()
+    monkeypatch.delattr("irviz.runtime.jit._build")
+    for _ in range(100):
+        data = np.tanh(data)
+    np.testing.assert_allclose(values.compute(mod["main"].body), data, rtol=1e-4)
+
+
+def test_compiling_ahead_leaves_out_what_depends_on_data():
+    x = relay.var("x", shape=(5,))
+    values = irviz.values(relay.sum(relay.argwhere(relay.exp(x) > x * x)), {"x": [-2, 0, 1, -3, 2]})
+    values.compile_ahead()
+    assert values.compute(values.module["main"].body) == 1 + 2 + 4
