@@ -15,8 +15,8 @@ import psutil
 import irviz
 from benchmarks.harness import Row, in_new_process
 from benchmarks.large_decoder import decoder_feed, write_decoder
-from benchmarks.waiting import finish_imports
 from benchmarks.running import session, tensor_names
+from benchmarks.waiting import finish_imports
 from tests.support.deployed_models import deployed_feed, deployed_path
 from tests.support.models import minilm_feed, model_path
 

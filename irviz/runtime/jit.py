@@ -9,7 +9,6 @@ import numpy as np
 
 from irviz.ir import Fact, TensorData
 from irviz.ir.facts import MAX_KNOWN_ELEMENTS
-from irviz.runtime.cache import ValueCache
 from irviz.runtime.kernel_traces import is_simplifying
 from irviz.runtime.segment import NeedsValuesError, Segment, Slot
 from irviz.runtime.structure import Needs, Structure

@@ -169,7 +169,9 @@ class Segment(Evaluator[Slot]):
     def abstract_results(self) -> list[Value]:
         """The value of every step that is known without a run, and of the others their shapes."""
         pairs = zip(self._registers, self._types, strict=True)
-        return self._results([abstract_value(t) if v is None and t is not None else v for v, t in pairs])
+        return self._results(
+            [abstract_value(t) if v is None and t is not None else v for v, t in pairs]
+        )
 
     def _results(self, registers: list[Value]) -> list[Value]:
         for register, slot in self._tuple_results.items():

@@ -10,6 +10,7 @@ import itertools
 import threading
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -189,11 +190,23 @@ class RequestHandler:
             reply = self._answer(request)
             request.check_cancelled()
             self._send_reply(id_, reply)
+            if request.message["type"] == "preview":
+                self._compile_ahead(request)
         except Exception as error:
             if not request.cancelled.is_set():
                 self._send_error(id_, error)
         finally:
-            self._running.pop(id_, None)
+            if self._running.get(id_) is request.cancelled:
+                del self._running[id_]
+
+    def _compile_ahead(self, request: Request) -> None:
+        """One preview is followed by others. Closing the view cancels this with its request."""
+        memo, key = request.evaluation.memo, ("compiled ahead", request.graph)
+        if key not in memo:
+            memo[key] = True
+            # The request has its reply, and a later one will say what is wrong.
+            with suppress(Exception):
+                request.evaluation.values(request.subject).compile_ahead(request.cancelled)
 
     def _send_reply(self, id_: str, reply: Reply) -> None:
         self._send({"type": "reply", "id": id_, "content": reply.content}, reply.buffers)

@@ -218,3 +218,15 @@ def test_the_sizes_that_were_not_edited_follow_the_one_that_was():
     for edit in ({"n": 3}, {"k": 4}):
         page.ask("sample", dims=page.ask("inputs")["dims"] | edit)
     assert page.ask("inputs")["dims"] == {"n": 3, "k": 4, "m": 7}
+
+
+def test_the_first_preview_has_the_rest_compiled(monkeypatch):
+    started = queue.Queue()
+    monkeypatch.setattr(
+        irviz.runtime.Values, "compile_ahead", lambda _, cancel: started.put(cancel)
+    )
+    page = Page(inputs=FEED)
+    page.ask("preview", row=page.id_of("residual"))
+    assert not started.get(timeout=60).is_set()
+    page.ask("preview", row=page.id_of("logits"))
+    assert started.empty()
