@@ -63,7 +63,15 @@ def rematerialised(x):
     return jax.checkpoint(lambda x: jax.nn.relu(clip_gradient(x)) * jnp.sin(x))(x).sum()
 
 
+def written_in_place(x):
+    reference = jax.new_ref(x)
+    reference[0] = 5.0
+    lax.fori_loop(0, 3, lambda i, _: reference.__setitem__(i, reference[i] * 2), None)
+    return reference[...]
+
+
 PROGRAMS = {
+    "references": (jax.jit(written_in_place), V),
     "scan": (jax.value_and_grad(recurrent, (0, 1)), M, M[:3]),
     "reversed scan": (jax.value_and_grad(partial(recurrent, reverse=True)), M, M[:3]),
     "empty scan": (recurrent, M, M[:0]),

@@ -18,7 +18,7 @@ from irviz.runtime.captures import Capture
 from irviz.runtime.value import read_only
 from irviz_kernels.unstable.binding import restored, stored
 from irviz_kernels.unstable.lines import on_leaves
-from irviz_kernels.unstable.reading import JaxprReader, Setting
+from irviz_kernels.unstable.reading import JaxprReader, Setting, without_references
 
 
 class JaxCapture(Capture):
@@ -36,7 +36,7 @@ class JaxCapture(Capture):
             if not isinstance(leaf, jax.ShapeDtypeStruct)
         }
         with collector_paused():
-            builder = GraphBuilder(JaxprReader().read(traced, Setting()))
+            builder = GraphBuilder(JaxprReader().read(without_references(traced), Setting()))
             main = builder.main(list(leaves), _output_names(result, leaves), Span(record=self))
         self._main, self.body, self.module = main, main.body, IRModule({"main": main})
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from jax._src.state import discharge
 from jax.extend.core import Literal
 
 from irviz_kernels.unstable import Tensor
@@ -109,7 +110,7 @@ class JaxprReader:
     def _fill(self, step: Application, equation: Any) -> None:
         params, given, setting = equation.params, step.operands, step.setting
         if step.name == "scan":
-            fixed, step.carried = params["num_consts"], params["num_carry"]
+            fixed, step.carried = _constants_and_carries(params, given)
             step.attrs = {name: params[name] for name in ("length", "reverse")}
             step.attrs["num_carry"] = step.carried
             step.operands = given[fixed:]
@@ -162,6 +163,23 @@ class JaxprReader:
         label = f"{name}_{number}" if number else name
         waiting += [] if is_transposed else [label]
         return label
+
+
+def without_references(closed: Any) -> Any:
+    """`closed` with a value for each state of the `jax.new_ref`s that it makes itself."""
+    if not any(type(effect).__name__ == "InternalMutableArrayEffect" for effect in closed.effects):
+        return closed
+    # Its name until JAX 0.10.
+    convert = getattr(discharge, "discharge_state2", discharge.discharge_state)
+    return convert(closed, should_discharge=False)
+
+
+def _constants_and_carries(params: Any, operands: Sequence[Tensor]) -> tuple[int, int]:
+    """How many of each a scan has. Later releases of JAX keep them in a tree."""
+    if "ft_in" not in params:
+        return params["num_consts"], params["num_carry"]
+    constants, carries, _ = params["ft_in"].update(operands).unpack()
+    return len(list(constants)), len(list(carries))
 
 
 def _tensor(variable: Any, constant: Any = None) -> Tensor:

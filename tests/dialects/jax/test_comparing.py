@@ -52,7 +52,7 @@ def test_a_refactoring_agrees_on_any_feed():
 
 def test_a_slip_in_a_refactoring_has_its_line_and_a_reproducer(tmp_path):
     a, b = irviz.capture(mlp, PARAMS, X), irviz.capture(approximated, PARAMS, X)
-    assert_blames_its_line(comparison := irviz.compare(a, b))
+    assert_blames_its_line(irviz.compare(a, b))
 
 
 def test_a_wrong_custom_gradient():
