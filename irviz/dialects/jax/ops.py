@@ -38,7 +38,7 @@ _TRAITS = {
     Trait.COMMUTATIVE: "add add_any and eq max min mul ne or xor",
     Trait.NO_ARITHMETIC: "bitcast_convert_type empty empty2 iota random_unwrap random_wrap",
     # The derivative of a maximum finds its place with `eq`.
-    Trait.IGNORES_MINUS_INF: f"clamp cumlogsumexp eq exp exp2 max min top_k {_EXTREMES}",
+    Trait.IGNORES_MINUS_INF: f"clamp cumlogsumexp eq exp exp2 logistic max min top_k {_EXTREMES}",
 }
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import jax
 from jax._src.state import discharge
 from jax.extend.core import Literal
 
@@ -15,13 +16,12 @@ from irviz_kernels.unstable.binding import KEY_OPERANDS, PARTITIONABLE, PythonCa
 from irviz_kernels.unstable.lines import CodeLine, line_in
 from irviz_kernels.unstable.parameters import is_pure, name_of, plain_parameters
 
-# Each primitive that only runs a jaxpr, with the parameter that holds it.
+# The primitives that only run a jaxpr, and the parameters that may hold it.
 _CALLS = {
-    **dict.fromkeys(("call", "closed_call", "custom_jvp_call", "custom_vjp_call"), "call_jaxpr"),
-    **dict.fromkeys(("composite", "eval_jaxpr", "jit", "remat2"), "jaxpr"),
-    "custom_vmap_call": "call",
-    "remat_opt": "fwd_jaxpr",
-}
+    "call", "closed_call", "composite", "custom_jvp_call", "custom_vjp_call", "custom_vmap_call",
+    "eval_jaxpr", "jit", "remat2", "remat_opt",
+}  # fmt: skip
+_CALLED = "call_jaxpr", "jaxpr", "call", "fwd_jaxpr"
 # These give their operands back, with a name or a place.
 _MARKS = {"device_put", "layout_constraint", "name", "reshard", "sharding_constraint", "stage"}
 
@@ -92,7 +92,8 @@ class JaxprReader:
             if name in _MARKS:
                 results = given
             elif name in _CALLS:
-                results = self._open(params[_CALLS[name]], given, setting, steps)
+                called = next(params[key] for key in _CALLED if key in params)
+                results = self._open(called, given, setting, steps)
             elif name == "custom_linear_solve":
                 lengths = params["const_lengths"]
                 own = given[lengths.matvec + lengths.vecmat :][: lengths.solve]
@@ -131,8 +132,9 @@ class JaxprReader:
             step.attrs = plain_parameters(equation)
             if keys := tuple((n, t.dtype.name) for n, t in enumerate(given) if is_key(t.dtype)):
                 step.attrs[KEY_OPERANDS] = keys
-                if not equation.ctx.threefry_partitionable:
-                    step.attrs[PARTITIONABLE] = False
+                with equation.ctx.manager:
+                    if not jax.threefry_partitionable.value:
+                        step.attrs[PARTITIONABLE] = False
 
     def _setting(self, equation: Any, around: Setting) -> Setting:
         scopes, derived_at, is_transposed, _ = around
