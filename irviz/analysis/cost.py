@@ -26,7 +26,10 @@ from irviz.ir import (
 from irviz.ir.dims import substitute
 from irviz.ir.expr import traits_of
 
-_WEIGHT_NAME = re.compile(r"[_.](weight|bias|gamma|beta|(moving|running)_(mean|var))$")
+_WEIGHT_NAME = re.compile(
+    r"([_.](weight|bias|gamma|beta|(moving|running)_(mean|var))|\.(kernel|embedding|scale|w|b))"
+    r"(\.value)?$"
+)
 
 
 class Cost(NamedTuple):
