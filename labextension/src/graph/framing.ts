@@ -10,6 +10,8 @@ const MINIMAP_ROOM = 70;
 /** The screen pixels above the inputs, which clear the row of zoom buttons. */
 const HEADROOM = 50;
 
+const higher = (one: Rect, other: Rect) => (other.top < one.top ? other : one);
+
 /** All of a small graph, or the inputs of a large one, at a readable zoom. */
 export function openingPose(picture: Picture, camera: Camera): Pose {
   const whole = camera.fitting(picture.bounds);
@@ -30,7 +32,14 @@ export function openingPose(picture: Picture, camera: Camera): Pose {
   const zoom = clamp(fitting.zoom, SMALLEST_OPENING_ZOOM, 1);
   // If the top is too wide to show, the first input stays well clear of the edge.
   const reach = (fitting.zoom < 0.9 * zoom ? camera.width / 4 : camera.width / 2) / zoom;
-  const x = clamp(fitting.x, first.right - reach, first.left + reach);
+  // An input may lie a screen away from all that computes, as an optimiser's step count does.
+  const ops = boxes
+    .filter((node) => nodes[node].depth > 0)
+    .map((node) => picture.rectOf(node))
+    .filter((rect) => overlap(rect, screenful));
+  const isNear = (rect: Rect) => rect.left < first.right + reach && rect.right > first.left - reach;
+  const anchor = ops.length && !ops.some(isNear) ? ops.reduce(higher) : first;
+  const x = clamp(fitting.x, anchor.right - reach, anchor.left + reach);
   return { x, y: first.top + (camera.height / 2 - HEADROOM) / zoom, zoom };
 }
 
