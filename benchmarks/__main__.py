@@ -10,7 +10,17 @@ from importlib import import_module
 from benchmarks.harness import in_new_process
 from benchmarks.page import PAGE, line, rewritten
 
-TOPICS = "running", "previews", "memory", "static", "drawing", "diff", "growth", "scaling"
+TOPICS = (
+    "running",
+    "previews",
+    "memory",
+    "static",
+    "drawing",
+    "diff",
+    "training",
+    "growth",
+    "scaling",
+)
 _ALL = *TOPICS, "mutation"
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PurePosixPath, PureWindowsPath
 
 _IN_A_PACKAGE = re.compile(r".*[/\\](?:site|dist)-packages[/\\](.+)")
+# A kernel names the code of a notebook's cell by a hash.
+_OF_A_CELL = re.compile(r"[/\\]ipykernel_\d+[/\\]\d+\.py$")
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,8 @@ class Source:
 
 def shareable_path(file: str) -> str:
     """`file` relative to its package or to the working folder, or else its name. It is not read."""
+    if _OF_A_CELL.search(file):
+        return "<cell>"
     if packaged := _IN_A_PACKAGE.fullmatch(file):
         return packaged[1].replace("\\", "/")
     path: PurePath = PureWindowsPath(file) if PureWindowsPath(file).drive else PurePosixPath(file)

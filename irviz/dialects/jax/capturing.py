@@ -1,6 +1,7 @@
 """Traces a function, and names its inputs and outputs by their pytree paths."""
 
 import inspect
+from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,27 +9,31 @@ from typing import Any
 import jax
 import numpy as np
 
-from irviz import runtime
+from irviz import runtime, text
+from irviz.analysis.diffing import diff
 from irviz.dialects.jax.graph import GraphBuilder
-from irviz.ir import Array, Expr, IRModule, Span
+from irviz.ir import Array, Expr, Function, IRModule, Span, Tuple
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import InputError, IRVizError
 from irviz.ir.names import NameScope
+from irviz.ir.traversal import has_bodies
+from irviz.ir.wording import listed
 from irviz.runtime.captures import Capture
 from irviz.runtime.value import read_only
+from irviz_kernels.unstable import cpu_device
 from irviz_kernels.unstable.binding import restored, stored
-from irviz_kernels.unstable.lines import on_leaves
+from irviz_kernels.unstable.lines import on_inputs
 from irviz_kernels.unstable.reading import JaxprReader, Setting, without_references
 
 
 class JaxCapture(Capture):
-    """One trace of `function`, which takes the `leaves`, by name, as positional arguments."""
+    """One trace of `function`, which takes the `leaves` in one dict."""
 
     reads = ()
 
     def __init__(self, function: Callable[..., Any], leaves: Mapping[str, Any]) -> None:
         self._function, self._is_x64 = function, jax.enable_x64.value
-        traced, result = jax.make_jaxpr(function, return_shape=True)(*leaves.values())
+        traced, result = jax.make_jaxpr(function, return_shape=True)(OrderedDict(leaves))
         self._types = dict(zip(leaves, traced.in_avals, strict=True))
         self.inputs = {
             name: read_only(stored(leaf, self._types[name].dtype))
@@ -47,7 +52,7 @@ class JaxCapture(Capture):
 
     def again(self, inputs: Mapping[str, Array]) -> IRModule:
         given, leaves = {**self.inputs, **inputs}, {}
-        with jax.enable_x64(self._is_x64):
+        with jax.enable_x64(self._is_x64), jax.default_device(cpu_device()):
             for name, type_ in self._types.items():
                 if name not in given:
                     raise InputError(
@@ -60,7 +65,19 @@ class JaxCapture(Capture):
             return JaxCapture(self._function, leaves).module
 
     def explain(self, own: Sequence[Expr], other: Sequence[Expr]) -> tuple[Expr | None, str]:
-        return None, ""
+        """Tensors pair by value only outside bodies, so those of two loops go by their text."""
+        ours, theirs = ([node for node in side if has_bodies(node)] for side in (own, other))
+        if len(ours) != 1 or len(theirs) != 1:
+            return None, ""
+        changes = diff(*(Tuple(_bodies(node)) for node in (*ours, *theirs)))
+        nodes = text.number(changes.after).exprs
+        edited = (nodes[id_] for id_ in (*changes.added, *(new for _, new in changes.changed)))
+        lines = {str(n.span.source): None for n in edited if n.span and n.span.source}
+        return None, f"the two bodies differ at {listed(lines)}" if lines else ""
+
+
+def _bodies(call: Expr) -> list[Expr]:
+    return [each for each in call.children if isinstance(each, Function)]
 
 
 def captured(
@@ -79,12 +96,12 @@ def captured(
             positions.append(position)
     count, keywords = len(args), list(kwargs)
 
-    def arguments(values: Sequence[Any]) -> tuple[Any, Any]:
-        given = dict(enumerate(fixed)) | dict(zip(positions, values, strict=True))
+    def arguments(inputs: Mapping[str, Any]) -> tuple[Any, Any]:
+        given = dict(enumerate(fixed)) | dict(zip(positions, inputs.values(), strict=True))
         whole = jax.tree.unflatten(structure, given.values())
         return whole[:count], dict(zip(keywords, whole[count:], strict=True))
 
-    return JaxCapture(on_leaves(function, arguments), leaves).module
+    return JaxCapture(on_inputs(function, arguments), leaves).module
 
 
 def _is_input(name: str, leaf: Any) -> bool:
@@ -93,8 +110,8 @@ def _is_input(name: str, leaf: Any) -> bool:
     if hasattr(leaf, "dtype") and hasattr(leaf, "shape"):
         kind = f"{type(leaf).__module__}.{type(leaf).__name__}"
         raise InputError(
-            f"the argument {name!r} is a {kind}, which a JAX function does not take. "
-            "Of PyTorch, capture takes a torch.nn.Module"
+            f"the argument {name!r} is a {kind}, and capture takes a function on JAX's "
+            "or NumPy's arrays, or a torch.nn.Module"
         )
     return type(leaf) in (int, float, complex)
 

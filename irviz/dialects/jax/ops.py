@@ -84,7 +84,9 @@ def _recorded_type(*operands: Type, call: Any = None, **_: Any) -> Type:
 
 
 def _call_python(*operands: Array, node_seed: int, call: Any = None, **_: Any) -> Value:
-    return control_flow.as_value(_python_call(call)(operands, node_seed))
+    if not _python_call(call).is_on_cpu:
+        raise UnsupportedError("its mesh has accelerators, and irviz computes only on the CPU")
+    return control_flow.as_value(call(operands, node_seed))
 
 
 def _python_call(call: Any) -> binding.PythonCall:

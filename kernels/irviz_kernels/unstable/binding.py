@@ -84,6 +84,13 @@ class PythonCall:
         return self._results[key]
 
     @property
+    def is_on_cpu(self) -> bool:
+        """False if it has a mesh of other devices, on which it would run."""
+        mesh = self._equation.params.get("mesh")
+        devices = mesh.devices.flat if isinstance(mesh, jax.sharding.Mesh) else ()
+        return all(device.platform == "cpu" for device in devices)
+
+    @property
     def types(self) -> list[Shaped]:
         """Those of its results."""
         return [stored_type(v.aval.shape, v.aval.dtype) for v in self._equation.outvars]

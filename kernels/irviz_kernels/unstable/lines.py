@@ -1,10 +1,11 @@
 """The line of the user's code in the stack that made an equation."""
 
+import inspect
 import linecache
 import os
 import re
 import sysconfig
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import cache, lru_cache
 from types import CodeType
 from typing import Any, NamedTuple
@@ -27,15 +28,15 @@ class CodeLine(NamedTuple):
     is_users: bool = False
 
 
-def on_leaves(function: Any, arguments: Callable[[Sequence[Any]], tuple[Any, Any]]) -> Any:
-    """`function` of the `arguments` and keywords that its leaves make. It adds no line of ours."""
+def on_inputs(function: Any, arguments: Callable[[Any], tuple[Any, Any]]) -> Any:
+    """`function` of the `arguments` and keywords that its inputs make. It adds no line of ours."""
 
-    def flat(*leaves: Any) -> Any:
-        args, kwargs = arguments(leaves)
+    def flat(inputs: Any) -> Any:
+        args, kwargs = arguments(inputs)
         return function(*args, **kwargs)
 
-    # JAX's errors then name the user's function.
-    flat.__name__ = getattr(function, "__name__", type(function).__name__)
+    # JAX's errors then name the user's function, and an input by its path.
+    vars(flat).update(__signature__=inspect.signature(flat), __wrapped__=function)
     return flat
 
 

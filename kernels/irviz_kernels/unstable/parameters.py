@@ -90,7 +90,8 @@ def parameters(plain: Mapping[str, Any]) -> dict[str, Any]:
 def readable(value: Any) -> Any:
     """A plain parameter with its fields' names, and a jaxpr as the names of its primitives."""
     if not (isinstance(value, tuple) and value):
-        return value
+        named = _named().get(value) if isinstance(value, str) else None
+        return named.name if isinstance(named, enum.Enum) else value
     if value[0] == _JAXPR:
         return f"{{{', '.join(name for name, *_ in value[2])}}}"
     kind = _named().get(value[0]) if isinstance(value[0], str) else None

@@ -15,6 +15,7 @@ from irviz.debug.nodes import outputs_of
 from irviz.ir import Call, post_order
 from tests.support.flax_transformer import training
 from tests.support.jax_programs import M, V, recurrent
+from tests.view.test_handler import Page
 
 State = collections.namedtuple("State", "count moments")
 
@@ -87,6 +88,44 @@ def test_a_print_never_fires_and_a_callback_once_a_trip(capsys):
     assert not seen
     assert irviz.run(module) == irviz.run(module) == [-6] and irviz.find_nan(module) is None
     assert seen == [1, 1, 1] and not capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("function", "node", "remark"),
+    [
+        (lambda x, i: x[i], "gather", "1 of 2 indices is out of range, and was clamped: 9 is not"),
+        (lambda x, i: x[i[1]], "dynamic_slice", "index 9 is not within 0 to 3, and was clamped"),
+        (lambda x, i: x.at[i].add(1), "scatter_add", "was skipped: 9 is not within 0 to 3"),
+        (lambda x, i: jnp.take(x, i), "_take/gather", "was read as nan"),
+    ],
+)
+def test_the_inspector_tells_of_an_index_out_of_range(function, node, remark):
+    def remark_for(indices):
+        page = Page(irviz.capture(function, V, np.array(indices, "int32")))
+        return page.ask("preview", row=page.id_of(node))["remark"]
+
+    assert remark in remark_for([0, 9]) and remark_for([-4, 3]) == ""
+
+
+def test_previews_reach_each_trip_of_a_scan():
+    def function(x, indices):
+        return lax.scan(lambda total, i: (total + x[i], None), 0.0, indices, reverse=True)[0]
+
+    page = Page(irviz.capture(function, V, np.array([0, 7, 1], "int32")))
+    seen = [page.ask("preview", row=page.id_of("dynamic_slice"), run=run) for run in range(3)]
+    assert [each["run"]["at"]["trips"] for each in seen] == [[2], [1], [0]]
+    assert [np.float32(*each["exact"]) for each in seen] == [V[1], V[3], V[0]]
+    assert [bool(each["remark"]) for each in seen] == [False, True, False]
+
+
+def test_what_cannot_be_captured_is_named():
+    reference = jax.new_ref(V)
+    with pytest.raises(irviz.IRVizError, match=r"x \+ reference.*its get works on Ref"):
+        irviz.capture(lambda x: x + reference[...], V)
+    with pytest.raises(TypeError, match=r"(?s)test_capture.py.*inputs\['n'\]"):
+        irviz.capture(lambda x, n: x.reshape(n, -1), V, 2)
+    with pytest.raises(irviz.IRVizError, match="returns no array"):
+        irviz.capture(lambda x: None, V)
 
 
 def test_a_piece_runs_on_its_own(tmp_path):

@@ -52,7 +52,8 @@ def test_a_refactoring_agrees_on_any_feed():
 
 def test_a_slip_in_a_refactoring_has_its_line_and_a_reproducer(tmp_path):
     a, b = irviz.capture(mlp, PARAMS, X), irviz.capture(approximated, PARAMS, X)
-    assert_blames_its_line(irviz.compare(a, b))
+    assert_blames_its_line(comparison := irviz.compare(a, b))
+    assert (comparison.first.save(tmp_path).parent / "model.relay").exists()
 
 
 def test_a_wrong_custom_gradient():
@@ -89,9 +90,20 @@ def test_a_scan_agrees_with_its_python_loop():
     assert irviz.compare(a, irviz.capture(lambda x: unrolled(x, -1), X)).first.kind == "logic"
 
 
+def test_two_scans_are_told_apart_by_the_lines_of_their_bodies():
+    def slipped(h, row):
+        total = h + row
+        return jnp.sin(total), None  # here
+
+    a = irviz.capture(lambda x: lax.scan(lambda h, r: (jnp.tanh(h + r), None), x[0], x)[0], X)
+    b = irviz.capture(lambda x: lax.scan(slipped, x[0], x)[0], X)
+    reason = irviz.compare(a, b).first.reason
+    assert "jnp.sin(total)" in reason and "total = " not in reason
+
+
 def test_bfloat16_is_no_fault_until_it_loses_the_result():
     def variance(x):
-        shifted = x + 300  # here
+        shifted = x + 300
         return shifted - shifted.mean(0)
 
     def narrow(value):
