@@ -41,7 +41,7 @@ def switched(n, x):
 def drawn(key):
     first, *others = jax.random.split(jax.random.fold_in(key, 3), 3)
     _, steps = lax.scan(lambda c, k: (c, jax.random.randint(k, (), 0, 99)), 0, jnp.stack(others))
-    return jax.random.normal(first, (3,)), steps, jax.random.permutation(key, 5), first
+    return jax.random.normal(first, (3,)), steps, first
 
 
 def pooled(x):

@@ -50,6 +50,7 @@ def test_a_refactoring_agrees_on_any_feed():
     assert irviz.compare(a, b, [{}, {"x": X[:3] * 2}, {"layers.0": W2}]).first is None
 
 
+@pytest.mark.slow
 def test_a_slip_in_a_refactoring_has_its_line_and_a_reproducer(tmp_path):
     a, b = irviz.capture(mlp, PARAMS, X), irviz.capture(approximated, PARAMS, X)
     assert_blames_its_line(comparison := irviz.compare(a, b))

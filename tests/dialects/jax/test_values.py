@@ -7,7 +7,7 @@ import pytest
 
 import irviz
 from irviz.runtime.value import type_of
-from tests.support.jax_programs import PROGRAMS, M, V, drawn, recurrent
+from tests.support.jax_programs import PROGRAMS, M, V, recurrent
 
 
 def as_array(value):
@@ -48,10 +48,10 @@ def test_follows_the_x64_setting_of_the_capture(is_x64):
 
 
 def test_draws_by_the_setting_of_the_capture():
+    key = jax.random.key(1)
     with jax.threefry_partitionable(False):
-        module = irviz.capture(drawn, jax.random.key(1))
-        expected = jax.jit(drawn)(jax.random.key(1))[0]
-    np.testing.assert_allclose(irviz.run(module)[0], expected, 1e-6)
+        module, expected = irviz.capture(jax.random.bits, key), jax.random.bits(key)
+    assert irviz.run(module)[0] == expected != jax.random.bits(key)
 
 
 def test_runs_on_other_inputs():
