@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from irviz import runtime
-from irviz.analysis.sizes import dimension_names, sizes_in, with_named_dims
-from irviz.ir import Expr
+from irviz.analysis.sizes import dimension_names, sizes_in, usual_sizes, with_named_dims
+from irviz.ir import Expr, Type
 from irviz.runtime.value import Value, type_of
 from irviz.view import memory
 from irviz.view.messages import RefusedError
@@ -77,24 +77,31 @@ class Evaluation:
         return latest[2]
 
     def dims(self, subject: Subject) -> dict[str, int]:
-        """Those of `sizes` that the subject's types name."""
-        names = dimension_names(subject.input_types.values())
-        return {name: size for name, size in self.sizes(subject).items() if name in names}
+        """The sizes at which costs are counted, of the dimensions that the subject's types name."""
+        types = subject.input_types.values()
+        usual, given = usual_sizes(types), self._given_sizes(subject)
+        # Tying one input's sizes to another's takes a second inference, so it is done only if due.
+        is_tied = all(len(dimension_names([type_])) < len(usual) for type_ in types)
+        sizes = self.sizes(subject) if is_tied else usual | given
+        return {name: size for name, size in sizes.items() if name in usual}
 
     def sizes(self, subject: Subject) -> dict[str, int]:
         """A subject's open dimensions: by the inputs, another version, or else the samples."""
-        types = {name: with_named_dims(name, type_) for name, type_ in subject.input_types.items()}
-        sizes: dict[str, int] = {}
+        given = self._given_sizes(subject)
+        if given.keys() >= set(dimension_names(_named_types(subject).values())):
+            return given
+        return runtime.sample_sizes(subject.module, function=subject.function) | given
+
+    def _given_sizes(self, subject: Subject) -> dict[str, int]:
         known = self.subjects[-1].input_types | {
             name: type_of(value)
             for name, value in self.inputs.items()
             if isinstance(value, np.ndarray)
         }
-        for name, declared in types.items():
+        sizes: dict[str, int] = {}
+        for name, declared in _named_types(subject).items():
             sizes |= sizes_in(declared, known.get(name))
-        if sizes.keys() >= set(dimension_names(types.values())):
-            return sizes
-        return runtime.sample_sizes(subject.module, function=subject.function) | sizes
+        return sizes
 
     def _checked(self, feed: Mapping[str, Any]) -> dict[str, Value]:
         checked: dict[str, Value] = {}
@@ -117,3 +124,7 @@ class Evaluation:
             feed = self._share(inputs, subject)
             kept[subject] = memory.shared_values(subject, feed, partial(old.with_inputs, feed))
         return Evaluation(self.subjects, inputs, sampled, seed, _values=kept)
+
+
+def _named_types(subject: Subject) -> dict[str, Type]:
+    return {name: with_named_dims(name, type_) for name, type_ in subject.input_types.items()}
