@@ -60,7 +60,7 @@ class ValueCache:
             self._dropped += dropped
         if self._trims and self._dropped > _BYTES_BETWEEN_TRIMS:
             self._dropped = 0
-            _return_free_memory()
+            return_free_memory()
 
     def without(self, nodes: set[Expr]) -> "ValueCache":
         """A copy that lacks `nodes`. It is safe to call while another thread computes."""
@@ -69,7 +69,7 @@ class ValueCache:
         return kept
 
 
-def _return_free_memory() -> None:
+def return_free_memory() -> None:
     """glibc keeps the holes that dropped values leave, which come to a third of the budget."""
     if platform.libc_ver()[0] == "glibc":
         ctypes.CDLL(None).malloc_trim(0)

@@ -16,6 +16,7 @@ from typing import Any
 
 from irviz.ir import IRModule
 from irviz.ir.errors import IRVizError
+from irviz.runtime.cache import return_free_memory
 from irviz.runtime.captures import example_inputs
 from irviz.view.evaluation import Evaluation
 from irviz.view.messages import (
@@ -102,6 +103,7 @@ class RequestHandler:
         if self.scene.comparison is not None:
             raise IRVizError(_FIXED_INPUTS)
         self.evaluation, self._coming = evaluation, None
+        return_free_memory()
         self._notices.send({"type": "inputs-changed"})
         for piece in list(self._pieces.values()):
             piece._follow(evaluation)
@@ -126,6 +128,7 @@ class RequestHandler:
             self._pieces.popitem()[1].close()
         self._workers.shutdown(wait=False, cancel_futures=True)
         self.evaluation = Evaluation(self.scene.subjects)
+        return_free_memory()
 
     def _follow(self, whole: Evaluation) -> None:
         """Take the inputs that this piece has in `whole`. Requests wait until they are computed."""
@@ -149,6 +152,7 @@ class RequestHandler:
                 pass
             case "release":
                 self.evaluation = self.evaluation.without_values()
+                return_free_memory()
             case "cancel":
                 if cancelled := self._running.get(string(message, "id")):
                     cancelled.set()
