@@ -16,7 +16,7 @@ _MOST_NEAR = 14
 
 
 def marked(diagram: Diagram, scene: Scene) -> Diagram:
-    """`diagram` with the scene's marks. With a fault, it is cut down to the boxes around that."""
+    """`diagram` with the scene's marks. A comparison or a finding keeps only a slide's worth."""
     boxes = {row: diagram.boxes[position] for row, position in diagram.box_of_row.items()}
     if scene.overlays:
         first = scene.overlays[0]
@@ -40,7 +40,12 @@ def marked(diagram: Diagram, scene: Scene) -> Diagram:
     if scene.comparison or scene.finding:
         diagram.headline = scene.subjects[0].without_folders(str(scene.report).partition("\n")[0])
     if (row := scene.fault_row) is None:
-        return diagram
+        if scene.comparison is None:
+            return diagram
+        worst = max(
+            scene.comparison.outputs, key=lambda each: each.error.relative if each.error else 0
+        )
+        return _around(diagram, diagram.box_of_row.get(worst.id or 0, 0))
     fault = scene.comparison.first if scene.comparison else None
     label = "found" if not fault else "not checked" if fault.kind == "unchecked" else ""
     boxes[row].lines.append((label or "first divergence", "error"))
@@ -51,8 +56,13 @@ def marked(diagram: Diagram, scene: Scene) -> Diagram:
 def _colour(diagram: Diagram, title: str, numbers: Mapping[int, float]) -> None:
     finite = [number for number in numbers.values() if math.isfinite(number)]
     low, high = min(finite, default=0), max(finite, default=0)
-    is_logarithmic = low > 0 and high > 100 * low
-    warp = math.log if is_logarithmic else float
+    least_size = min(filter(None, finite), default=0)
+    if is_logarithmic := least_size > 0 and high > 100 * least_size:
+        low = least_size
+
+    def warp(number: float) -> float:
+        return math.log(max(number, low)) if is_logarithmic else number
+
     for box in diagram.boxes:
         box.colour = COLOURS["same"]
     for row in numbers.keys() & diagram.box_of_row.keys():
