@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -87,14 +88,19 @@ class Comparison:
             )
         return pairs
 
-    def tensors(self, key: int | str) -> tuple[Array, Array]:
+    def tensors(self, key: int | str, *, made_here: bool = False) -> tuple[Array, Array]:
         """The reference's value and that of `module`, for an ID or name in `module`.
 
         The reference's is laid out as ours, and quantised integers come as the floats they mean.
+        With `made_here`, ours is computed on the reference's operands, so it inherits no error.
         """
         if (node := self._numbering.resolve(key)) not in self._shown.paired:
             raise NotFoundError(f"{text.locate(node, self.module)} has no counterpart")
-        return self._shown.tensors(node)
+        if not made_here:
+            return self._shown.tensors(node)
+        exprs, pairs = self._numbering.exprs, self.pairs.values()
+        doubtful = {exprs[pair.id] for pair in pairs if pair.made.absolute == math.inf}
+        return self._shown.guide().tensors(node, doubtful)
 
     def to_json(self) -> dict[str, Any]:
         """The report as data for `json.dumps`, as `irviz compare --json` prints it."""

@@ -9,6 +9,7 @@ from irviz import text
 from irviz.debug.divergence import Divergence, Kind, at_output
 from irviz.debug.end_to_end import OutputCheck
 from irviz.debug.engine import Dump, Run
+from irviz.debug.guided import Guide
 from irviz.debug.measures import TensorError
 from irviz.debug.nodes import name_of, tensor_name
 from irviz.debug.trial import Trial
@@ -55,6 +56,10 @@ class Outcome(ABC):
         """The reference's value and ours, side by side, for a paired node."""
 
     @abstractmethod
+    def guide(self) -> Guide:
+        """What computes our nodes on the reference's values."""
+
+    @abstractmethod
     def at_output(self, index: int, kind: Kind, reason: str) -> Divergence:
         """A divergence that is about one of the `outputs`."""
 
@@ -99,6 +104,10 @@ class TrialOutcome(Outcome):
         if isinstance(value := trial.own_run.value(node), Failure):
             raise reported(value, self.stepper.module)
         return link.side_by_side(trial.known.reference.value(link.counterpart), value)
+
+    def guide(self) -> Guide:
+        known = self.trial.known
+        return Guide(self.stepper, known.given, self.trial.links, known.reference.value)
 
     def at_output(self, index: int, kind: Kind, reason: str) -> Divergence:
         return at_output(self.trial, self.trial.setting.interface.outputs[index], kind, reason)

@@ -1,6 +1,8 @@
 """Traces and comparisons: the timeline, its diffs, and the way to the first divergence."""
 
 import re
+import struct
+from functools import reduce
 from itertools import combinations
 
 import numpy as np
@@ -90,6 +92,7 @@ def test_a_trace_leads_to_the_faulty_pass_and_its_reproducer(notebook, server):
     expect(view.current).to_contain_text("harmful")
     expect(view.selected).to_have_attribute("data-diff", "changed")
     expect(view.picture).to_be_visible()
+    expect(view.verdict.locator(".iv-report")).to_have_css("padding-left", "10px")
 
     view.button("Save reproducer…").click()
     view.root.get_by_label("Folder").fill("fault")
@@ -191,7 +194,11 @@ def test_a_saved_comparison_jumps_to_the_first_divergence(saved):
     expect(view.selected).to_contain_text("Sigmoid")
     made = view.section("Error").locator('[data-part="made"] [data-metric="absolute"]')
     assert float(made.text_content()) == pytest.approx(np.abs(new - old).max(), rel=1e-2)
-    for choice, tensor in {"Total difference": new - old, "Reference": old, "This": new}.items():
+    for choice, tensor in {
+        "Difference made here": new - old,
+        "Reference": old,
+        "This": new,
+    }.items():
         view.button(choice).click()
         expect(view.statistic("min")).to_contain_text(f"{tensor.min():.6f}"[:4])
 
@@ -206,20 +213,55 @@ def test_a_saved_comparison_jumps_to_the_first_divergence(saved):
     view.button("Total").click()
     expect(label(4)).to_be_visible()
 
+
+def test_a_slide_finds_the_fault_and_says_what_the_screen_says(saved):
+    x = relay.var("x", shape=(4,))
+    start = reduce(lambda body, _: relay.sin(body), range(40), x)
+    view = saved(irviz.compare(relay.exp(start), relay.tanh(start), {"x": np.ones(4, "float32")}))
+    expect(view.node(40)).to_have_count(0)
+    view.page.evaluate(
+        """() => {
+            const { prototype } = CanvasRenderingContext2D, { fillText } = prototype;
+            window.written = [];
+            prototype.fillText = function (text, x, y, ...rest) {
+                const at = this.getTransform().transformPoint({ x, y });
+                if (this.canvas.width === 3840 && at.y > 0 && at.y < 2160) written.push(text);
+                fillText.call(this, text, x, y, ...rest);
+            };
+        }"""
+    )
     with view.page.expect_download() as download:
         view.page.keyboard.press("s")
-    width, flagged = view.page.evaluate(
-        """async (src) => {
-            const slide = Object.assign(new Image(), { src });
-            await slide.decode();
-            const context = new OffscreenCanvas(slide.width, slide.height).getContext("2d");
-            context.drawImage(slide, 0, 0);
-            const { buffer } = context.getImageData(0, 0, slide.width, slide.height).data;
-            return [slide.width, new Uint32Array(buffer).filter((c) => c === 0xff3a30e5).length];
-        }""",
-        download.value.url,
-    )
-    assert width == 3840 and flagged > 5000
+    assert struct.unpack(">II", download.value.path().read_bytes()[16:24]) == (3840, 2160)
+    value = reduce(lambda each, _: np.sin(each), range(40), 1.0)
+    error = f"{1 - np.tanh(value) / np.exp(value):.3g}"
+    written = view.page.evaluate("written")
+    assert {"First divergence", "%40 tanh", error, "Error, relative, made here"} <= set(written)
+    assert any("41 of 41 tensors had a counterpart" in text for text in written)
+
+
+def test_the_difference_is_the_one_that_it_is_called(saved):
+    view = saved(irviz.compare(cnn(), with_sigmoid(), FEED), previews=["residual"])
+    old, new = (reference(model, FEED, "residual") for model in (cnn(), with_sigmoid()))
+    view.page.keyboard.type("/residual\n")
+    expect(view.button("Difference made here")).to_have_attribute("aria-pressed", "true")
+    expect(view.statistic("zeros")).to_have_text("100%")
+    view.root.get_by_role("radio", name="Total").press("Space")
+    expect(view.button("Total difference")).to_have_attribute("aria-pressed", "true")
+    expect(view.statistic("max")).to_contain_text(f"{(new - old).max():.4g}")
+    view.go_to(0)
+    expect(view.value).to_contain_text("holds values only for %4 and %3.")
+
+
+def test_a_narrow_comparison_leaves_room_for_the_graph_and_the_value(saved):
+    view = saved(irviz.compare(cnn(), with_sigmoid(), FEED))
+    view.page.set_viewport_size({"width": 400, "height": 610})
+    expect(view.button("Go to it")).to_be_in_viewport(ratio=1)
+    view.page.keyboard.press("j")
+    expect(view.picture).to_be_in_viewport(ratio=0.5)
+    assert view.legend.bounding_box()["height"] < 40
+    view.legend.hover()
+    expect(view.button("Relative")).to_be_visible()
 
 
 def test_a_saved_trace_can_say_that_all_is_well(saved):

@@ -105,9 +105,11 @@ def test_a_comparison_tells_made_from_inherited(comparison):
 def test_a_pair_previews_both_sides_and_their_difference(comparison):
     page = Page(comparison)
     old, new = (reference(model, FEED, "logits") for model in (cnn(), with_sigmoid()))
-    for tensor, expected in {"reference": old, "own": new, "difference": new - old}.items():
+    for tensor, expected in {"reference": old, "own": new, "total": new - old}.items():
         shown = page.ask("pair", row=page.id_of("logits"), tensor=tensor)["exact"]
         np.testing.assert_allclose(np.array(shown, float), expected[0], atol=1e-5)
+    made = page.ask("pair", row=page.id_of("logits"), tensor="made")["statistics"]
+    assert abs(made["mean"]) + made["std"] < 1e-6
     assert page.ask("pair", row=0, tensor="other")["code"] == "malformed"
 
 
@@ -122,7 +124,7 @@ def test_a_pair_previews_both_sides_and_their_difference(comparison):
 def test_a_difference_neither_wraps_nor_rounds_nor_trips_on_a_mask(theirs, ours, gap):
     x = relay.var("x", shape=ours.shape, dtype=ours.dtype.name)
     page = Page(irviz.compare({0: theirs}, relay.copy(x), {"x": ours}))
-    assert [*map(float, page.ask("pair", row=0, tensor="difference")["exact"])] == gap
+    assert [*map(float, page.ask("pair", row=0, tensor="total")["exact"])] == gap
 
 
 def test_shapes_that_differ_have_no_measure_and_still_save(tmp_path):
@@ -160,4 +162,4 @@ def test_the_command_line_writes_a_comparisons_page(tmp_path):
     save_onnx(with_sigmoid(), new)
     result = CliRunner().invoke(app, ["compare", old, new, "--html", page])
     assert result.exit_code == 1
-    assert '"tensor":"difference","row":3' in (tmp_path / "page.html").read_text()
+    assert '"tensor":"total","row":3' in (tmp_path / "page.html").read_text()

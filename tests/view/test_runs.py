@@ -68,8 +68,8 @@ def test_a_divergence_in_a_local_function_in_a_loop_has_both_sides_on_each_trip(
     assert first["at"]["trips"] == [2]
     asked = {"row": first["row"], "at": first["at"]}
     assert numbers(page.ask("pair", tensor="reference", **asked)) == [8, 24]
-    assert numbers(page.ask("pair", tensor="difference", **asked)) == [0, -4]
-    assert numbers(page.ask("pair", tensor="difference", run=1, **asked)) == [0, 0]
+    assert numbers(page.ask("pair", tensor="total", **asked)) == [0, -4]
+    assert numbers(page.ask("pair", tensor="total", run=1, **asked)) == [0, 0]
 
 
 def test_a_diff_marks_a_change_in_a_callee_and_names_one_of_meaning():

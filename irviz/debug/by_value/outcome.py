@@ -10,6 +10,7 @@ from irviz.debug.by_value import blind_spots, ports
 from irviz.debug.by_value.paired_runs import PairedRuns
 from irviz.debug.by_value.verdict import ValueTrial
 from irviz.debug.divergence import Divergence, Kind
+from irviz.debug.guided import Guide
 from irviz.debug.measures import TensorError, measure, same_shapes
 from irviz.debug.outcome import Outcome
 from irviz.debug.progress import Progress
@@ -65,6 +66,12 @@ class ValueOutcome(Outcome):
         return link.side_by_side(
             trial.runs.theirs.values[link.counterpart], trial.runs.ours.values[node]
         )
+
+    def guide(self) -> Guide:
+        trial = self._trial
+        given = {node: value for node, value in trial.ours.values.items() if not node.children}
+        links = {node: match.link for node, match in trial.links.items() if node.children}
+        return Guide(self.stepper, given, links, trial.theirs.values.__getitem__)
 
     def at_output(self, index: int, kind: Kind, reason: str) -> Divergence:
         return self._trial.at_output(self._trial.output_pairs[index][1], kind, reason)

@@ -22,8 +22,8 @@ from irviz.view.requests.values import described
 from irviz.view.runs import Runs
 from irviz.view.verdict import verdict
 
-#: What the preview of a pair can show.
-TENSORS = ("reference", "own", "difference")
+#: What the preview of a pair can show: either side, their difference, or the part of it made here.
+TENSORS = ("reference", "own", "total", "made")
 # Both sides widened, and the steps to their difference.
 _BYTES_PER_DIFFERENCE = 40
 
@@ -41,17 +41,19 @@ def check_trace(request: Request) -> Reply:
 
 
 def preview_pair(request: Request) -> Reply:
-    """The preview of one `tensor` of the pair at `row`: either side's, or their difference."""
+    """The preview of one `tensor` of the pair at `row`."""
     row, which = integer(request.message, "row"), string(request.message, "tensor")
     if which not in TENSORS:
         raise BadRequestError(f"'tensor' must be one of {', '.join(TENSORS)}, got {which!r:.60}")
     comparison, run = comparison_for(request), None
     if row in comparison.pairs:
-        theirs, ours = comparison.tensors(row)
+        theirs, ours = comparison.tensors(row, made_here=which == "made")
+    elif which == "made":
+        raise RefusedError("Only the total difference is known for this node.", code="no-value")
     else:
         theirs, ours, run = _pair_inside(request, comparison, row)
     value: Value = theirs if which == "reference" else ours
-    if which == "difference":
+    if which in ("total", "made"):
         sides = [side for side in (ours, theirs) if not isinstance(side, np.ndarray)]
         if sides and run is None:
             raise RefusedError("This node gives no tensor to compare.", code="no-value")

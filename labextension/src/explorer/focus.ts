@@ -3,7 +3,7 @@ import type { RefObject } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
 
 export const isTyping = ({ target }: Event): boolean =>
-  (target as Element).matches("select, input:not([type=range], [type=checkbox])");
+  (target as Element).matches("select, input:not([type=range], [type=checkbox], [type=radio])");
 
 /** Plain keys, undo, and a field's editing keys. Every other shortcut is the host's. */
 function isOurs(event: KeyboardEvent): boolean {

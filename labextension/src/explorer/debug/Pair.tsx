@@ -34,7 +34,7 @@ export function PairErrors({ state, place }: Props) {
       {first && (pair?.made.absolute ?? null) === null && (
         <span class="iv-error">{sentence(first.reason)}</span>
       )}
-      {pair && <Errors pair={pair} />}
+      {pair && <Errors state={state} pair={pair} />}
       {pair && ![name[place.row], tensor[place.row]].includes(pair.reference) && (
         <span class="iv-footnote iv-against">Against {pair.reference} in the reference</span>
       )}
@@ -48,16 +48,18 @@ export function PairErrors({ state, place }: Props) {
 /** An expression's value, with its counterpart's and their difference if it has one. */
 export function PairPreview({ state, place }: Props) {
   const { first, pair } = verdictOn({ state, place });
-  const { tensor, jumps } = state.debug;
+  const { tensor, jumps, measure } = state.debug;
   const isPairedInside = first?.hasReference && first.at.calls.length > 0;
   if (!pair && !isPairedInside) return <Preview key={jumps.value} state={state} place={place} />;
+  // Inside a body, each side is only seen running on its own.
+  const part = pair ? measure.value.part : "total";
   return (
     <Preview
       // The slice is kept from tensor to tensor, unless their shapes may differ.
       key={pair?.total.absolute === null ? tensor.value : jumps.value}
       state={state}
       place={place}
-      source={{ type: "pair", tensor: tensor.value }}
+      source={{ type: "pair", tensor: tensor.value === "difference" ? part : tensor.value }}
     >
       <Segmented
         label="Tensor of the pair"
@@ -65,7 +67,7 @@ export function PairPreview({ state, place }: Props) {
         choices={[
           ["reference", "Reference"],
           ["own", "This"],
-          ["difference", "Total difference"],
+          ["difference", part === "made" ? "Difference made here" : "Total difference"],
         ]}
         onChange={(chosen) => {
           tensor.value = chosen;
@@ -75,7 +77,8 @@ export function PairPreview({ state, place }: Props) {
   );
 }
 
-function Errors({ pair }: { pair: TensorPair }) {
+function Errors({ state, pair }: { state: ExplorerState; pair: TensorPair }) {
+  const { measure } = state.debug;
   return (
     <div class="iv-errors">
       <span />
@@ -86,7 +89,16 @@ function Errors({ pair }: { pair: TensorPair }) {
       ))}
       {PARTS.map(([part, label]) => (
         <div key={part} data-part={part} data-agrees={pair[part].agrees}>
-          <span class="iv-muted">{label}</span>
+          <label class="iv-check">
+            <input
+              type="radio"
+              checked={measure.value.part === part}
+              onChange={() => {
+                measure.value = { ...measure.value, part };
+              }}
+            />
+            {label}
+          </label>
           {METRICS.map(([metric]) => (
             <b key={metric} data-metric={metric}>
               {formatError(pair[part][metric])}

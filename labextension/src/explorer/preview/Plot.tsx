@@ -42,7 +42,8 @@ export function Plot({ cells, onSlice }: Props) {
     const values = cells.values.filter((value) => !cells.isSentinel(value));
     const [low, high] = wholeRange ? all : (finiteRange(values) ?? [0, 0]);
     // By the whole tensor, so that a colour keeps its sign from one view to the next.
-    const signed = all[0] < 0 && all[1] > 0;
+    // Nothing but zeros, as where two tensors agree, is left blank.
+    const signed = (all[0] < 0 && all[1] > 0) || all.every((end) => end === 0);
     const colored = slicing.mode === "heatmap" || slicing.mode === "tiles";
     const real = colored
       ? valueScale(low, high, wholeRange ? [] : values, signed)
