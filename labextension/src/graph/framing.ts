@@ -90,3 +90,24 @@ export function poseKeepingPlace(
 function shifted({ x, y, zoom }: Pose, right: number, down: number): Pose {
   return { x: x + right, y: y + down, zoom };
 }
+
+/** A slide takes in the whole graph if that can be done at this zoom. */
+const SMALLEST_WHOLE = 0.8;
+const SLIDE_MARGIN = 32;
+
+/** What `slide` shows of the user's `view`: `subject` too, and as little blank as it can. */
+export function slidePose(slide: Camera, view: Pose, subject?: Rect): Pose {
+  const whole = slide.fitting(slide.bounds);
+  if (whole.zoom >= Math.min(view.zoom, SMALLEST_WHOLE)) return whole;
+  const { zoom } = view;
+  const { x, y } = subject ? slide.fitting(subject) : view;
+  const { left, top, right, bottom } = slide.bounds;
+  const [across, down] = [slide.width, slide.height].map(
+    (size) => (size / 2 - SLIDE_MARGIN) / zoom,
+  );
+  return {
+    x: clamp(x, left + across, right - across),
+    y: clamp(y, top + down, bottom - down),
+    zoom,
+  };
+}

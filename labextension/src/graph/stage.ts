@@ -1,6 +1,7 @@
 import { Camera, READABLE_ZOOM } from "./camera";
 import { CardLayer } from "./card-layer";
 import { add, contextOf } from "./dom";
+import { slidePose } from "./framing";
 import styles from "./graph.css?bundled";
 import type { Look } from "./look";
 import { markPicture } from "./marks";
@@ -10,11 +11,8 @@ import { paint } from "./paint";
 import { paintCallouts } from "./paint-callouts";
 import { watchPalette } from "./palette";
 import type { Picture } from "./picture";
-import { Trail } from "./trail";
+import { framesAround, Trail } from "./trail";
 import type { Flag, GraphState } from "./types";
-
-/** A snapshot takes in the whole graph if that can be done at this zoom. */
-const SMALLEST_WHOLE = 0.8;
 
 /** The view's elements, and the loop that redraws them at most once a frame. */
 export class Stage {
@@ -83,17 +81,25 @@ export class Stage {
     return new Promise((resolve) => this.#whenStill.push(resolve));
   }
 
-  snapshot(context: CanvasRenderingContext2D, width: number, height: number, flag?: Flag): void {
-    if (!this.#look) return;
-    const camera = Object.assign(new Camera(() => {}), { width, height });
-    const { x, y, zoom, bounds } = this.camera;
-    const whole = camera.fitting(bounds);
-    Object.assign(camera, whole.zoom >= Math.min(zoom, SMALLEST_WHOLE) ? whole : { x, y, zoom });
+  snapshot(
+    context: CanvasRenderingContext2D,
+    width: number,
+    height: number,
+    flag?: Flag,
+  ): string[] {
+    if (!this.#look) return [];
+    const { picture } = this.#look;
+    const camera = Object.assign(new Camera(() => {}), { width, height, bounds: picture.bounds });
+    const { selection } = this.#look.state;
+    const isElsewhere = selection.some((row) => row !== flag?.row);
+    const subject = flag && !isElsewhere ? picture.rectOfRow(flag.row) : undefined;
+    Object.assign(camera, slidePose(camera, this.camera, subject));
     // What is selected is the user's business, not the audience's.
     const state = { ...this.#look.state, selection: [] };
-    const look = { ...this.#look, state, marks: markPicture(this.#look.picture, state) };
+    const look = { ...this.#look, state, marks: markPicture(picture, state) };
     paint(context, look, camera, true);
     paintCallouts(context, look, camera, flag);
+    return framesAround(picture, camera).map(({ scope }) => scope.label);
   }
 
   dispose(): void {

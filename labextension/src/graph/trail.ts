@@ -2,7 +2,17 @@ import type { Camera } from "./camera";
 import { add } from "./dom";
 import type { Picture } from "./picture";
 
-/** Names the frames around the middle of the view whose titles are out of sight. */
+/** The frames around the middle of the view whose titles are out of sight, the outermost first. */
+export function framesAround(picture: Picture, { x, y, area }: Camera) {
+  const frames = picture.nodesAt(x, y).flatMap((index) => {
+    const node = picture.scene.nodes[index];
+    const scope = node.kind === "frame" && node.block.scope;
+    return scope ? [{ index, scope, unseen: picture.rectOf(index).top < area.top }] : [];
+  });
+  return frames.slice(0, frames.findLastIndex(({ unseen }) => unseen) + 1).slice(-6);
+}
+
+/** Names those frames, in a corner. */
 export class Trail {
   readonly #root: HTMLElement;
   #drawn: { picture: Picture; key: string } | null = null;
@@ -13,14 +23,7 @@ export class Trail {
   }
 
   draw(picture: Picture, camera: Camera): void {
-    const { area } = camera;
-    const frames = picture.nodesAt(camera.x, camera.y).flatMap((index) => {
-      const node = picture.scene.nodes[index];
-      const scope = node.kind === "frame" && node.block.scope;
-
-      return scope ? [{ index, scope, unseen: picture.rectOf(index).top < area.top }] : [];
-    });
-    const shown = frames.slice(0, frames.findLastIndex(({ unseen }) => unseen) + 1).slice(-6);
+    const shown = framesAround(picture, camera);
     const key = shown.map(({ index }) => index).join();
     if (this.#drawn?.picture === picture && this.#drawn.key === key) return;
     this.#drawn = { picture, key };

@@ -189,8 +189,8 @@ export interface GraphView {
   zoomBy(factor: number): void;
   /** Folds the groups nested `depth` deep or more: 0 folds them all and Infinity none. */
   foldToDepth(depth: number): void;
-  /** Paints what is in view, and as much around it as the size allows. */
-  snapshot(context: CanvasRenderingContext2D, width: number, height: number, flag?: Flag): void;
+  /** Paints the view, or the flag if nothing else is selected. Returns the scopes around that. */
+  snapshot(context: CanvasRenderingContext2D, width: number, height: number, flag?: Flag): string[];
   focus(): void;
   dispose(): void;
 }

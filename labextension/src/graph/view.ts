@@ -138,8 +138,8 @@ class View implements Controlled {
     this.#rebuild(block);
   }
 
-  snapshot(...args: Parameters<GraphView["snapshot"]>): void {
-    this.#stage.snapshot(...args);
+  snapshot(...args: Parameters<GraphView["snapshot"]>): string[] {
+    return this.#stage.snapshot(...args);
   }
 
   focus(): void {

@@ -8,7 +8,7 @@ const outcomeOf = ({ error }: OutputCheck) =>
   !error ? "unchecked" : error.agrees ? "agrees" : "diverges";
 const WORST_FIRST = ["diverges", "unchecked", "agrees"];
 
-function describe({ error }: OutputCheck): string {
+export function describe({ error }: OutputCheck): string {
   if (!error) return "not checked";
   if (error.absolute === null) return "differs in shape, NaN or Inf";
   if (error.absolute === 0) return "equal";
@@ -16,12 +16,17 @@ function describe({ error }: OutputCheck): string {
   return error.agrees ? `agrees, ${size}` : `off by ${size}`;
 }
 
+export const coverage = ({ checked, sampled }: Verdict): string =>
+  `${formatCount(checked.paired)} of ${plural(checked.nodes, "tensor")} had a counterpart, ` +
+  `on ${plural(checked.feeds, checked.sampled || sampled ? "sample" : "feed")}.`;
+
+export const worstFirst = ({ outputs }: Verdict): OutputCheck[] =>
+  WORST_FIRST.flatMap((outcome) => outputs.filter((output) => outcomeOf(output) === outcome));
+
 /** Under a verdict: each output's error, what was and was not checked, and the notes. */
 export function Report({ state, verdict }: { state: ExplorerState; verdict: Verdict }) {
-  const { checked, notes, first } = verdict;
-  const outputs = WORST_FIRST.flatMap((outcome) =>
-    verdict.outputs.filter((output) => outcomeOf(output) === outcome),
-  );
+  const { notes, first } = verdict;
+  const outputs = worstFirst(verdict);
   const problems = outputs.flatMap(({ error, name, problem }) =>
     error || problem === first?.reason ? [] : `${name}: ${problem}.`,
   );
@@ -57,11 +62,7 @@ export function Report({ state, verdict }: { state: ExplorerState; verdict: Verd
           ))}
         </span>,
       )}
-      {line(
-        "Checked",
-        `${formatCount(checked.paired)} of ${plural(checked.nodes, "tensor")} had a counterpart, ` +
-          `on ${plural(checked.feeds, checked.sampled ? "sample" : "feed")}.`,
-      )}
+      {line("Checked", coverage(verdict))}
       {unchecked.length > 0 && line("Not checked", unchecked.join(" "), "unchecked")}
       {notes.length > 0 && line("Notes", notes.join(" "))}
     </div>
