@@ -1,5 +1,6 @@
 """Model files opened by double-click, in JupyterLab and in Notebook 7."""
 
+import os
 import secrets
 import shutil
 import subprocess
@@ -123,7 +124,7 @@ def test_a_model_opens_with_values_and_is_neither_fetched_nor_written(lab):
     assert lab.page.evaluate("window.hacked") is None
 
 
-def test_a_tab_loads_inputs_compares_and_follows_a_rename(lab):
+def test_a_tab_loads_inputs_compares_keeps_both_and_follows_a_move(lab):
     (lab.folder / "first.relay").write_text(PROGRAM)
     (lab.folder / "second.relay").write_text(PROGRAM.replace("exp", "sin"))
     np.savez(lab.folder / "mine.npz", x=np.zeros((2, 3), "float32"))
@@ -136,15 +137,68 @@ def test_a_tab_loads_inputs_compares_and_follows_a_rename(lab):
     keyboard.type("second.relay\n")
     verdict = explorer.root.get_by_role("region", name="Numbers")
     expect(verdict).to_contain_text("First divergencelogicat %0 sin")
+    keyboard.press("j")
+    lab.page.reload()
+    expect(verdict).to_contain_text("on 1 feed")
+    expect(explorer.inspector).to_contain_text("first divergence")
     explorer.button("Back").click()
 
-    lab.page.evaluate(
-        "jupyterapp.serviceManager.contents.rename('models/first.relay', 'models/renamed.relay')"
-    )
-    expect(lab.tab.get_by_role("region", name="renamed.relay")).to_be_visible()
-    explorer = Explorer(lab.tab.locator(".irviz"))
+    (lab.folder / "moved").mkdir()
+    for old, new in (("first.relay", "renamed.relay"), ("renamed.relay", "moved/far.relay")):
+        rename = "paths => jupyterapp.serviceManager.contents.rename(...paths)"
+        lab.page.evaluate(rename, [f"models/{old}", f"models/{new}"])
+        expect(lab.tab.get_by_role("region", name=new.removeprefix("moved/"))).to_be_visible()
+        explorer = Explorer(lab.tab.locator(".irviz"))
+        if new == "renamed.relay":
+            expect(explorer.statistic("min")).to_have_text("1")
     keyboard.press("c")
-    expect(explorer.inspector).to_contain_text("irviz.load('renamed.relay'), [1]")
+    expect(explorer.inspector).to_contain_text("irviz.load('far.relay'), [1]")
+    explorer.button("Save…").click()
+    keyboard.press("Enter")
+    expect(explorer.inspector).to_contain_text("Saved piece.relay")
+    assert (lab.folder / "moved" / "piece.relay").exists()
+
+
+@pytest.fixture(scope="module")
+def versions(folder):
+    """The names of two programs. The older has the later name."""
+    for age, (name, op) in enumerate({"v_new.relay": "sin", "v_old.relay": "exp"}.items()):
+        (folder / name).write_text(PROGRAM.replace("exp", op))
+        os.utime(folder / name, (time.time() - 1000 * age,) * 2)
+    return "v_old.relay", "v_new.relay"
+
+
+def choose(page, names, action):
+    """Select files in the file browser, and pick from their menu."""
+    items = [page.locator(".jp-DirListing-item", has_text=name) for name in names]
+    for at, item in enumerate(items):
+        item.click(modifiers=["Control"] * bool(at), position={"x": 12, "y": 10})
+    items[0].click(button="right")
+    page.get_by_role("menuitem", name=action).click()
+
+
+def test_the_file_browser_compares_two_files_or_one_with_another(lab, versions):
+    lab.command("filebrowser:refresh")
+    choose(lab.page, versions, "Compare Numbers: v_old.relay → v_new.relay")
+    expect(lab.tab.get_by_role("region", name="Numbers")).to_contain_text("logicat %0 sin")
+    lab.item("program.relay").click()
+    choose(lab.page, versions[:1], "Compare or Diff With…")
+    expect(lab.tab.get_by_label("The other model")).to_be_focused()
+    lab.page.keyboard.type("program.relay\n")
+    expect(lab.tab.get_by_role("region", name="Numbers")).to_contain_text("No divergence")
+
+
+def test_notebook_7s_file_browser_diffs_two_files(new_page, lab, versions):
+    with new_page() as page:
+        page.goto(lab.server.address(f"tree/{lab.folder.name}"))
+        with page.context.expect_page() as opened:
+            choose(page, versions, "Diff Graphs")
+        with opened.value as tab:
+            expect(tab.get_by_role("button", name="1 changed")).to_be_visible()
+            expect(tab.get_by_role("application", name="Graph")).to_be_focused()
+            tab.keyboard.press("n")
+            expect(tab.get_by_role("region", name="Changes")).to_contain_text("sin")
+            tab.goto("about:blank")
 
 
 def test_a_reload_restores_the_tab_and_a_dead_kernel_can_be_replaced(lab):

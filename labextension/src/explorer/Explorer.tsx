@@ -44,9 +44,18 @@ export function Explorer(props: Props) {
 }
 
 function Workspace({ state, onReady, onBack }: Props & { state: ExplorerState }) {
-  const { shared, document } = state.connection;
+  const { shared, document, against } = state.connection;
   useLayoutEffect(() => shared && state.share(shared), [state, shared]);
   useEffect(() => () => state.piece.peek()?.close(), [state]);
+  useLayoutEffect(
+    () =>
+      against?.subscribe((wish) => {
+        if (!wish) return;
+        state.piece.value?.close();
+        state.popover.value = "compare";
+      }),
+    [state],
+  );
   useCurrentCost(state);
 
   const { scene } = state.shown.value;

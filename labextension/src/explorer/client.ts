@@ -18,6 +18,7 @@ export type Status<T> =
   | ({ phase: "done" } & Reply<T>);
 
 interface Pending {
+  message: Message;
   report(status: Status<never>): void;
   busyTimer: number;
 }
@@ -28,6 +29,7 @@ export class Client {
   /** Grows whenever the inputs change, in Python or in any view. */
   readonly inputsRevision = signal(0);
   readonly #connection: Connection;
+  readonly #onGranted?: (request: Message) => void;
   readonly #pending = new Map<string, Pending>();
   // Every view of a widget hears every reply, so request IDs must differ between views.
   readonly #prefix = Math.random().toString(36).slice(2);
@@ -35,7 +37,9 @@ export class Client {
   readonly #pingTimer: number;
   #count = 0;
 
-  constructor(connection: Connection) {
+  /** `onGranted` hears of each request that succeeds. */
+  constructor(connection: Connection, onGranted?: (request: Message) => void) {
+    this.#onGranted = onGranted;
     this.#connection = connection;
     this.#stopListening = connection.listen((message, buffers) => this.#receive(message, buffers));
     this.#pingTimer = setInterval(() => {
@@ -47,7 +51,7 @@ export class Client {
   request<T>(message: Message, report: (status: Status<T>) => void): () => void {
     const id = `${this.#prefix}-${this.#count++}`;
     const busyTimer = setTimeout(() => report({ phase: "busy" }), BUSY_AFTER_MS);
-    this.#pending.set(id, { report, busyTimer });
+    this.#pending.set(id, { message, report, busyTimer });
     report({ phase: "sent" });
     this.notify({ ...message, id });
     return () => {
@@ -89,6 +93,7 @@ export class Client {
       return;
     }
     this.#forget(id);
+    if (message.type === "reply") this.#onGranted?.(pending.message);
     pending.report(
       message.type === "reply"
         ? { phase: "done", content: message.content as never, buffers }

@@ -5,6 +5,13 @@ export type Message = { type: string; [field: string]: unknown };
 
 export type Listener = (message: Message, buffers: DataView[]) => void;
 
+/** The user's wish to hold the model against another. Without a `path`, they are asked for one. */
+export interface Against {
+  path?: string;
+  /** A comparison of the numbers, rather than a diff. */
+  numbers?: boolean;
+}
+
 /** All that the explorer needs of its host: a widget, a JupyterLab document or an offline page. */
 export interface Connection {
   /** What Python's `encode_scene` returned. */
@@ -28,6 +35,8 @@ export interface Connection {
   };
   /** Given by a host that has no cell and no `w`. `reopen` starts over on a new kernel. */
   document?: { reopen(): void };
+  /** Set by the host when its user asks for that, and cleared by the explorer that takes it up. */
+  against?: Signal<Against | null>;
 }
 
 /** The connection to an opened piece, whose messages travel inside those of its parent. */

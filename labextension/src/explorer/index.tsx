@@ -4,7 +4,7 @@ import { Explorer } from "./Explorer";
 import { focusExplorer, guardKeys } from "./focus";
 import styles from "./styles/index.css?bundled";
 
-export type { Connection, Listener, Message } from "./connection";
+export type { Against, Connection, Listener, Message } from "./connection";
 
 export { focusExplorer };
 

@@ -1,7 +1,7 @@
 import { batch, computed, type Signal, signal } from "@preact/signals";
 import type { GraphEvents, GraphState, GraphView, Row } from "../graph/types";
 import { Client } from "./client";
-import { type Connection, pieceConnection } from "./connection";
+import { type Against, type Connection, pieceConnection } from "./connection";
 import { DebugState } from "./debug/state";
 import type { Coloring } from "./model/overlays";
 import type { Cost, Scene } from "./model/scene";
@@ -63,7 +63,10 @@ export class ExplorerState {
 
   constructor(connection: Connection, scene: Scene) {
     this.connection = connection;
-    this.client = new Client(connection);
+    this.client = new Client(connection, (request) => {
+      if (request.type === "against") this.work.remember({ against: request });
+      if (["load", "sample"].includes(request.type)) this.work.remember({ inputs: request });
+    });
     this.debug = new DebugState(this, scene);
     this.shown = signal(new Shown(this.debug.scene));
     this.overlayKey = signal(scene.overlays.length > 0 ? "custom:0" : scene.verdict ? "error" : "");
@@ -82,6 +85,15 @@ export class ExplorerState {
     );
     // A trace has to be checked again before it has errors to show.
     if (overlayKey.value === "error" && !scene.verdict) overlayKey.value = "";
+    if (connection.document) this.#setUpKernel();
+  }
+
+  /** A tab gets a new kernel with each reload or rename. */
+  #setUpKernel(): void {
+    const { inputs, against } = this.work.setup;
+    if (inputs) this.client.request(inputs, () => {});
+    const wish = this.connection.against;
+    if (wish && against) wish.value ??= against as Against;
   }
 
   dispose(): void {
@@ -120,12 +132,14 @@ export class ExplorerState {
   }
 
   /** Shows a scene that Python serves under the number `piece`, in front of this one. */
-  openPiece(piece: number, scene: DataView): void {
+  openPiece(piece: number, scene: DataView, name?: string): void {
     const close = () => {
       this.client.notify({ type: "close", piece });
       this.piece.value = null;
+      this.work.remember({ against: undefined });
     };
-    this.piece.value = { connection: pieceConnection(this.connection, piece, scene), close };
+    const connection = { ...pieceConnection(this.connection, piece, scene), name };
+    this.piece.value = { connection, close };
   }
 
   togglePopover(popover: Popover): void {

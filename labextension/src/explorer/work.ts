@@ -1,6 +1,7 @@
 /** The user's work on a graph as one state, which can be undone and outlasts a reload. */
 import { batch, effect, type Signal, signal } from "@preact/signals";
 import type { Vantage } from "../graph/types";
+import type { Message } from "./connection";
 import type { Scene } from "./model/scene";
 
 const MOST_STEPS = 200;
@@ -16,6 +17,9 @@ interface Snapshot {
   vantage?: Vantage;
 }
 
+/** The requests that bring a new kernel to where the last one was. */
+export type Setup = Partial<Record<"inputs" | "against", Message>>;
+
 interface Subject {
   tracked: Tracked;
   stop: Signal<number>;
@@ -27,6 +31,7 @@ export class Work {
   readonly canUndo = signal(false);
   /** The folds and the camera, as the graph view last reported them. */
   vantage: Vantage | undefined;
+  #setup: Setup = {};
   readonly #subject: Subject;
   readonly #key: string | undefined;
   readonly #past: Snapshot[] = [];
@@ -42,6 +47,7 @@ export class Work {
     this.#key = key;
     const stored = key && storage((store) => JSON.parse(store.getItem(key) ?? "null"));
     if (stored) this.#apply(stored);
+    this.#setup = stored?.setup ?? {};
     this.#now = this.#snapshot();
     this.#stopWatching = effect(() => {
       const next = this.#snapshot();
@@ -64,6 +70,16 @@ export class Work {
     this.#past.splice(0, this.#past.length - MOST_STEPS);
     this.#future = [];
     this.canUndo.value = true;
+  }
+
+  get setup(): Setup {
+    return this.#setup;
+  }
+
+  /** Undo leaves these alone. */
+  remember(change: Setup): void {
+    this.#setup = { ...this.#setup, ...change };
+    this.#save();
   }
 
   moved(vantage: Vantage): void {
@@ -120,7 +136,8 @@ export class Work {
     clearTimeout(this.#saveTimer);
     this.#saveTimer = 0;
     const key = this.#key;
-    if (key) storage((store) => store.setItem(key, JSON.stringify(this.#snapshot())));
+    const stored = { ...this.#snapshot(), setup: this.#setup };
+    if (key) storage((store) => store.setItem(key, JSON.stringify(stored)));
   };
 }
 

@@ -6,7 +6,9 @@ import {
 } from "@jupyterlab/application";
 import { WidgetTracker } from "@jupyterlab/apputils";
 import { ABCWidgetFactory, type DocumentRegistry, DocumentWidget } from "@jupyterlab/docregistry";
+import { IFileBrowserFactory } from "@jupyterlab/filebrowser";
 import { type Contents, IDefaultDrive, type ServiceManager } from "@jupyterlab/services";
+import { offerComparing } from "./comparing";
 import { FILE_TYPES, modelIcon } from "./file-types";
 import { ModelPanel } from "./panel";
 import { shutDownOrphans } from "./session";
@@ -43,7 +45,12 @@ class ModelFactory extends ABCWidgetFactory<DocumentWidget<ModelPanel>> {
   }
 }
 
-function activate(app: JupyterFrontEnd, drive: Contents.IDrive, restorer: ILayoutRestorer | null) {
+function activate(
+  app: JupyterFrontEnd,
+  drive: Contents.IDrive,
+  restorer: ILayoutRestorer | null,
+  browsers: IFileBrowserFactory | null,
+) {
   if (!drive.contentProviderRegistry) throw new Error("irviz needs a drive with content providers");
   drive.contentProviderRegistry.register(UNREAD, unreadProvider(drive));
   const factory = new ModelFactory(app.serviceManager);
@@ -62,6 +69,7 @@ function activate(app: JupyterFrontEnd, drive: Contents.IDrive, restorer: ILayou
     args: ({ context }) => ({ path: context.path, factory: FACTORY }),
     name: ({ context }) => context.path,
   });
+  if (browsers) offerComparing(app, browsers, FACTORY);
   shutDownOrphans(app.serviceManager).catch(console.warn);
 }
 
@@ -70,7 +78,7 @@ const plugin: JupyterFrontEndPlugin<void> = {
   description: "Opens ONNX and Relay files in the irviz explorer.",
   autoStart: true,
   requires: [IDefaultDrive],
-  optional: [ILayoutRestorer],
+  optional: [ILayoutRestorer, IFileBrowserFactory],
   activate,
 };
 

@@ -1,8 +1,10 @@
 import type { DocumentRegistry } from "@jupyterlab/docregistry";
 import type { ServiceManager } from "@jupyterlab/services";
 import { Widget } from "@lumino/widgets";
+import { signal } from "@preact/signals";
 import { type ComponentChild, render } from "preact";
-import { focusExplorer, mountExplorer } from "../explorer";
+import { type Against, focusExplorer, mountExplorer } from "../explorer";
+import { takeWish } from "./comparing";
 import { Failure, Waiting } from "./Notice";
 import styles from "./panel.css?bundled";
 import { KernelError, ModelSession } from "./session";
@@ -17,6 +19,7 @@ export class ModelPanel extends Widget {
   readonly #notice = this.node.appendChild(document.createElement("div"));
   /** What the user's work is kept under, also once the file has another name. */
   readonly #name: string;
+  readonly #against = signal<Against | null>(null);
   #kernelName: string | undefined;
   #session: ModelSession | null = null;
   #unmount: (() => void) | null = null;
@@ -45,6 +48,7 @@ export class ModelPanel extends Widget {
   }
 
   protected override onActivateRequest(): void {
+    this.#takeWish();
     if (!focusExplorer(this.node)) this.node.focus();
   }
 
@@ -67,10 +71,12 @@ export class ModelPanel extends Widget {
       );
       if (session !== this.#session) return;
       say(null);
+      this.#takeWish();
       this.#unmount = mountExplorer(this.node, {
         ...connection,
         name: this.#name,
         document: { reopen: this.#open },
+        against: this.#against,
       });
     } catch (error) {
       session.close();
@@ -88,6 +94,10 @@ export class ModelPanel extends Widget {
       );
     }
   };
+
+  #takeWish(): void {
+    this.#against.value = takeWish(this.#context.path) ?? this.#against.value;
+  }
 
   #close(): void {
     this.#unmount?.();

@@ -6,10 +6,12 @@ interface Props {
   state: ExplorerState;
   kind: "feeds" | "models";
   label: string;
+  path: string;
+  onInput(path: string): void;
 }
 
-/** A form's `path`, which suggests the files of one kind in the kernel's folder. */
-export function FileField({ state, kind, label }: Props) {
+/** A field for a path, which suggests the files of one kind in the kernel's folder. */
+export function FileField({ state, kind, label, path, onInput }: Props) {
   const [list] = useState(() => `irviz-files-${Math.random()}`);
   const request = useRequest<Record<typeof kind, string[]>>(state.client, { type: "files" });
   const names = request.reply?.content[kind] ?? [];
@@ -18,7 +20,8 @@ export function FileField({ state, kind, label }: Props) {
       <input
         class="iv-field iv-clip"
         type="text"
-        name="path"
+        value={path}
+        onInput={(event) => onInput(event.currentTarget.value)}
         aria-label={label}
         placeholder={label}
         autocomplete="off"

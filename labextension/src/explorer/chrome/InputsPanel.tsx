@@ -1,3 +1,4 @@
+import { useState } from "preact/hooks";
 import { Popover, Progress, TypeText } from "../controls";
 import { useOpeningFocus } from "../focus";
 import type { ExplorerState } from "../state";
@@ -76,17 +77,21 @@ export function InputsPanel({ state }: { state: ExplorerState }) {
 
 function LoadForm({ state }: { state: ExplorerState }) {
   const load = useAction(state.client);
+  const [path, setPath] = useState("");
   const onSubmit = (event: SubmitEvent) => {
     event.preventDefault();
-    load.send({
-      type: "load",
-      path: new FormData(event.currentTarget as HTMLFormElement).get("path"),
-    });
+    load.send({ type: "load", path });
   };
   return (
     <form class="iv-sample-form" onSubmit={onSubmit}>
       <span class="iv-spread">
-        <FileField state={state} kind="feeds" label="A .npz file of inputs" />
+        <FileField
+          state={state}
+          kind="feeds"
+          label="A .npz file of inputs"
+          path={path}
+          onInput={setPath}
+        />
         <button type="submit" class="iv-button">
           Load
         </button>
