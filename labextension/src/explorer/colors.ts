@@ -27,6 +27,7 @@ const HEAT: Ramp = [
   [228, 84, 56, 255],
   [204, 32, 110, 255],
 ];
+export const HOTTEST = HEAT[HEAT.length - 1];
 export const NAN_COLOR: Rgba = [255, 40, 220, 255];
 export const INFINITY_COLOR: Rgba = [40, 220, 70, 255];
 export const MASK_COLOR: Rgba = [132, 138, 148, 255];

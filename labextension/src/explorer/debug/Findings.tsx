@@ -37,12 +37,8 @@ export function Findings({ state }: { state: ExplorerState }) {
       <Failure state={state} />
       {worst.length > 0 && (
         <Section
-          title="Largest errors"
-          aside={
-            <span class="iv-footnote">
-              {measure.metric}, {measure.part === "made" ? "made here" : "total"}
-            </span>
-          }
+          title={`Largest ${measure.part === "made" ? "local" : "total"} errors`}
+          aside={<span class="iv-footnote">{measure.metric}</span>}
         >
           {worst.map(({ id, ...errors }) => (
             <button
@@ -59,6 +55,12 @@ export function Findings({ state }: { state: ExplorerState }) {
               <span class="iv-muted">{formatError(errors[measure.part][measure.metric])}</span>
             </button>
           ))}
+          {verdict?.first?.kind === "precision" && (
+            <span class="iv-footnote">
+              A large error here need not harm the outputs. <code>irviz.repair</code> finds the
+              nodes to keep precise.
+            </span>
+          )}
         </Section>
       )}
     </>

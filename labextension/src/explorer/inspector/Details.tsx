@@ -29,7 +29,7 @@ export function Details({ state, place }: Props) {
     <>
       <header class="iv-heading">
         <div class="iv-spread">
-          <span class="iv-id">%{columns.id[row]}</span>
+          <span class="iv-id">{shown.badge(place, state.side.value)}</span>
           <strong class="iv-op">
             {columns.op[row].split(/(?<=\.)/).flatMap((part) => [part, <wbr key={part} />])}
           </strong>

@@ -17,7 +17,7 @@ interface LinkProps {
 export function Link({ state, place, label }: LinkProps) {
   if (place.row < 0) return <span class="iv-row iv-muted">omitted</span>;
   const shown = state.shown.value;
-  const { id, kind, op, name, type, detail } = shown.scene.graphs[place.graph].columns;
+  const { kind, op, name, type, detail } = shown.scene.graphs[place.graph].columns;
   const { row } = place;
   return (
     <button
@@ -26,7 +26,7 @@ export function Link({ state, place, label }: LinkProps) {
       title={`${name[row]} ${type[row]}`.trim()}
       onClick={() => state.goTo(shown.rowAt(place))}
     >
-      <span class="iv-id">%{id[row]}</span>
+      <span class="iv-id">{shown.badge(place, state.side.value)}</span>
       <span class="iv-clip">
         {label || (kind[row] !== "op" && (detail[row] || name[row])) || op[row]}
       </span>

@@ -4,6 +4,7 @@ import {
   css,
   finiteRange,
   gradient,
+  HOTTEST,
   heatScale,
   INFINITY_COLOR,
   MASK_COLOR,
@@ -49,25 +50,29 @@ function numberColoring(
 ): Coloring {
   const range = finiteRange(numbers.values());
   const [least, greatest] = range ?? [0, 0];
-  // One epsilon among the constants would leave all else the same colour.
-  const floor = least > 0 ? Math.max(least, greatest / 10 ** MOST_DECADES) : least;
-  const scale = heatScale(floor, greatest);
+  const leastSize = finiteRange([...numbers.values()].filter(Boolean))?.[0] ?? 0;
+  // One zero or epsilon among the numbers would leave all else the same colour.
+  const sizes = heatScale(Math.max(leastSize, greatest / 10 ** MOST_DECADES), greatest);
+  const scale = least >= 0 && sizes.logarithmic ? sizes : heatScale(least, greatest);
   const overlay: Overlay = (row) => {
     const value = numbers.get(row);
     if (value === undefined) return undefined;
-    return { color: css(scale.color(value)), text: describe(row, value) };
+    const color = value === Infinity ? HOTTEST : scale.color(value);
+    return { color: css(color), text: describe(row, value) };
   };
-  if (!range) return { overlay, note: "No node has a finite number." };
+  const rowWith = (wanted: number) => [...numbers].find(([, value]) => value === wanted)?.[0];
+  const infinite = rowWith(Infinity);
+  if (!range) return { overlay, peak: infinite, note: "No node has a finite number." };
   const { low, high, logarithmic } = scale;
   return {
     overlay,
     ramp: {
       gradient: gradient(scale),
       low: (low > least ? "≤ " : "") + format(low),
-      high: format(high),
+      high: (infinite === undefined ? "" : "≥ ") + format(high),
       logarithmic,
     },
-    peak: [...numbers].find(([, value]) => value === high)?.[0],
+    peak: infinite ?? rowWith(high),
   };
 }
 

@@ -62,6 +62,12 @@ export class Shown {
     return this.data.diff?.state[row] ?? "same";
   }
 
+  /** Such as `%12`. In a merged diff, an old version's number may be another's by now. */
+  badge({ graph, row }: Place, side: Side): string {
+    const isOld = side === "merged" && graph !== this.latest;
+    return `${isOld ? "old " : ""}%${this.scene.graphs[graph].columns.id[row]}`;
+  }
+
   /** The IDs of those rows that belong to the graph's own function. */
   ids(rows: readonly Row[], graph = this.latest): number[] {
     const { ownRows } = this.scene.graphs[graph];

@@ -5,7 +5,7 @@ import type { Cells } from "./cells";
 
 /** A few NaNs or infinities are ringed, since one pixel is easy to miss. */
 const MOST_RINGED = 24;
-const NUMBER_CELL = { width: 34, height: 16, characterWidth: 6.2 };
+const NUMBER_CELL = { width: 34, height: 16, characterWidth: 6.2, gap: 6 };
 
 interface Props {
   cells: Cells;
@@ -29,7 +29,7 @@ export function Heatmap({ cells, scale, width, height }: Props) {
     !cells.isShrunk &&
     cellWidth >= NUMBER_CELL.width &&
     cellHeight >= NUMBER_CELL.height;
-  const room = Math.floor(cellWidth / NUMBER_CELL.characterWidth);
+  const room = Math.floor((cellWidth - NUMBER_CELL.gap) / NUMBER_CELL.characterWidth);
   const label = (text: string, value: number) => {
     if (elements === "text" || elements === "complex") return text;
     const spellings = [text, ...[7, 5, 4, 3, 2].map((digits) => formatNumber(value, digits))];
