@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+from functools import cache
 from urllib.parse import urlsplit
 
 import numpy as np
@@ -103,15 +104,29 @@ def setup_code(server):
 
 
 @pytest.fixture(scope="session")
-def shared_notebook(new_page, server, setup_code):
-    notebook = Notebook(new_page(), server)
-    notebook.run(setup_code)
-    return notebook
+def emptied_notebook(new_page, server, setup_code):
+    """Gives an app's one notebook, without cells. Its kernel has run `setup_code`."""
+
+    @cache
+    def opened(app):
+        notebook = Notebook(new_page(), server, app=app)
+        notebook.run(setup_code)
+        return notebook
+
+    def emptied(app):
+        opened(app).page.bring_to_front()
+        opened(app).clear()
+        return opened(app)
+
+    return emptied
 
 
 @pytest.fixture
-def notebook(shared_notebook):
-    """An empty notebook in JupyterLab, whose kernel has run `setup_code`."""
-    shared_notebook.page.bring_to_front()
-    shared_notebook.clear()
-    return shared_notebook
+def notebook(emptied_notebook):
+    return emptied_notebook("lab")
+
+
+@pytest.fixture(params=["lab", "notebooks"])
+def either_notebook(request, emptied_notebook):
+    """The test runs in JupyterLab and in Notebook 7."""
+    return emptied_notebook(request.param)

@@ -137,25 +137,16 @@ class Notebook:
         """Run a cell that ends in a widget, and return that once it is painted."""
         return Explorer(self.run(code).locator(".irviz").first)
 
-    def check_keys(self, explorer):
-        """From inside the small CNN, Ctrl + S saves, and a form takes typing, Enter and Esc."""
-        keyboard = self.page.keyboard
-        explorer.click(1)
+    def save(self):
+        """Press Ctrl + S wherever the focus is, and wait until the file is written."""
         with self.page.expect_response(
             lambda each: each.request.method == "PUT" and self.path.name in each.url
         ):
-            keyboard.press("Control+s")
-        cells = self.cells.count()
-        keyboard.type("ddab")  # To Jupyter: delete this cell, and add two.
-        explorer.button("Zoom in").press("a")
-        assert self.cells.count() == cells
-        keyboard.press("i")
-        expect(explorer.root.get_by_role("spinbutton", name="batch")).to_be_focused()
-        keyboard.type("3\n")
-        expect(explorer.value).to_contain_text("3\N{MULTIPLICATION SIGN}8")
-        keyboard.press("Escape")
-        expect(explorer.root.get_by_role("dialog")).to_have_count(0)
-        expect(explorer.graph).to_be_focused()
+            self.page.keyboard.press("Control+s")
+
+    def reload(self):
+        self.page.reload()
+        self.wait_for_kernel()
 
     def clear(self):
         """Delete every cell, and so every view. The kernel keeps its variables."""

@@ -142,7 +142,8 @@ def test_a_long_run_leaves_the_notebook_usable_and_can_be_cancelled(notebook):
     expect(explorer.value).to_contain_text("-2.0")
 
 
-def test_a_mask_is_marked_and_a_whole_view_stays_whole(notebook):
+def test_a_mask_is_marked_and_a_whole_view_stays_whole(either_notebook):
+    notebook = either_notebook
     explorer = notebook.show(
         "def scores(n):\n"
         "    a = np.linspace(-1, 1, 2 * n * n, dtype='float32').reshape(2, n, n)\n"

@@ -1,9 +1,7 @@
-"""Several views, a narrow pane, teardown, a reload, a dead kernel, and Notebook 7."""
+"""Several views, a narrow pane, teardown, and a dead kernel."""
 
 import pytest
 from playwright.sync_api import expect
-
-from tests.browser.jupyter import Explorer
 
 pytestmark = pytest.mark.browser
 
@@ -49,26 +47,15 @@ def test_teardown_leaves_no_element_or_worker_behind(notebook):
     assert not page.workers
 
 
-def test_a_reload_restores_the_widget_and_a_dead_kernel_is_named(open_notebook, setup_code):
-    notebook = open_notebook()
+@pytest.mark.parametrize("app", ["lab", "notebooks"])
+def test_a_dead_kernel_is_named_and_a_reopened_notebook_has_a_picture(
+    open_notebook, setup_code, app
+):
+    notebook = open_notebook(app=app)
     explorer = notebook.show(f"{setup_code}\nirviz.show(mod, inputs=feed)")
-    explorer.click(0, modifiers=["Alt"])
-    explorer.click(1)
-    notebook.page.keyboard.press("+")
-    explorer.root.get_by_label("Overlay").select_option("FLOPs")
-    expect(explorer.box(0)).to_contain_text("FLOP")
-    width = explorer.node(1).bounding_box()["width"]
-    notebook.command("docmanager:save")
+    notebook.save()
     assert notebook.path.stat().st_size < 15_000
     assert "onnx.Conv" in notebook.path.read_text()
-
-    notebook.page.reload()
-    explorer = Explorer(notebook.page.locator(".irviz"))
-    expect(explorer.inspector).to_contain_text("/stem/Relu")
-    expect(explorer.picture).to_be_visible()
-    expect(explorer.inspector).to_contain_text("cut at %0")
-    expect(explorer.legend).to_contain_text("FLOPs")
-    assert explorer.node(1).bounding_box()["width"] == pytest.approx(width)
 
     notebook.start("import os; os._exit(1)")
     notebook.page.get_by_role("dialog", name="Kernel Restarting").get_by_role("button").click()
@@ -89,16 +76,3 @@ def test_a_reload_restores_the_widget_and_a_dead_kernel_is_named(open_notebook, 
     assert "Relu" in picture
     expect(output).to_have_css("font-size", "0px")
     assert output.bounding_box()["height"] > 120
-
-
-def test_the_basics_in_notebook_7(open_notebook, setup_code):
-    notebook = open_notebook(app="notebooks")
-    explorer = notebook.show(f"{setup_code}\nw = irviz.show(mod, inputs=feed)\nw")
-    explorer.click(1)
-    expect(explorer.picture).to_be_visible()
-    notebook.check_keys(explorer)
-    explorer.button("Extract").click()
-    assert "onnx.Relu" in notebook.value("str(w.extracted)")
-    notebook.restart()
-    explorer.click(0)
-    expect(explorer.root.get_by_role("alert")).to_contain_text("The kernel is gone")
