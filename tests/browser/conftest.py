@@ -66,7 +66,7 @@ def new_page(browser, complaints):
     def on_uncaught(event):
         # Notebook 7.7 throws this while it loads its settings, with or without irviz.
         if not re.search(r"reading 'schema'\)\s+at \S+/notebook_core", event.error.stack):
-            complaints.append(event.error.stack)
+            complaints.append(event.error.stack or event.error.message)
 
     context.on("request", on_request)
     context.on("console", on_console)

@@ -108,8 +108,8 @@ def test_a_pair_previews_both_sides_and_their_difference(comparison):
     for tensor, expected in {"reference": old, "own": new, "total": new - old}.items():
         shown = page.ask("pair", row=page.id_of("logits"), tensor=tensor)["exact"]
         np.testing.assert_allclose(np.array(shown, float), expected[0], atol=1e-5)
-    made = page.ask("pair", row=page.id_of("logits"), tensor="made")["statistics"]
-    assert abs(made["mean"]) + made["std"] < 1e-6
+    made = page.ask("pair", row=page.id_of("logits"), tensor="made")["exact"]
+    np.testing.assert_allclose(np.array(made, float), 0, atol=1e-6)
     assert page.ask("pair", row=0, tensor="other")["code"] == "malformed"
 
 

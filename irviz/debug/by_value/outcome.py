@@ -68,10 +68,10 @@ class ValueOutcome(Outcome):
         )
 
     def guide(self) -> Guide:
-        trial = self._trial
-        given = {node: value for node, value in trial.ours.values.items() if not node.children}
-        links = {node: match.link for node, match in trial.links.items() if node.children}
-        return Guide(self.stepper, given, links, trial.theirs.values.__getitem__)
+        runs = self._trial.runs
+        given = {node: value for node, value in runs.ours.values.items() if not node.children}
+        links = {node: match.link for node, match in runs.links.items() if node.children}
+        return Guide(self.stepper, given, links, runs.theirs.values.__getitem__)
 
     def at_output(self, index: int, kind: Kind, reason: str) -> Divergence:
         return self._trial.at_output(self._trial.output_pairs[index][1], kind, reason)
