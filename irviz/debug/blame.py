@@ -10,7 +10,7 @@ from itertools import islice
 
 import numpy as np
 
-from irviz.analysis.diffing.content import kind
+from irviz.analysis.diffing.content import kind, same_tensor
 from irviz.debug.agreement import Agreement, Difference, Why
 from irviz.debug.engine import Run, among, evaluate
 from irviz.debug.measures import is_inexact, measure, same_shapes, tensors_in
@@ -18,7 +18,7 @@ from irviz.debug.nodes import call_of
 from irviz.debug.rounding import float_dtypes, usual_error
 from irviz.debug.strays import stray_before
 from irviz.debug.walk import Walk, read_operands
-from irviz.ir import Call, Expr, Trait, post_order
+from irviz.ir import Call, Constant, Expr, Trait, post_order
 from irviz.ir.expr import traits_of
 from irviz.runtime.value import Failure, Value, is_tensor
 
@@ -225,7 +225,18 @@ class Blame:
         # What also went into a tensor that agreed, such as a mask that all layers share, is sound.
         read = [operand for each in known.agreed for operand in read_operands(known, each)]
         sound = set(self._open_nodes(read)) - known.differences.keys()
-        return [call for call in new if call not in sound]
+        theirs = known.their_region(
+            known.our_region(node), known.differences[node].link.counterpart
+        )
+        kept = [each.tensor for each in theirs.nodes if isinstance(each, Constant)]
+
+        def casts_a_kept_constant(call: Expr) -> bool:
+            operand = known.stepper.operands(call)[0] if traits_of(call) & Trait.CASTS else None
+            return isinstance(operand, Constant) and any(
+                same_tensor(operand.tensor, t) for t in kept
+            )
+
+        return [call for call in new if call not in sound and not casts_a_kept_constant(call)]
 
     def _culprit(self, node: Expr, suspects: Sequence[Expr]) -> Expr:
         known, counterpart = self._known, self._known.differences[node].link.counterpart

@@ -137,7 +137,9 @@ def _paired_inputs(ours: Visit, theirs: Visit, counterparts: Counterparts) -> di
         likeliest = [*([original] if original in theirs.given else []), *others[index : index + 1]]
         for other in filter(None, (*likeliest, *others)):
             old = theirs.given[other]
-            if measure(old, value).relative <= usual_error(float_dtypes(old, value)):
+            dtypes = float_dtypes(old, value)
+            # What agreed outside has the reference's very value, so only a width can part them.
+            if measure(old, value).relative <= usual_error(dtypes) * (len(dtypes) > 1):
                 paired[node] = other
                 break
     return paired

@@ -59,7 +59,8 @@ class Counterparts:
         self.role = {new: self._source(old) for new, old in reversed(self.outputs)}
         for node in reversed(ours.order):
             for new, old in self._operand_roles(node):
-                self.role.setdefault(new, self._source(old))
+                if not _is_cast_constant(ours, new) or _is_fixed(theirs, old):
+                    self.role.setdefault(new, self._source(old))
 
     def original(self, node: Expr) -> Expr | None:
         """The node that `node` was, if the reference's result needs that one."""
@@ -138,6 +139,15 @@ class Counterparts:
 def is_alias(stepper: Stepper, node: Expr) -> bool:
     """Whether `node` is a `let` or its variable, and so only another name for its operand."""
     return isinstance(node, Let | Var) and len(stepper.operands(node)) == 1
+
+
+def _is_cast_constant(stepper: Stepper, node: Expr) -> bool:
+    return Trait.CASTS in traits_of(node) and _is_fixed(stepper, node)
+
+
+def _is_fixed(stepper: Stepper, node: Expr) -> bool:
+    """Whether `node` is a constant, or made from constants in one step."""
+    return all(isinstance(each, Constant) for each in stepper.operands(node) or [node])
 
 
 def _computed(operands: Iterable[Expr]) -> list[Expr]:

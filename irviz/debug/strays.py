@@ -13,7 +13,7 @@ from irviz.debug.agreement import Agreement, Link
 from irviz.debug.judge import cause_of
 from irviz.debug.measures import measure
 from irviz.debug.nodes import call_of
-from irviz.ir import Expr, Trait
+from irviz.ir import Call, Expr, Trait
 from irviz.ir.expr import traits_of
 from irviz.runtime.value import Failure
 
@@ -21,14 +21,29 @@ from irviz.runtime.value import Failure
 def stray_before(known: Agreement, node: Expr) -> Expr | None:
     """The node that makes `node` differ by handing it another tensor than it did, if one does."""
     call, other = call_of(node), call_of(known.differences[node].link.counterpart)
-    if not known.counterparts.does_the_same(call, other):
-        ends = (end for end, _ in known.shared_ends(known.our_region(node)))
-        operands = [end for end in ends if _agrees_unturned(known, node, end)]
+    is_innocent = True
+    if known.counterparts.does_the_same(call, other):
+        operands = _stray_operands(known, call, other)
+    elif traits_of(call) & Trait.CASTS and _strays(known, known.stepper.operands(call)[0], other):
+        operands = [known.stepper.operands(call)[0]]
     else:
-        pairs = known.counterparts.operand_pairs(call, other)
-        operands = [new for new, old in pairs if _strays(known, new, old)]
-    starts = (_first_to_stray(known, operand) for operand in operands)
-    return next((start for start in starts if start and _is_at_fault(known, start, node)), None)
+        ends = (end for end, _ in known.shared_ends(known.our_region(node)))
+        operands, is_innocent = [end for end in ends if _agrees_unturned(known, node, end)], False
+    starts = filter(None, (_first_to_stray(known, operand) for operand in operands))
+    return next((s for s in starts if _is_at_fault(known, s, node, is_innocent=is_innocent)), None)
+
+
+def _stray_operands(known: Agreement, node: Expr, original: Expr) -> list[Expr]:
+    """Those that stand for other than they should, unless they only changed places."""
+    pairs = known.counterparts.operand_pairs(node, original)
+    held = [known.agreed[new].counterpart for new, _ in pairs if new in known.agreed]
+    strays = [(new, old) for new, old in pairs if _strays(known, new, old)]
+    left = {old for _, old in pairs}
+    return [
+        new
+        for new, old in strays
+        if (own := known.agreed[new].counterpart) is old or own not in left or held.count(own) > 1
+    ]
 
 
 def _strays(known: Agreement, node: Expr, expected: Expr) -> bool:
@@ -60,15 +75,15 @@ def _first_to_stray(known: Agreement, node: Expr) -> Expr | None:
             return start
         if not counterparts.does_the_same(node, original):
             return node
-        pairs = counterparts.operand_pairs(node, original)
-        start, strays = node, [new for new, old in pairs if _strays(known, new, old)]
+        start, strays = node, _stray_operands(known, node, original)
         if not strays:
             return start
         node = strays[0]
     return node
 
 
-def _is_at_fault(known: Agreement, start: Expr, shown_at: Expr) -> bool:
+def _is_at_fault(known: Agreement, start: Expr, shown_at: Expr, *, is_innocent: bool) -> bool:
+    """If `shown_at` `is_innocent`, it does to its operand just what it should."""
     original = known.counterparts.original(start)
     if traits_of(start) & Trait.ONLY_LAYOUT and known.agreed[start].layout is not None:
         return original is not None or not _is_undone(known, shown_at)
@@ -77,7 +92,8 @@ def _is_at_fault(known: Agreement, start: Expr, shown_at: Expr) -> bool:
     # A new node that repeats a tensor which is there already, as against one that replaces it.
     counterpart = known.agreed[start].counterpart
     is_repeat = sum(link.counterpart is counterpart for link in known.agreed.values()) > 1
-    return is_repeat and not traits_of(start) & Trait.CASTS
+    is_new = is_innocent and isinstance(start, Call)
+    return (is_repeat or is_new) and not traits_of(start) & Trait.CASTS
 
 
 def _is_undone(known: Agreement, node: Expr) -> bool:

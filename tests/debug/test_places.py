@@ -248,3 +248,47 @@ def test_a_long_chain_is_walked_in_little_memory_and_linear_work(monkeypatch):
     assert len(live) < 10 * 200
     expected = np.sin(np.tanh(x)), np.sin(np.cos(x))
     np.testing.assert_allclose(comparison.tensors("t1"), expected, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        pytest.param(
+            "p = MatMul(x, w) s = Add(p, b) y = Relu(s)",
+            "here = Gemm(x, w, zeros) y = Relu(here)",
+            id="a fused node that lost a part",
+        ),
+        pytest.param(
+            "a = Abs(x) y = Softplus(a)",
+            "d = Cast<to=11>(x) a = Abs(d) here = Identity(a) y = Cast<to=1>(here)",
+            id="before a cast",
+        ),
+        pytest.param(
+            "s = Div(x, b) y = Neg(s)",
+            "d = Cast<to=11>(x) c = Cast<to=11>(b) here = Div(c, d) n = Neg(here) "
+            "y = Cast<to=1>(n)",
+            id="beside a constant's cast",
+        ),
+    ],
+)
+def test_a_fault_inside_a_rewrite_is_not_laid_on_its_innocent_neighbour(right, wrong):
+    weights = {"w": normal(4, 4, seed=1), "b": normal(4, seed=2), "zeros": np.zeros(4, "float32")}
+    a, b = (model(f"(float[4,4] x) => (float[4,4] y) {{ {t} }}", **weights) for t in (right, wrong))
+    assert verdict(irviz.compare(a, b, {"x": normal(4, 4)})) == ("logic", "here")
+
+
+def test_a_faintly_changed_weight_that_a_body_captures_is_found_in_the_body():
+    def looped(weight):
+        return model(
+            """(float16[4,16] x) => (float16[4,16] y) <int64 n = {3}, bool go = {1}> {
+            y = Loop(n, go, x) <body = b (int64 i, bool c, float16[4,16] v)
+                => (bool d, float16[4,16] u) { d = Identity(c) p = MatMul(v, w) u = Neg(p) }> }""",
+            w=weight,
+        )
+
+    weight = normal(16, 16, seed=1, dtype="float16")
+    changed = weight.copy()
+    changed[2, 3] += 0.1
+    feed = {"x": normal(4, 16, dtype="float16")}
+    first = irviz.compare(looped(weight), looped(changed), feed).first
+    assert (first.name, first.trips) == ("p", (0,))
