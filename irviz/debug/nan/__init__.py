@@ -126,7 +126,7 @@ def _read_by_gradient(node: Expr, nodes: Iterable[Expr]) -> str:
     for user in nodes if own and not own.phase else ():
         other = source_of(user) if node in user.children else None
         if other and other.phase and replace(other, phase="") == own:
-            return f"; its {other.phase} reads it too, and is spoilt even where it is discarded"
+            return f"; its {other.phase} reads it too, so discarding it later does not help"
     return ""
 
 

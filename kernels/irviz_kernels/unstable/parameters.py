@@ -14,7 +14,6 @@ from jax.extend import core
 
 # What these modules define only computes, so a file may name it. Callbacks and FFI are elsewhere.
 _PURE = "jax._src.ad_util", "jax._src.lax", "jax._src.prng", "jax._src.random"
-_GENERATORS = "threefry2x32", "rbg", "unsafe_rbg"
 _JAXPR = "Jaxpr"
 
 
@@ -114,7 +113,8 @@ def _named() -> dict[str, Any]:
     enums = [kind for kind in classes if issubclass(kind, enum.Enum)]
     scalars = *np.sctypeDict.values(), *vars(ml_dtypes).values()
     dtypes = [np.dtype(t) for t in scalars if isinstance(t, type) and issubclass(t, np.generic)]
-    keys = [jax.random.key_dtype(name) for name in _GENERATORS]
+    key_type = next(kind for kind in classes if kind.__name__ == "KeyTy")
+    keys = [key_type(each) for each in _defined() if type(each).__name__ == "PRNGImpl"]
     values = [member for kind in (*enums, jax.memory.Space) for member in kind]
     values += [*(dtype for dtype in dtypes if dtype.kind not in "OSUMm"), *keys]
     values += [*(key._impl for key in keys), *filter(_is_named_tuple, classes)]
