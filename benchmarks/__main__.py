@@ -14,6 +14,7 @@ TOPICS = (
     "running",
     "previews",
     "memory",
+    "comparing",
     "static",
     "drawing",
     "diff",

@@ -17,7 +17,7 @@ from benchmarks.harness import Row, in_new_process
 from benchmarks.large_decoder import decoder_feed, write_decoder
 from benchmarks.running import session, tensor_names
 from benchmarks.waiting import finish_imports
-from tests.support.deployed_models import deployed_feed, deployed_path
+from tests.support.deployed_models import RECIPES, deployed_feed, deployed_path
 from tests.support.models import minilm_feed, model_path
 
 BY_HAND = "by hand"
@@ -89,8 +89,9 @@ def minilm(folder: Path) -> list[Row]:
     return rows
 
 
-def smollm2() -> list[Row]:
-    paths = deployed_path("smollm2"), deployed_path("smollm2_4bit")
+def smollm2(folder: Path) -> list[Row]:
+    paths = deployed_path("smollm2"), folder / "in_4_bits.onnx"
+    in_new_process(RECIPES["smollm2_short_4bit"][1], *paths)
     feed = deployed_feed("smollm2", batch=1, length=512, past=16)
     cost = _expect(in_new_process(_cost, with_irviz, *paths, feed), "precision")
     # Weights inside an .onnx file are read, not mapped.
@@ -110,4 +111,4 @@ def large_decoder(folder: Path) -> list[Row]:
 
 def measure() -> list[Row]:
     with tempfile.TemporaryDirectory() as folder:
-        return [*minilm(Path(folder)), *smollm2(), *large_decoder(Path(folder))]
+        return [*minilm(Path(folder)), *smollm2(Path(folder)), *large_decoder(Path(folder))]
