@@ -13,7 +13,6 @@ from benchmarks.exports.cases import Outcome, Trials
 from benchmarks.exports.models import MODELS
 
 FAULTS = {"TorchScript": 22, "dynamo": 12}
-# These models are also tried with each conversion of TorchScript's export.
 CONVERTED, CONVERTED_FAULTS = ("ResNet-18", "MiniLM"), 6
 CONVERSIONS = [*conversions.EXACT, *conversions.QUANTISING]
 
@@ -36,8 +35,9 @@ def row(outcome: Outcome) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.exports")
-    parser.add_argument("models", nargs="*", default=MODELS, help=", ".join(MODELS))
+    parser.add_argument("models", nargs="*", help=", ".join(MODELS))
     parser.add_argument("--exporter", choices=[*FAULTS, *CONVERSIONS], nargs="+", help="only these")
+    parser.add_argument("--converted", action="store_true", help="convert TorchScript's exports")
     parser.add_argument("--faults", type=int, help="how many for each model and exporter")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
@@ -45,10 +45,10 @@ def main() -> None:
     warnings.simplefilter("ignore")
     logging.disable(logging.WARNING)
     rows = []
-    for name in options.models:
+    for name in options.models or (CONVERTED if options.converted else MODELS):
         torch.manual_seed(options.seed)
         model, inputs = MODELS[name]()
-        for way in options.exporter or [*FAULTS, *CONVERSIONS * (name in CONVERTED)]:
+        for way in options.exporter or (CONVERSIONS if options.converted else FAULTS):
             exporter, conversion = (way, "") if way in FAULTS else ("TorchScript", way)
             if (name, exporter) == ("T5-small", "dynamo"):
                 # It cannot export T5's fused attention.
