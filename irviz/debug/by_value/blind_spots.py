@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+import numpy as np
+
 from irviz.debug.by_value.matches import is_telling
 from irviz.debug.by_value.paired_runs import PairedRuns
 from irviz.debug.by_value.whole_runs import WholeRun, computes
@@ -70,7 +72,7 @@ def in_quantised(runs: PairedRuns, outputs: list[Expr]) -> Iterator[str]:
     if names := [repr(each.resembles) for each in run.weights.values() if each.resembles]:
         yield (
             f"The codes for {listed(names)} are further off than rounding puts them: they are "
-            "stale, or the quantiser has adjusted them."
+            "stale, or the quantiser has adjusted them or scaled them in blocks."
         )
 
 
@@ -86,7 +88,7 @@ def _alone_behind(runs: PairedRuns, output: Expr) -> list[Expr]:
     def is_rich(node: Expr) -> bool:
         value = ours.values[node]
         is_float = node in ours.data and is_inexact(value) and is_telling(value)
-        return is_float and bool((value % 1 != 0).any())
+        return is_float and bool((value != np.rint(value)).any())
 
     behind = post_order(output, children=lambda node: () if is_rich(node) else ours.read(node))
     return [n for n in behind if computes(n) and n not in runs.links and is_rich(n)]

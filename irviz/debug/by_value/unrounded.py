@@ -12,7 +12,7 @@ from irviz.debug.by_value.stored_weights import StoredWeight, stored_weight
 from irviz.debug.by_value.whole_runs import WholeRun
 from irviz.debug.codes import Coding, find_codings, is_quantised
 from irviz.debug.engine import among, stream
-from irviz.debug.measures import is_inexact, measure
+from irviz.debug.measures import is_inexact, measure, same_shapes
 from irviz.debug.nodes import family_of, tensor_name
 from irviz.debug.rounding import FLOAT32_UNIT
 from irviz.ir import Array, Call, Constant, Expr, Family, Trait, post_order
@@ -47,6 +47,8 @@ def unrounded(run: WholeRun, reference: WholeRun) -> UnroundedRun | None:
     on_codes = (node for node in calls if Trait.ON_QUANTISED in traits_of(node))
     if run.capture or any(_takes_floats(_operands(run, node)) for node in on_codes):
         return None
+    if any(_is_tiny_float(value) for node in calls for value in _operands(run, node)):
+        return None
     named = (n for n in reference.order if isinstance(n, Constant) or n in reference.given)
     sources = {tensor_name(n): reference.values[n] for n in named if tensor_name(n)}
     stored = dict.fromkeys(leaf for node in calls for leaf in _stored_codes(run, node))
@@ -54,7 +56,9 @@ def unrounded(run: WholeRun, reference: WholeRun) -> UnroundedRun | None:
     results = [new.values[node] for node in calls]
     firsts = (each[0] if isinstance(each, tuple) else each for each in results)
     has_failed = any(isinstance(new.values[node], Failure) for node in new.outputs)
-    return new if all(map(is_inexact, firsts)) and not has_failed else None
+    is_alike = same_shapes(results, [run.values[node] for node in calls])
+    is_wide = all(is_inexact(each) and not _is_tiny_float(each) for each in firsts)
+    return new if is_wide and is_alike and not has_failed else None
 
 
 class _Unrounding(Stepper):
@@ -137,6 +141,10 @@ def _operands(run: WholeRun, node: Expr) -> list[Value]:
 def _takes_floats(operands: Sequence[Value]) -> bool:
     """Whether an op's data, and not just its scale, comes as floats that it rounds itself."""
     return is_inexact(operands[0]) and operands[0].size > 1
+
+
+def _is_tiny_float(value: Value) -> bool:
+    return is_inexact(value) and value.itemsize == 1
 
 
 def _is_codes(value: Value) -> bool:

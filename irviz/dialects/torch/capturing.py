@@ -76,7 +76,7 @@ class TorchCapture(Capture):
     def again(self, inputs: Mapping[str, Array]) -> IRModule:
         for weight in self._weights:
             weight.require_unchanged()
-        with restored(ModelState(self._model)), torch.autocast("cpu", *self._autocast):
+        with restored(self._state.now()), torch.autocast("cpu", *self._autocast):
             # The user may have gone on to change an attribute, a layer or the mode.
             self._state.put_back()
             same = TorchCapture(self._model, self._call, self._positional)

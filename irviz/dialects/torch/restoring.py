@@ -21,6 +21,13 @@ class ModelState:
         self._containers = [(each, each.copy()) for each in _containers(model)]
         self._tensors = [(each, each.data) for each in (*model.parameters(), *model.buffers())]
 
+    def now(self) -> "ModelState":
+        """The present state of the same parts, some of which the model may no longer have."""
+        new = ModelState(torch.nn.Module())
+        new._containers = [(each, each.copy()) for each, _ in self._containers]
+        new._tensors = [(each, each.data) for each, _ in self._tensors]
+        return new
+
     def put_back(self) -> None:
         """Make it so again."""
         torch.set_rng_state(self._random[0])

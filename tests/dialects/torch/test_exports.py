@@ -271,8 +271,10 @@ def test_a_capture_stands_for_the_model_as_it_was_on_other_inputs_too():
     model, image = net()
     before = irviz.capture(model, image)
     model.layers[1].axis = 1
+    old, model.head = model.head, copy.deepcopy(model.head)
+    old.train()
     first = irviz.compare(before, irviz.capture(model, image), {"image": image * 2}).first
-    assert "softmax" in first.source.text and model.layers[1].axis == 1
+    assert "softmax" in first.source.text and model.layers[1].axis == 1 and old.training
     axes = [0]
     before = irviz.capture(model := Lambda(lambda x: x.softmax(axes[0])), X)
     axes[0] = 1
@@ -340,3 +342,10 @@ def test_outputs_that_agree_do_not_vouch_for_everything(model, args, other, sent
     export = exported(Lambda(other), X) if other else exported(model, *args)
     comparison = irviz.compare(mod, export)
     assert comparison.first is None and sentence in comparison.unchecked[0]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("function", [torch.fft.fft, lambda x: x.masked_fill(x > 0, -torch.inf)])
+def test_outputs_that_are_complex_or_infinite(function):
+    comparison = irviz.compare(*(irviz.capture(Lambda(function), X) for _ in range(2)))
+    assert (comparison.first, comparison.unchecked) == (None, [])

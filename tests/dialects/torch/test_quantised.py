@@ -10,7 +10,7 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from torch import nn
 
 import irviz
-from tests.dialects.torch.nets import exported, net, statically_quantised
+from tests.dialects.torch.nets import Lambda, exported, net, statically_quantised
 
 X = torch.randn(4, 6, generator=torch.Generator().manual_seed(0))
 
@@ -109,3 +109,14 @@ def test_the_reproducer_of_a_quantised_fault_can_be_made(quantised, tmp_path):
     irviz.compare(irviz.capture(model, image), quantised).first.save(tmp_path)
     ops = [node.op_type for node in onnx.load(tmp_path / "model.onnx").graph.node]
     assert len(ops) < 6 and any("Softmax" in op for op in ops)
+
+
+def test_eight_bit_floats_are_no_fault():
+    export = onnx.parser.parse_model("""<ir_version: 10, opset_import: ["": 21]>
+        g (float[4, 6] x) => (float[4, 6] y) <float s = {0.5}, float z = {0}> {
+            zero = Cast<to = 17>(z)
+            q = QuantizeLinear(x, s, zero)
+            d = DequantizeLinear(q, s, zero)
+            y = Sin(d)
+        }""")
+    assert irviz.compare(irviz.capture(Lambda(torch.sin), X), export).first.kind == "precision"
