@@ -91,7 +91,8 @@ def minilm(folder: Path) -> list[Row]:
 
 def smollm2(folder: Path) -> list[Row]:
     paths = deployed_path("smollm2"), folder / "in_4_bits.onnx"
-    in_new_process(RECIPES["smollm2_short_4bit"][1], *paths)
+    quantise: Any = RECIPES["smollm2_short_4bit"][1]
+    in_new_process(quantise, *paths)
     feed = deployed_feed("smollm2", batch=1, length=512, past=16)
     cost = _expect(in_new_process(_cost, with_irviz, *paths, feed), "precision")
     # Weights inside an .onnx file are read, not mapped.
