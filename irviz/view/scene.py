@@ -174,7 +174,9 @@ def _repair_scene(repair: Repair) -> Scene:
     scene = Scene(title, [subject], repair=repair)
     scene.overlays = marks.overlays(subject, {"Sensitivity": errors})
     kept = [n for name in repair.nodes for n in errors if names[n] == name]
-    scene.highlight = marks.matches(subject, kept) | {"label": "kept precise"} if kept else None
+    scene.highlight = (
+        marks.matches(subject, kept) | {"label": "the nodes kept precise"} if kept else None
+    )
     return scene
 
 

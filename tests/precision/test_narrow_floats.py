@@ -115,6 +115,16 @@ def test_a_mask_that_is_fed_keeps_its_meaning():
     assert irviz.repair(original, "float16", feed).met
 
 
+def test_a_size_that_is_worked_out_in_floats_is_right_at_any_length():
+    original = parse_model("""g (float[n] x) => (float[m] y)
+        <float half = {0.5}, int64[1] z = {0}> {
+        s = Shape(x) f = Cast<to = 1>(s) h = Mul(f, half) end = Cast<to = 7>(h)
+        e = Exp(x) y = Slice(e, z, end) }""")
+    result = irviz.repair(original, "float16", {"x": np.ones(8, "f")})
+    assert irviz.run(result.module, {"x": np.ones(8198, "f")})[0].shape == (4099,)
+    assert set(result.sensitivity) == {"e", "y"} and "indices stay float32: 3" in str(result)
+
+
 def test_an_epsilon_does_not_become_zero():
     original = parse_model("""g (float[2] x) => (float[2] y) <float tiny = {1e-12}> {
         s = Add(x, tiny) y = Div(x, s) }""")

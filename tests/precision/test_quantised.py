@@ -150,3 +150,18 @@ def test_a_goal_out_of_reach_is_said_and_the_best_is_given(quantise):
 def test_an_unrelated_model_is_refused(quantise):
     with pytest.raises(irviz.IRVizError, match="input"):
         irviz.repair(MODELS["dense"][0], quantise("cnn", "QDQ"), MODELS["dense"][1])
+
+
+def test_the_nodes_of_a_subgraph_are_kept_together(tmp_path):
+    text = """g (float[64, 32] x, bool c) => (float[64, 32] y) { [first] a = MatMul(x, w0)
+        [choose] y = If(c) <
+          then_branch = yes () => (float[64, 32] t) { [inner] t = MatMul(a, w1) },
+          else_branch = no () => (float[64, 32] e) { [other] e = MatMul(a, w2) }> }"""
+    onnx.save(original := weighted(text, [(32, 32)] * 3), source := tmp_path / "source.onnx")
+    target, feed = tmp_path / "target.onnx", MODELS["dense"][1] | {"c": np.array(True)}
+    quantization.quantize_dynamic(source, target, extra_options={"EnableSubgraph": True})
+    result = irviz.repair(source, target, feed, max_error=0.02)
+    assert set(result.nodes) == {"inner", "other"}
+    onnx.checker.check_model(mixed := to_model(result.module), full_check=True)
+    outputs = (run_onnxruntime(model, feed)[0] for model in (mixed, original))
+    assert relative(*outputs) == pytest.approx(result.error, rel=0.1)

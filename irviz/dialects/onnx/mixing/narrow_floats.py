@@ -13,6 +13,7 @@ from irviz.analysis.inference import infer
 from irviz.debug.nodes import call_of, family_of
 from irviz.dialects.onnx.as_read import graph_operands
 from irviz.dialects.onnx.dtypes import dtype_to_onnx
+from irviz.dialects.onnx.mixing.index_arithmetic import index_arithmetic
 from irviz.dialects.onnx.mixing.narrow_forms import (
     WIDE,
     NarrowForm,
@@ -103,6 +104,7 @@ class NarrowFloats(Lowering):
         self._main, self._types = module["main"], infer(module)
         self._forms: dict[Call, NarrowForm] = {}
         self._refused: list[Call] = []
+        self._indexing: list[Call] = []
         self.orders: dict[Function, list[Expr]] = {}
         self.masks: set[Expr] = set()
         self.readers: dict[Expr, list[tuple[Call, int]]] = defaultdict(list)
@@ -112,6 +114,9 @@ class NarrowFloats(Lowering):
         if kinds := Counter(split_op_name(str(call.op))[1] for call in self._refused):
             counts = listed(f"{count} {kind}" for kind, count in kinds.items())
             self.notes.append(f"These have no {self.dtype} form here, and stay float32: {counts}.")
+        if self._indexing:
+            count = len(self._indexing)
+            self.notes.append(f"The nodes that work out sizes or indices stay float32: {count}.")
         if defaults := [d.input_name for d in defaults_in(self._main) if is_wide(d.tensor.type)]:
             self.notes.append(
                 f"Inputs keep their types, so the defaults of {listed(defaults)} stay float32. "
@@ -121,6 +126,7 @@ class NarrowFloats(Lowering):
     def _visit(self, function: Function, outer: dict[Expr, Expr]) -> None:
         """`outer` has what each captured parameter stands for."""
         self.orders[function] = post_order(function.body, children=graph_operands)
+        indexing = index_arithmetic(self.orders[function], self._types.type)
         for node in self.orders[function]:
             if self._is_mask(node) or outer.get(node) in self.masks:
                 self.masks.add(node)
@@ -138,7 +144,9 @@ class NarrowFloats(Lowering):
             for position, operand in enumerate(inputs):
                 self.readers[outer.get(operand, operand)].append((node, position))
             if any(map(is_wide, [*map(self._types.type, inputs), *self._result_types(node)])):
-                if (form := self._form(node)) is None:
+                if node in indexing:
+                    self._indexing.append(node)
+                elif (form := self._form(node)) is None:
                     self._refused.append(node)
                 else:
                     self._forms[node] = form
