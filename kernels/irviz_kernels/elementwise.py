@@ -119,7 +119,8 @@ def floor_mod(lhs: Array, rhs: Array) -> Array:
 
 def power(lhs: Array, rhs: Array) -> Array:
     _require_numbers(rhs)
-    lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
+    if rhs.ndim or not is_float(lhs):
+        lhs, rhs = jnp.broadcast_arrays(lhs, rhs)
     if is_float(lhs):
         return lax.pow(lhs, rhs)
 

@@ -36,7 +36,7 @@ def batch_norm(
     epsilon: float,
     **flags: bool,
 ) -> tuple[Array, Array, Array]:
-    factor = lax.rsqrt(as_float(variance) + epsilon)
+    factor = 1 / lax.sqrt(as_float(variance) + epsilon)
     normal = (as_float(data) - along(as_float(mean), data, axis)) * along(factor, data, axis)
     return _affine(normal, gamma, beta, axis, **flags).astype(data.dtype), mean, variance
 

@@ -26,15 +26,16 @@ from irviz_kernels.unstable import (
     inline,
     scratch_bytes,
 )
-from irviz_kernels.unstable.on_host import HostStep, copier, host_step
+from irviz_kernels.unstable.on_host import HostStep, copier, host_steps
 
 Order: TypeAlias = tuple[int, ...] | None
 abstract: Callable[[Sequence[int], Any], Any] = jax.ShapeDtypeStruct
 
 # A program that writes no more than this, and reads no more, is fast without optimisation.
 _SMALL_BYTES = 2**16
-# XLA fuses what NumPy does in several passes. These many elements more take about 0.1 ms.
-_SPARE_ELEMENTS, _ELEMENTS_PER_STEP = 2**18, 2**10
+# XLA fuses what NumPy does in several passes. These many elements more take about half a
+# millisecond, a hundredth of what compiling does.
+_SPARE_ELEMENTS, _ELEMENTS_PER_STEP = 2**22, 2**14
 # Compiled code takes memory mappings, of which a process may have only so many.
 _KEPT_PROGRAMS = 2048
 _compilers = ThreadPoolExecutor(min(os.cpu_count() or 1, 8), "irviz-compiler")
@@ -104,8 +105,8 @@ def program_for(
         tensors.update(zip(call.results, written, strict=True))
     results = [tensors[number] for number in wanted]
     equations = _needed_for(results, equations)
-    steps = [step for equation in equations if (step := host_step(equation))]
-    if len(steps) == len(equations) and _extra_work(equations, steps) <= _SPARE_ELEMENTS:
+    steps = host_steps(equations, results)
+    if steps is not None and _extra_work(equations, steps) <= _SPARE_ELEMENTS:
         return _OnHost(arguments, equations, steps, results)
     return _Compiled(arguments, equations, results, {arguments[number] for number in weights})
 

@@ -99,6 +99,7 @@ def test_numpy_computes_the_bits_that_xla_does(dtype):
     if dtype in FLOATS:
         groups.append([elementwise.divide, *alone(lax.sqrt, lax.floor, lax.ceil, elementwise.relu)])
         groups.append(alone(lax.is_finite))
+        groups.append(alone(lambda x: elementwise.power(x, jnp.asarray(np.array(2, dtype)))))
     else:
         groups.append([lax.bitwise_and, lax.bitwise_or, lax.bitwise_xor, lax.max, lax.min])
         groups.append(alone(lax.bitwise_not) + [lax.rem] * (dtype != "bool"))
@@ -120,6 +121,16 @@ def test_numpy_computes_the_bits_that_xla_does(dtype):
 )
 def test_what_numpy_would_compute_otherwise_or_slowly_is_compiled(kernel, size):
     assert not checked(kernel, np.arange(size, dtype=np.float32) * 100)[1]
+
+
+def test_numpy_writes_only_over_what_nothing_else_reads():
+    def kernel(x):
+        twice, shown = x + x, x - 1
+        return ((twice * 3 - x) * twice + (shown.T * 2).T + x.reshape(3, 3) * 5) * shown
+
+    data = np.arange(9).reshape(3, 3)
+    assert checked(kernel, data)[1]
+    np.testing.assert_array_equal(data.ravel(), range(9))
 
 
 def test_a_weight_may_be_read_in_two_orders():

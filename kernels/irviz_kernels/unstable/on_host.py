@@ -3,7 +3,8 @@
 They move elements, work on integers, or round once as IEEE 754 prescribes.
 """
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias, TypeVar, cast
@@ -45,8 +46,17 @@ class HostStep:
     passes: int
 
 
-def host_step(equation: Equation) -> HostStep | None:
-    """How NumPy computes `equation`, if it can do so exactly."""
+def host_steps(equations: Sequence[Equation], results: Sequence[Tensor]) -> list[HostStep] | None:
+    """How NumPy computes each equation, if it can do all exactly."""
+    uses = Counter([*results, *(tensor for each in equations for tensor in each.operands)])
+    # These have memory of their own, which their one user may write over.
+    spent = {e.results[0] for e in equations if e.primitive.name in _UFUNCS}
+    spent = {tensor for tensor in spent if uses[tensor] == 1}
+    steps = [step for equation in equations if (step := _step(equation, spent))]
+    return steps if len(steps) == len(equations) else None
+
+
+def _step(equation: Equation, spent: Container[Tensor]) -> HostStep | None:
     tensors = [*equation.operands, *equation.results]
     if len(equation.results) != 1 or not all(isinstance(t.dtype, np.dtype) for t in tensors):
         return None
@@ -57,6 +67,9 @@ def host_step(equation: Equation) -> HostStep | None:
             return None
         if equation.params.get("out_dtype") is not None:
             return None
+        first = equation.operands[0]
+        if first in spent and (first.shape, first.dtype) == (result.shape, result.dtype):
+            return HostStep(lambda array, *others: ufunc(array, *others, out=array), 1)
         new = allocator(result)
         return HostStep(lambda *operands: ufunc(*operands, out=new()), 1)
     return _RULES[name](result, *equation.operands, **equation.params) if name in _RULES else None
@@ -172,7 +185,7 @@ def _convert(result: Tensor, data: Tensor, **_: Any) -> HostStep | None:
 def _select(result: Tensor, which: Tensor, *cases: Tensor) -> HostStep | None:
     if which.dtype != bool or len(cases) != 2:
         return None
-    return HostStep(lambda mask, no, yes: np.where(mask, yes, no), 8)
+    return HostStep(lambda mask, no, yes: np.where(mask, yes, no), 32)
 
 
 def _iota(result: Tensor, *, dimension: int, **_: Any) -> HostStep | None:
@@ -213,7 +226,15 @@ def _take(
 def _remainder(result: Tensor, lhs: Tensor, rhs: Tensor) -> HostStep | None:
     if result.dtype not in _INTEGERS:
         return None
-    return HostStep(lambda a, b: np.where(b == 0, a, np.fmod(a, b)), 16)
+    return HostStep(lambda a, b: np.where(b == 0, a, np.fmod(a, b)), 64)
+
+
+def _square(result: Tensor, base: Tensor, exponent: Tensor) -> HostStep | None:
+    """Of the powers, only this one is a single operation."""
+    if result.dtype not in _FLOATS or exponent.shape or exponent.constant != 2:
+        return None
+    new = allocator(result)
+    return HostStep(lambda array, _: np.square(array, out=new()), 1)
 
 
 def _twin(result: Tensor, *operands: Tensor, name: str, **_: Any) -> HostStep | None:
@@ -232,6 +253,7 @@ _RULES: dict[str, Callable[..., HostStep | None]] = {
     "iota": _iota,
     "jit": _twin,
     "pad": _pad,
+    "pow": _square,
     "rem": _remainder,
     "reshape": _reshape_in_order,
     "rev": _reverse,
