@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from irviz.ir import Expr, Function, IRModule, Op
+from irviz.ir import Array, Expr, Function, IRModule, Op
 from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
 from irviz.ir.tensor import NDArray
@@ -99,4 +99,13 @@ def evaluate_op(op: Op, operands: Sequence[Value], attrs: Mapping[str, Any] | No
     with on_cpu():
         result = machine.apply(op, to_host(list(operands)), op.complete(attrs))
     # The result may be a view of an operand, which its owner may go on to change.
-    return map_arrays(result, lambda a: np.array(a, order="C", copy=a.flags.writeable or None))
+    return map_arrays(
+        result, lambda a: np.array(a, order="C", copy=_may_change(a, operands) or None)
+    )
+
+
+def _may_change(array: Array, operands: Sequence[Value]) -> bool:
+    owned: list[Array] = []
+    map_arrays(list(operands), owned.append)
+    shared = (each for each in owned if np.may_share_memory(array, each))
+    return any(each.flags.writeable for each in (array, *shared))

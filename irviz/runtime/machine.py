@@ -194,8 +194,8 @@ class Machine(Evaluator[Value]):
     ) -> Value:
         """The result of one op, whose operands at `constants` are such. Raises what goes wrong."""
         step = Instruction("call", tuple(range(len(operands))), op, attrs, declaration=id(op))
-        # These pick the program that the node has in its chunk, and keep no copy afterwards.
-        weights = {position: Weight(operands[position]) for position in constants}
+        # These pick the program that the node has in its chunk.
+        weights = {n: Weight(operands[n], keeps_copy=False) for n in constants}
         try:
             structure = shared_structure(len(operands), (step,))
             return self._run_steps(structure, operands, jit.Constants(weights=weights), None)[0]

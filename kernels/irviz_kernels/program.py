@@ -57,10 +57,11 @@ class KernelCall:
 
 
 class Weight:
-    """An array that never changes, so it is placed on the device once."""
+    """An array that never changes, so it is placed on the device once, if a copy may be kept."""
 
-    def __init__(self, array: Any) -> None:
+    def __init__(self, array: Any, *, keeps_copy: bool = True) -> None:
         self._array = array
+        self._keeps_copy = keeps_copy
         self._placed: dict[Order, Any] = {}
 
     def placed(self, order: Order) -> Any:
@@ -69,7 +70,9 @@ class Weight:
             array = self._array.transpose(order) if order else self._array
             # `device_put` does not pack types such as int4, and compiled code then refuses them.
             may_be_packed = array.dtype.kind == "V" and array.itemsize == 1
-            self._placed[order] = array if may_be_packed else jax.device_put(array, cpu_device())
+            if may_be_packed or not self._keeps_copy:
+                return array
+            self._placed[order] = jax.device_put(array, cpu_device())
         return self._placed[order]
 
 

@@ -189,3 +189,10 @@ def test_an_op_may_leave_floats_unchecked(checks_floats, dtype, is_checked):
     (result,) = irviz.run(negated(relay.var("x", shape=(2,), dtype=dtype)), {"x": [1, 2]})
     assert result.tolist() == [-1, -2]
     assert checked == ([[1, 2]] if is_checked else [])
+
+
+def test_the_result_of_one_op_does_not_follow_its_operand():
+    data = np.zeros((20, 30), np.float32)
+    flat = irviz.runtime.evaluate_op(find_op("reshape"), [data], {"newshape": (600,)})
+    data += 1
+    np.testing.assert_array_equal(flat, np.zeros(600))
