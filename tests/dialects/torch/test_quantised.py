@@ -119,4 +119,5 @@ def test_eight_bit_floats_are_no_fault():
             d = DequantizeLinear(q, s, zero)
             y = Sin(d)
         }""")
-    assert irviz.compare(irviz.capture(Lambda(torch.sin), X), export).first.kind == "precision"
+    comparison = irviz.compare(irviz.capture(Lambda(torch.sin), X), export)
+    assert comparison.first is None and "Rounding alone may move" in comparison.unchecked[0]
