@@ -20,6 +20,7 @@ function isOurs(event: KeyboardEvent): boolean {
 export function focusExplorer(host: Element): boolean {
   const workspace = host.querySelector<HTMLElement>(".iv-workspace:not([hidden])");
   const target =
+    workspace?.querySelector<HTMLElement>(".iv-popover form input") ??
     workspace?.querySelector<HTMLElement>(".iv-popover") ??
     workspace?.querySelector<HTMLElement>(".iv-panes:not([data-panes=text]) .irviz-graph") ??
     workspace;
