@@ -21,6 +21,7 @@ def encode_scene(scene: Scene, evaluation: Evaluation | None = None) -> bytes:
         "version": SCENE_VERSION,
         "title": scene.title,
         "graphs": [graph_columns(each, evaluation.dims(each)) for each in scene.subjects],
+        "opensFolded": scene.opens_folded,
         "pairs": scene.pairs,
         "finding": scene.finding and sighted(scene.finding, scene.subjects[0]),
         "notes": scene.notes,

@@ -20,6 +20,7 @@ from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
 from irviz.precision import Repair
+from irviz.runtime.captures import capture_of
 from irviz.view import marks
 from irviz.view.changes import Changes, RowPair
 from irviz.view.subject import Subject
@@ -57,6 +58,12 @@ class Scene:
         """The step of a trace that is shown first."""
         has_marks = bool(self.highlight or self.overlays)
         return self.timeline.opening_step(has_marks=has_marks) if self.timeline else None
+
+    @property
+    def opens_folded(self) -> bool:
+        """A capture opens as the outline of the user's code, unless there are nodes to point at."""
+        has_marks = self.report is not None or self.highlight or self.overlays
+        return not has_marks and capture_of(self.subjects[-1].root) is not None
 
     @property
     def notes(self) -> list[str]:

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from functools import reduce
 
+import jax
 import numpy as np
 import onnx
 import pytest
@@ -169,3 +170,16 @@ def test_the_picture_of_a_long_comparison_fits_a_slide(new_page, tmp_path, last,
         for text in (said, "%60", "within tolerance"):
             expect(picture).to_contain_text(text)
         assert picture.bounding_box()["height"] < 1400
+
+
+def test_a_capture_opens_folded_by_its_scopes(saved):
+    def layers(x):
+        for at in range(4):
+            with jax.named_scope(f"layer{at}"):
+                x = jax.lax.sin(jax.lax.exp(jax.lax.cos(jax.lax.abs(x))))
+        return x
+
+    explorer = saved(irviz.capture(layers, np.ones(2, "float32")))
+    expect(explorer.root.locator("[data-kind=folded]")).to_have_count(4)
+    explorer.page.keyboard.type("/%5\n")
+    expect(explorer.node(5)).to_contain_text("cos")

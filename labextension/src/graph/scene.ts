@@ -6,6 +6,9 @@ import { type Results, resultsOf } from "./results";
 import { chooseScopes, type Scopes } from "./scopes";
 import type { DiffState, GraphState, Row } from "./types";
 
+const FEWEST_IN_OUTLINE = 4;
+const MOST_PARALLEL_EDGES = 4;
+
 interface Nested {
   parent: number;
   depth: number;
@@ -36,7 +39,7 @@ export type SceneNode = ExprNode | OutputNode | BlockNode;
 export interface SceneEdge {
   source: number;
   target: number;
-  /** The row whose value it carries. */
+  /** The row whose value it carries, or the first of them if it is a bundle. */
   value: Row;
   state: DiffState;
 }
@@ -75,7 +78,21 @@ export function buildScene(graph: Graph, state: GraphState, folds: Folds): Scene
   addEdges(scene);
   addOutputs(scene, results);
   addResults(scene);
+  bundleEdges(scene);
   return scene;
+}
+
+/** Folds as much as leaves enough boxes to tell the graph's outline. */
+export function foldToOutline(graph: Graph, state: GraphState, folds: Folds): void {
+  for (let depth = 0; ; depth++) {
+    folds.foldToDepth(depth);
+    const { nodes } = buildScene(graph, state, folds);
+    const folded = nodes.filter(
+      (node) => node.kind === "folded" && node.block.scope?.kind !== "unused",
+    );
+    const ops = nodes.filter((node) => node.kind === "expr" && graph.data.kind[node.row] === "op");
+    if (folded.length === 0 || folded.length + ops.length >= FEWEST_IN_OUTLINE) return;
+  }
 }
 
 function addNodes(scene: Scene, folds: Folds, foldStretches: (items: Item[]) => Item[]): void {
@@ -125,12 +142,21 @@ function addEdges({ graph, nodes, edges, nodeOfRow, edgeOfSlot, presence }: Scen
 }
 
 function addOutputs({ graph, nodes, edges, nodeOfRow }: Scene, { pills, implied }: Results): void {
+  const counts = new Map<number, number>();
+  for (const { row } of pills) counts.set(nodeOfRow[row], (counts.get(nodeOfRow[row]) ?? 0) + 1);
+  const shared = new Map<number, number>();
   for (const { row, name } of pills) {
-    if (nodeOfRow[row] < 0) continue;
+    const source = nodeOfRow[row];
+    if (source < 0) continue;
+    // The many outputs of a fold would make one very wide row, so they share a pill.
+    const count = counts.get(source) ?? 0;
+    const isShared = nodes[source].kind === "folded" && count > MOST_PARALLEL_EDGES;
     const state = graph.stateOf(row);
-    const target = nodes.push({ kind: "output", row, name, parent: -1, depth: 0 }) - 1;
+    const pill = { row, name: isShared ? `${count} outputs` : name, parent: -1, depth: 0 };
+    const target = shared.get(source) ?? nodes.push({ kind: "output", ...pill }) - 1;
+    if (isShared) shared.set(source, target);
     edges.push({
-      source: nodeOfRow[row],
+      source,
       target,
       value: row,
       state: state === "added" || state === "removed" ? state : "same",
@@ -146,6 +172,27 @@ function addResults({ nodes, edges }: Scene): void {
     if (node.kind === "folded" && !seen.has(value)) node.results.push(value);
     seen.add(value);
   }
+}
+
+/** A fold may hand dozens of values to one box. One edge then stands for them all. */
+function bundleEdges(scene: Scene): void {
+  const { nodes, edges, edgeOfSlot } = scene;
+  const parallel = new Map<string, number[]>();
+  edges.forEach(({ source, target, state }, edge) => {
+    if (nodes[source].kind !== "folded") return;
+    const key = `${source} ${target} ${state}`;
+    if (!parallel.get(key)?.push(edge)) parallel.set(key, [edge]);
+  });
+  const leaders = edges.map((_, edge) => edge);
+  for (const bundle of parallel.values()) {
+    if (bundle.length > MOST_PARALLEL_EDGES) for (const edge of bundle) leaders[edge] = bundle[0];
+  }
+  scene.edges = [];
+  const kept: number[] = [];
+  leaders.forEach((leader, edge) => {
+    kept[edge] = leader === edge ? scene.edges.push(edges[edge]) - 1 : kept[leader];
+  });
+  scene.edgeOfSlot = edgeOfSlot.map((edge) => kept[edge] ?? -1);
 }
 
 export function rowsOf(node: SceneNode): readonly Row[] {

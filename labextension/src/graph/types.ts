@@ -172,12 +172,13 @@ export interface GraphView {
   readonly state: Readonly<GraphState>;
   /**
    * Shows a graph, and resolves once it, or a later one, is painted. The first graph opens on its
-   * inputs, or at `vantage`. A later one keeps the camera, folds, selection and cuts; `previousRow` gives each new
-   * row's old row or -1, and without it rows are paired by name.
+   * inputs, as an outline if `folded`, or at `vantage`. A later one keeps the camera, folds,
+   * selection and cuts; `previousRow` gives each new row's old row or -1, and without it rows are
+   * paired by name.
    */
   setData(
     data: GraphData,
-    options?: { previousRow?: Column<Row>; vantage?: Vantage },
+    options?: { previousRow?: Column<Row>; vantage?: Vantage; folded?: boolean },
   ): Promise<void>;
   /** Goes back to the folds and the camera of `vantage`. */
   restore(vantage: Vantage): Promise<void>;

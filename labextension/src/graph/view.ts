@@ -10,7 +10,7 @@ import type { Look } from "./look";
 import { canvasTextWidth, measureScene } from "./measure";
 import { pairRows } from "./pairing";
 import { Picture } from "./picture";
-import { buildScene } from "./scene";
+import { buildScene, foldToOutline } from "./scene";
 import { union } from "./spatial";
 import { Stage } from "./stage";
 import { INITIAL_STATE, structureOf } from "./state";
@@ -59,13 +59,14 @@ class View implements Controlled {
 
   async setData(
     data: GraphData,
-    { previousRow, vantage }: Parameters<GraphView["setData"]>[1] = {},
+    { previousRow, vantage, folded }: Parameters<GraphView["setData"]>[1] = {},
   ) {
     const graph = new Graph(data);
     if (this.#graph) this.#carryOver(previousRow ?? pairRows(this.#graph.data, data));
     this.#graph = graph;
     this.#folds.refoldStretches();
     if (vantage) [this.#folds.saved, this.#wantedPose] = [vantage.folds, vantage.pose];
+    else if (folded) foldToOutline(graph, this.#state, this.#folds);
     this.#rebuild();
     await this.#settled();
   }

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { Folds } from "../../src/graph/folds";
 import { Graph } from "../../src/graph/graph";
-import { type BlockNode, buildScene } from "../../src/graph/scene";
+import { type BlockNode, buildScene, foldToOutline } from "../../src/graph/scene";
 import {
   chainOf,
   dataOf,
@@ -210,4 +210,32 @@ test("malformed data is refused with the place and cause", () => {
     "operands[1] is 7, outside -1 to 2",
   );
   expect(() => new Graph({ ...data, type: [] })).toThrow("type has 0 entries, not 3");
+});
+
+test("many values from a fold to one box share an edge, and the fold still lists them", () => {
+  const made = [1, 2, 3, 4, 5, 6];
+  const rows = [{}, ...made.map(() => ({ operands: [0], scope: "a" })), { operands: made }];
+  const { nodes, edges, edgeOfSlot } = sceneOf(rows, {}, foldedTo(0));
+  const fold = nodes.findIndex(({ kind }) => kind === "folded");
+  expect((nodes[fold] as BlockNode).results).toEqual(made);
+  expect(edges.filter(({ source }) => source === fold)).toHaveLength(1);
+  expect([...edgeOfSlot.slice(-6)].map((edge) => edges[edge].source)).toEqual(made.map(() => fold));
+});
+
+test("an outline opens a scope that would be the only box", () => {
+  const graph = new Graph(
+    dataOf(chainOf(33, (row) => ({ scope: row ? `step/layer${(row - 1) >> 3}` : "" }))),
+  );
+  const folds = new Folds();
+  foldToOutline(graph, stateWith({}), folds);
+  const { nodes } = buildScene(graph, stateWith({}), folds);
+  expect(nodes.filter(({ kind }) => kind === "folded")).toHaveLength(4);
+});
+
+test("the many outputs of a fold share a pill", () => {
+  const outputs = [1, 2, 3, 4, 5, 6];
+  const data = dataOf([{}, ...outputs.map(() => ({ operands: [0], scope: "a" }))]);
+  const { nodes, edges } = buildScene(new Graph({ ...data, outputs }), stateWith({}), foldedTo(0));
+  expect(nodes.flatMap((node) => (node.kind === "output" ? node.name : []))).toEqual(["6 outputs"]);
+  expect(edges).toHaveLength(2);
 });

@@ -41,11 +41,11 @@ export function GraphPane({ state, onReady, children }: Props) {
       });
     let isFirst = true;
     const stops = [
-      state.shown.subscribe(async ({ data }) => {
+      state.shown.subscribe(async ({ data, scene }) => {
         const { previousRow } = state;
         const vantage = isFirst ? state.work.vantage : undefined;
         isFirst = false;
-        const painted = view.setData(data, { previousRow, vantage });
+        const painted = view.setData(data, { previousRow, vantage, folded: scene.opensFolded });
         // The view carries its own selection over, which may already be that of the new data.
         untracked(() => view.update({ selection: state.selection.value, cuts: state.cuts.value }));
         await painted;

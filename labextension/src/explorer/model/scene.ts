@@ -67,6 +67,7 @@ export interface Scene {
   graphs: Graph[];
   /** In a trace, the two graphs that are shown. */
   versions?: [before: number, after: number];
+  opensFolded?: boolean;
   trace?: Trace | null;
   verdict?: Verdict | null;
   /** The rows that both versions have. */
