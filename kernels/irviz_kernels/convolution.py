@@ -20,8 +20,8 @@ from irviz_kernels.movement import layout_transform
 
 # Each tap of an unrolled window costs compile time.
 _MAX_UNROLLED_TAPS = 32
-# So without groups it takes this many outputs to a place for that to pay.
-_OUTPUTS_PER_PLACE = 16
+# Without groups, XLA's own convolution keeps up while there are fewer outputs than this to a place.
+_OUTPUTS_PER_PLACE = 4
 
 
 def convolve(
@@ -54,7 +54,10 @@ def convolve(
     tap_count, places = math.prod(window), len(data) * math.prod(sizes)
     is_depthwise = inputs == 1 and groups > 1
     is_small = tap_count == 1 or places * (groups if groups > 1 else _OUTPUTS_PER_PLACE) <= outputs
-    if places and 0 < tap_count <= _MAX_UNROLLED_TAPS and (is_depthwise or is_small):
+    if is_small and groups == 1 and tap_count > 1 and places and inputs:
+        patches = _gathered_patches(_padded(data, pads), window, sizes, strides, dilation)
+        result = (patches @ weight.reshape(-1, outputs)).reshape(len(data), *sizes, outputs)
+    elif places and 0 < tap_count <= _MAX_UNROLLED_TAPS and (is_depthwise or is_small):
         shifted = _shifted_copies(data, window, sizes, strides, pads, dilation)
         combine = _depthwise_sum if is_depthwise else _patch_product
         result = combine(shifted, weight.reshape(tap_count * inputs, groups, outputs // groups))
@@ -86,6 +89,20 @@ def _shifted_copies(
             )
         )
     return copies
+
+
+def _gathered_patches(
+    padded: Array, window: Ints, sizes: Ints, strides: Ints, dilation: Ints
+) -> Array:
+    """A row for each place, of all that its window meets. A gather compiles faster than slices."""
+    images, *place = np.indices((len(padded), *sizes)).reshape(1 + len(sizes), -1, 1)
+    taps = np.indices(window).reshape(len(window), 1, -1)
+    axes = zip(place, strides, taps, dilation, strict=True)
+    met = images, *(at * stride + tap * rate for at, stride, tap, rate in axes)
+    rows = np.ravel_multi_index(met, padded.shape[:-1]).reshape(-1)
+    return jnp.take(padded.reshape(-1, padded.shape[-1]), rows, 0, mode="clip").reshape(
+        len(images), -1
+    )
 
 
 def _padded(data: Array, pads: Pads) -> Array:

@@ -34,11 +34,15 @@ def batch_norm(
     *,
     axis: int,
     epsilon: float,
-    **flags: bool,
+    center: bool,
+    scale: bool,
 ) -> tuple[Array, Array, Array]:
     factor = 1 / lax.sqrt(as_float(variance) + epsilon)
+    if scale:
+        factor = factor * gamma.astype(factor.dtype)
     normal = (as_float(data) - along(as_float(mean), data, axis)) * along(factor, data, axis)
-    return _affine(normal, gamma, beta, axis, **flags).astype(data.dtype), mean, variance
+    result = _affine(normal, gamma, beta, axis, center=center, scale=False)
+    return result.astype(data.dtype), mean, variance
 
 
 def layer_norm(
