@@ -90,7 +90,7 @@ def quantised_row(name: str, folder: Path) -> str:
 def float16_row(name: str, folder: Path, headroom: float | None = None) -> str:
     """The goal is 1%."""
     source, mixed = t5_encoder(name), folder / "mixed.onnx"
-    result, seconds = in_new_process(
+    result, _ = in_new_process(
         ours, source, "float16", tokenised(T5_ENCODERS[name]), 0.01, mixed, headroom
     )
     onnx.checker.check_model(mixed, full_check=True)
@@ -105,7 +105,6 @@ def float16_row(name: str, folder: Path, headroom: float | None = None) -> str:
         f"{len(result['nodes'])} of {len(result['sensitivity'])}",
         *(f"{error:.2%}" for error in errors),
         f"{mixed.stat().st_size / source.stat().st_size:.1%}",
-        f"{seconds:.0f} s",
     )
 
 
