@@ -114,8 +114,8 @@ class GraphBuilder:
         scopes, derived_at, _, line = step.setting
         line = line or _NO_LINE
         path, phase = scopes, ""
-        if step not in self._forward and derived_at is not None:
-            at = max(derived_at, depth)
+        if step not in self._forward:
+            at = max(derived_at or 0, depth)
             path, phase = (*scopes[:at], _GRADIENT, *scopes[at:]), _GRADIENT
         name = self._names.claim("/".join((*_parts(path), step.name)))
         return Span(

@@ -10,6 +10,7 @@ from irviz.dialects.jax.indices import REMARKS
 from irviz.ir import Array, Family, Op, TensorType, Trait, Type
 from irviz.ir.dtypes import numpy_dtype
 from irviz.ir.errors import UnsupportedError
+from irviz.runtime.probing import is_probing
 from irviz.runtime.value import Value
 from irviz_kernels.unstable import binding
 from irviz_kernels.unstable.parameters import from_plain, primitives, readable
@@ -38,7 +39,8 @@ _TRAITS = {
     Trait.COMMUTATIVE: "add add_any and eq max min mul ne or xor",
     Trait.NO_ARITHMETIC: "bitcast_convert_type empty empty2 iota random_unwrap random_wrap",
     # The derivative of a maximum finds its place with `eq`.
-    Trait.IGNORES_MINUS_INF: f"clamp cumlogsumexp eq exp exp2 logistic max min top_k {_EXTREMES}",
+    Trait.IGNORES_MINUS_INF: f"""clamp cumlogsumexp eq exp exp2 logistic max min sort top_k
+        {_EXTREMES}""",
 }
 
 
@@ -86,7 +88,7 @@ def _recorded_type(*operands: Type, call: Any = None, **_: Any) -> Type:
 def _call_python(*operands: Array, node_seed: int, call: Any = None, **_: Any) -> Value:
     if not _python_call(call).is_on_cpu:
         raise UnsupportedError("its mesh has accelerators, and irviz computes only on the CPU")
-    return control_flow.as_value(call(operands, node_seed))
+    return control_flow.as_value(call(operands, node_seed, is_probe=is_probing.get()))
 
 
 def _python_call(call: Any) -> binding.PythonCall:

@@ -32,13 +32,19 @@ def _forward_inputs(
 ) -> list[bool]:
     """For each input, whether it leads to `outputs` or to another forward result."""
     forward, used = set(outputs), set(program.outputs)
+    # What JAX hoists out of a scan loses its marks, but the transposed scan still captures it.
+    hoisted: set[Tensor] = set()
     for step in reversed(program.steps):
         wanted = [each in forward or each not in used for each in step.results]
         used.update(_read_by(step))
-        is_plain = step.setting.derived_at is None
+        is_plain = step.setting.derived_at is None and hoisted.isdisjoint(step.results)
         if not step.setting.is_transposed and (is_plain or any(wanted) or not wanted):
             found.add(step)
             forward.update(_through_bodies(step, wanted, found) if step.bodies else step.operands)
+        elif step.name == "scan":
+            hoisted.update(step.bodies[0].captured)
+        elif not hoisted.isdisjoint(step.results):
+            hoisted.update(step.operands)
     return [each in forward for each in program.inputs]
 
 

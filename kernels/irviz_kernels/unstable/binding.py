@@ -9,6 +9,7 @@ import jax
 import numpy as np
 from jax.core import ShapedArray
 
+from irviz_kernels.unstable.on_host import as_xla_takes
 from irviz_kernels.unstable.parameters import from_plain, parameters, primitives
 
 Shaped = tuple[tuple[int, ...], Any]
@@ -58,7 +59,8 @@ def bind(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> list[A
     primitive, (keys, params) = primitives()[name], _split(attrs)
     values = [restored(each, keys[n]) if n in keys else each for n, each in enumerate(operands)]
     with jax.threefry_partitionable(attrs.get(PARTITIONABLE, True)):
-        results = _each(primitive, primitive.bind(*values, **params))
+        results = _each(primitive, primitive.bind(*as_xla_takes(name, values), **params))
+    results = as_xla_takes(name, results)
     return [jax.random.key_data(each) if is_key(each.dtype) else each for each in results]
 
 
@@ -72,11 +74,13 @@ class PythonCall:
         self._equation, self._is_x64 = equation, jax.enable_x64.value
         self._results: dict[tuple[int, bytes], list[Any]] = {}
 
-    def __call__(self, operands: Sequence[Any], occasion: int) -> list[Any]:
+    def __call__(self, operands: Sequence[Any], occasion: int, *, is_probe: bool) -> list[Any]:
         digest = hashlib.sha256()
         for operand in operands:
             digest.update(operand.tobytes())
         if (key := (occasion, digest.digest())) not in self._results:
+            if is_probe and self._calls_back:
+                raise RuntimeError("a callback fires only on the operands that the function gives")
             with jax.enable_x64(self._is_x64), self._equation.ctx.manager:
                 dtypes = [variable.aval.dtype for variable in self._equation.invars]
                 results = self._compiled(*map(restored, operands, dtypes))
@@ -97,6 +101,11 @@ class PythonCall:
 
     def __repr__(self) -> str:
         return f"<{self._equation.primitive.name}>"
+
+    @cached_property
+    def _calls_back(self) -> bool:
+        """The text of an equation has those of its jaxprs too."""
+        return bool(self._equation.effects) or "callback" in str(self._equation)
 
     @cached_property
     def _compiled(self) -> Any:

@@ -86,6 +86,21 @@ def with_numpy_twin(twin: _Compute) -> Callable[[_Function], _Function]:
     return mark
 
 
+def _flush(array: Any, *, out: Any) -> Any:
+    return np.multiply(array, ~(abs(array) < np.finfo(array.dtype).tiny), out=out)
+
+
+@with_numpy_twin(_flush)
+def _flushed(array: Any) -> Any:
+    return array
+
+
+def as_xla_takes(name: str, arrays: Sequence[Any]) -> list[Any]:
+    """Operands or results of a primitive, with 0 for a subnormal, which NumPy would keep."""
+    is_arithmetic = name in {*_UFUNCS, "convert_element_type"} - {"abs", "neg"}
+    return [_flushed(a) if is_arithmetic and a.dtype in _FLOATS else a for a in arrays]
+
+
 def allocator(tensor: Tensor) -> Callable[[], Any]:
     """Makes empty arrays for `tensor` that compiled code reads in place."""
     if tensor.nbytes < _ALIGNED_FROM_BYTES:

@@ -133,7 +133,22 @@ def test_jax_flushes_a_subnormal_and_so_does_the_search():
     found(function, np.array([-95.0], "float32"))
 
 
+def test_a_square_that_jax_flushes_makes_a_norm_zero():
+    assert found(jax.grad(length), np.array([1e-20], "float32")).source.phase == "gradient"
+
+
+def test_what_a_gradient_hoists_out_of_a_scan_is_the_gradients():
+    def function(w, xs):
+        def step(total, x):
+            return total + jnp.sqrt(w) * x, None  # here
+
+        return lax.scan(step, 0.0, xs)[0]
+
+    assert found(jax.grad(function), 0.0, X + 2).source.phase == "gradient"
+
+
 HARMLESS = {
+    "sorted padding": lambda x: jnp.sort(jnp.where(KEEP, x, jnp.inf))[0],
     "logsumexp": lambda x: jax.nn.logsumexp(jnp.where(KEEP, x, -jnp.inf)),
     "log of a mask": lambda x: jax.nn.logsumexp(x + jnp.log(KEEP * 1.0)),
     "its own mask": lambda x: jax.nn.logsumexp(x, where=KEEP),

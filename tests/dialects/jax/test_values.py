@@ -54,6 +54,18 @@ def test_draws_by_the_setting_of_the_capture():
     assert irviz.run(module)[0] == expected != jax.random.bits(key)
 
 
+@pytest.mark.parametrize("size", [1, 100_000])
+def test_takes_a_subnormal_for_zero_where_jax_does(size):
+    def function(x):
+        return x * x, x / 1e5, jnp.sqrt(x), x > 0, jnp.floor(-x), x.astype(bool), abs(x), x[::-1]
+
+    x = np.tile(np.array([1e-20, 1e-39, 3e-38, 1], "float32"), size)
+    for ours, theirs in zip(
+        irviz.run(irviz.capture(function, x)), function(jnp.asarray(x)), strict=True
+    ):
+        np.testing.assert_allclose(ours, theirs, 1e-6, 0)
+
+
 def test_runs_on_other_inputs():
     module = irviz.capture(recurrent, M, M[:3])
     np.testing.assert_allclose(irviz.run(module, {"xs": M[1:]})[0], recurrent(M, M[1:]), 1e-5)
