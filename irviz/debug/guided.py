@@ -9,6 +9,7 @@ from irviz.debug.measures import same_shapes
 from irviz.ir import Array, Expr
 from irviz.runtime.cache import ABSENT
 from irviz.runtime.errors import reported
+from irviz.runtime.probing import probing
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value
 
@@ -22,6 +23,7 @@ class Guide:
     links: Mapping[Expr, Link]
     reference: Callable[[Expr], Value]
 
+    @probing()
     def tensors(self, node: Expr, doubtful: Container[Expr]) -> tuple[Array, Array]:
         """Both sides of a linked node. The `doubtful` nodes may not have the reference's shape."""
 

@@ -31,9 +31,9 @@ class Capture(ABC):
     def again(self, inputs: Mapping[str, Array]) -> IRModule:
         """The capture of another run, with these in place of the inputs of the same names."""
 
-    @abstractmethod
     def explain(self, own: Sequence[Expr], other: Sequence[Expr]) -> tuple[Expr | None, str]:
         """Why its nodes `own` and another model's `other` may differ, or "". Also which node."""
+        return None, ""
 
 
 def capture(model: Any, /, *args: Any, **kwargs: Any) -> IRModule:

@@ -13,6 +13,7 @@ from irviz.debug.rounding import FLOAT32_UNIT, Noise
 from irviz.debug.tolerance import mean_magnitude
 from irviz.ir import Array, Constant, Expr, Family, Trait
 from irviz.ir.expr import traits_of
+from irviz.runtime.probing import probing
 from irviz.runtime.value import Failure, Value
 
 _MARGIN, _ELEMENT_MARGIN = 2, 8
@@ -68,6 +69,7 @@ class Allowance:
         usual = np.sqrt(_by_row_and_column(np.square(moved, dtype=np.float64)))
         return np.asarray(least + _ELEMENT_MARGIN * np.maximum(moved, usual))
 
+    @probing()
     def _run_with(self, noise: Noise) -> None:
         run, noisy = self._run, dict[Expr, Value]()
         nodes = [n for n in run.order if n in run.data and not isinstance(n, Constant)]

@@ -1,6 +1,6 @@
 """What `irviz.compare` finds on one feed, where a side is a capture."""
 
-from collections.abc import Mapping, Set
+from collections.abc import Mapping, Sequence, Set
 from dataclasses import replace
 
 import numpy as np
@@ -21,7 +21,8 @@ from irviz.ir.errors import InputError
 from irviz.ir.wording import listed
 from irviz.runtime.captures import capture_of, example_inputs
 from irviz.runtime.inputs import check_inputs, host_array
-from irviz.runtime.value import Value, is_tensor
+from irviz.runtime.probing import probing
+from irviz.runtime.value import Failure, Value, is_tensor
 
 _STEPS = 1000
 
@@ -41,12 +42,15 @@ class ValueOutcome(Outcome):
     def paired(self) -> Mapping[Expr, Expr]:
         return {node: match.link.counterpart for node, match in self._trial.runs.links.items()}
 
+    @probing()
     def errors(self) -> Mapping[Expr, tuple[TensorError, TensorError]]:
         trial, ours = self._trial, self._trial.runs.ours
         guided, found = dict(ours.values), {}
         for node in filter(lambda node: node.children, ours.order):
             operands = [guided[operand] for operand in ours.stepper.operands(node)]
-            guided[node] = value = ours.stepper.compute(node, operands)
+            value = ours.stepper.compute(node, operands)
+            # A callback is not probed.
+            guided[node] = value = ours.values[node] if isinstance(value, Failure) else value
             if (match := trial.runs.links.get(node)) is None or not is_tensor(value):
                 continue
             theirs = trial.runs.theirs.values[match.link.counterpart]
@@ -118,7 +122,20 @@ def outcome_by_value(
         outcome.notes.append(f"The export takes Python's numbers as inputs: {given}.")
     if kept := [repr(name) for name in examples if name not in names]:
         outcome.notes.append(f"The other side has no input for {listed(kept)}.")
+    if unlike := [repr(new) for new in axes if axes[new] is None and names[new] not in feed]:
+        _doubt(outcome, listed(unlike), (capture, other))
     return outcome
+
+
+def _doubt(outcome: Outcome, names: str, captures: Sequence[IRModule]) -> None:
+    """The second capture had other values for these inputs. They may be its weights."""
+    sentence = f"the second side was captured with other values of {names}, and ran on the first's"
+    records = (capture_of(each["main"]) for each in captures)
+    if outcome.first or any(record and record.holds_weights for record in records):
+        outcome.notes.append(f"T{sentence[1:]}.")
+    else:
+        advice = "give them in a feed if they are meant to differ"
+        outcome.first = outcome.at_output(0, "unchecked", f"{sentence}: {advice}")
 
 
 def _shared_out(
@@ -149,6 +166,7 @@ def _on(module: IRModule, feed: Mapping[str, Array]) -> tuple[IRModule, dict[str
     record = capture_of(function)
     if record is None or record.body is not function.body:
         return module, check_inputs(module, feed)
-    if not all(measure(record.inputs[name], value).agrees for name, value in feed.items()):
+    is_seen = record.inputs.keys() >= types.keys()
+    if not is_seen or not all(measure(record.inputs[n], feed[n]).agrees for n in feed):
         module = record.again(feed)
     return module, {**example_inputs(module["main"])}

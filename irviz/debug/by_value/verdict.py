@@ -5,6 +5,7 @@ from dataclasses import replace
 from irviz.debug.agreement import Link
 from irviz.debug.by_value import blind_spots, ports
 from irviz.debug.by_value.blamed import blamed
+from irviz.debug.by_value.inside import innermost_blamed
 from irviz.debug.by_value.matches import RECOGNISABLE, is_telling
 from irviz.debug.by_value.paired_runs import PairedRuns
 from irviz.debug.by_value.parting import parting, parting_at, passed_over
@@ -18,6 +19,7 @@ from irviz.debug.walk import is_gap
 from irviz.ir import Expr
 from irviz.ir.wording import listed
 from irviz.runtime.errors import reported
+from irviz.runtime.probing import probing
 from irviz.runtime.value import Failure, is_tensor
 
 
@@ -26,6 +28,7 @@ class ValueTrial:
 
     def __init__(self, runs: PairedRuns, tolerance: Tolerance) -> None:
         self.runs, self._ports = runs, ports.paired_outputs(runs.matches)
+        self._tolerance = tolerance
         self.output_pairs, self.vacuous = self._ports.pairs, dict[str, bool]()
         self.notes, self.unchecked = self._ports.notes, list(blind_spots.in_runs(runs))
         shared = unit(min(runs.dtypes, key=unit))
@@ -66,6 +69,7 @@ class ValueTrial:
             self.unchecked += blind_spots.in_output(runs, name, ours, is_measured=is_measured)
         return OutputCheck(name, number, error)
 
+    @probing()
     def _first(self) -> Divergence | None:
         runs, matches = self.runs, self.runs.matches
         checks = list(zip(self.output_pairs, self.outputs, strict=True))
@@ -77,7 +81,7 @@ class ValueTrial:
         if differing and (pair := passed_over(matches)):
             return blamed(runs, parting(matches, [pair]), differing[0])
         if wrong:
-            first = blamed(runs, parting(matches, wrong), wrong[0])
+            first = innermost_blamed(runs, wrong, self._tolerance)
             return replace(first, reason=f"{first.reason}; {misfit}") if misfit else first
         if misfit:
             return self.at_output(runs.ours.outputs[0], "interface", misfit)

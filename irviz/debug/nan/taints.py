@@ -9,6 +9,7 @@ import numpy as np
 from irviz.ir import Array, Call, Constant, Op
 from irviz.ir.dtypes import dtype_name, is_float
 from irviz.ir.traits import Family, Trait
+from irviz.runtime.probing import probing
 from irviz.runtime.value import Value, is_tensor, map_arrays
 
 
@@ -102,6 +103,7 @@ class Probe:
         keeps_dtype = self.results[0].dtype in [each.dtype for each in tensors_in(self.operands)]
         return keeps_dtype and (is_choice or self._op.family in (Family.LAYOUT, Family.INDEXING))
 
+    @probing()
     def _results_with(self, change: Callable[[Array], Array]) -> list[Array] | None:
         results = list(tensors_in(self.run(map_arrays(list(self.operands), change))))
         fits = [each.shape for each in results] == [each.shape for each in self.results]

@@ -1,83 +1,86 @@
 """Traces a function, and names its inputs and outputs by their pytree paths."""
 
+import copy
 import inspect
 from collections import OrderedDict
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import jax
 import numpy as np
 
-from irviz import runtime, text
-from irviz.analysis.diffing import diff
+from irviz import runtime
 from irviz.dialects.jax.graph import GraphBuilder
-from irviz.ir import Array, Expr, Function, IRModule, Span, Tuple
+from irviz.ir import Array, Call, Constant, Function, IRModule, Span, post_order
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import InputError, IRVizError
 from irviz.ir.names import NameScope
-from irviz.ir.traversal import has_bodies
 from irviz.ir.wording import listed
 from irviz.runtime.captures import Capture
 from irviz.runtime.value import read_only
 from irviz_kernels.unstable import cpu_device
-from irviz_kernels.unstable.binding import restored, stored
+from irviz_kernels.unstable.binding import stored, stored_type
 from irviz_kernels.unstable.lines import on_inputs
 from irviz_kernels.unstable.reading import JaxprReader, Setting, without_references
 
 
 class JaxCapture(Capture):
-    """One trace of `function`, which takes the `leaves` in one dict."""
+    """One trace of the function that `fresh` gives, which takes the `leaves` in one dict."""
 
     reads = ()
 
-    def __init__(self, function: Callable[..., Any], leaves: Mapping[str, Any]) -> None:
-        self._function, self._is_x64 = function, jax.enable_x64.value
-        traced, result = jax.make_jaxpr(function, return_shape=True)(OrderedDict(leaves))
+    def __init__(self, fresh: Callable[[], Callable[..., Any]], leaves: Mapping[str, Any]) -> None:
+        self._fresh, self._is_x64 = fresh, jax.enable_x64.value
+        traced, result = jax.make_jaxpr(fresh(), return_shape=True)(OrderedDict(leaves))
         self._types = dict(zip(leaves, traced.in_avals, strict=True))
         self.inputs = {
             name: read_only(stored(leaf, self._types[name].dtype))
             for name, leaf in leaves.items()
-            if not isinstance(leaf, jax.ShapeDtypeStruct)
+            if isinstance(leaf, jax.Array | np.ndarray | np.generic | int | float | complex)
         }
         with collector_paused():
             builder = GraphBuilder(JaxprReader().read(without_references(traced), Setting()))
-            main = builder.main(list(leaves), _output_names(result, leaves), Span(record=self))
-        self._main, self.body, self.module = main, main.body, IRModule({"main": main})
+            self.main = builder.main(list(leaves), _output_names(result, leaves), Span(record=self))
+        self.body = self.main.body
 
     @cached_property
     def outputs(self) -> Sequence[Array]:  # type: ignore[override]
         """Tracing computes nothing, so they are those of the equations, when first needed."""
-        return runtime.run(self._main)
+        return runtime.run(self.main)
 
     def again(self, inputs: Mapping[str, Array]) -> IRModule:
-        given, leaves = {**self.inputs, **inputs}, {}
+        """The function may have been edited since, so it is traced only for other shapes."""
+        given, types = {**self.inputs, **inputs}, {}
+        for name, old in self._types.items():
+            if name not in given:
+                raise InputError(f"missing input: {name!r}, of which only the type was captured")
+            key_axes = len(stored_type((), old.dtype)[0])
+            types[name] = old.update(shape=given[name].shape[: given[name].ndim - key_axes])
+        new = copy.copy(self) if types == self._types else self._traced_for(types)
+        vars(new).pop("outputs", None)
+        new.inputs, new.main = given, new.main.replace(span=Span(record=new))
+        return IRModule({"main": new.main})
+
+    def _traced_for(self, types: Mapping[str, Any]) -> "JaxCapture":
         with jax.enable_x64(self._is_x64), jax.default_device(cpu_device()):
-            for name, type_ in self._types.items():
-                if name not in given:
-                    raise InputError(
-                        f"missing input: {name!r}, of which only the type was captured"
-                    )
-                is_number = type_.weak_type and not given[name].ndim
-                leaves[name] = (
-                    given[name].item() if is_number else restored(given[name], type_.dtype)
+            if _contents(JaxCapture(self._fresh, self._types).main) != _contents(self.main):
+                raise InputError(
+                    "inputs of another shape need another trace, but the function, what it reads "
+                    "or a setting of JAX has changed since its capture: capture it on those inputs"
                 )
-            return JaxCapture(self._function, leaves).module
-
-    def explain(self, own: Sequence[Expr], other: Sequence[Expr]) -> tuple[Expr | None, str]:
-        """Tensors pair by value only outside bodies, so those of two loops go by their text."""
-        ours, theirs = ([node for node in side if has_bodies(node)] for side in (own, other))
-        if len(ours) != 1 or len(theirs) != 1:
-            return None, ""
-        changes = diff(*(Tuple(_bodies(node)) for node in (*ours, *theirs)))
-        nodes = text.number(changes.after).exprs
-        edited = (nodes[id_] for id_ in (*changes.added, *(new for _, new in changes.changed)))
-        lines = {str(n.span.source): None for n in edited if n.span and n.span.source}
-        return None, f"the two bodies differ at {listed(lines)}" if lines else ""
+            new = JaxCapture(self._fresh, types)
+        # JAX keeps the old trace of a jitted function, which hides an edit from that check.
+        new.caveats = ["For other shapes, jitted functions were traced again, as they are now."]
+        return new
 
 
-def _bodies(call: Expr) -> list[Expr]:
-    return [each for each in call.children if isinstance(each, Function)]
+def _contents(main: Function) -> list[object]:
+    return [
+        (node.op, repr(node.attrs)) if isinstance(node, Call) else node.array.tobytes()
+        for node in post_order(main)
+        if isinstance(node, Call | Constant)
+    ]
 
 
 def captured(
@@ -101,7 +104,14 @@ def captured(
         whole = jax.tree.unflatten(structure, given.values())
         return whole[:count], dict(zip(keywords, whole[count:], strict=True))
 
-    return JaxCapture(on_inputs(function, arguments), leaves).module
+    try:
+        return IRModule({"main": JaxCapture(partial(on_inputs, function, arguments), leaves).main})
+    except (TypeError, ValueError, IndexError) as error:
+        if numbers := [repr(name) for name in leaves if type(leaves[name]) in (int, float)]:
+            error.add_note(
+                f"irviz traces numbers: to fix {listed(numbers)}, use functools.partial."
+            )
+        raise
 
 
 def _is_input(name: str, leaf: Any) -> bool:

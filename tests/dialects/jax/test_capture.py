@@ -90,6 +90,29 @@ def test_a_print_never_fires_and_a_callback_once_a_trip(capsys):
     assert seen == [1, 1, 1] and not capsys.readouterr().out
 
 
+def test_no_probe_fires_a_callback():
+    seen = []
+
+    def doubled(x):
+        seen.append(x)
+        return np.asarray(x) * 2
+
+    def captured(before):
+        def step(total, x):
+            return total + jax.pure_callback(doubled, x, x), None
+
+        def function(x):
+            return lax.scan(step, x[0], jax.pure_callback(doubled, x, before(x)))[0]
+
+        return irviz.capture(function, M)
+
+    calls_in_a_run = 1 + len(M)
+    assert irviz.find_nan(captured(jnp.log)).name == "log" and len(seen) == calls_in_a_run
+    comparison = irviz.compare(captured(jnp.sin), captured(jnp.cos))
+    assert comparison.first.name == "cos" and comparison.pairs
+    assert len(seen) == 3 * calls_in_a_run
+
+
 @pytest.mark.parametrize(
     ("function", "node", "remark"),
     [
@@ -122,7 +145,7 @@ def test_what_cannot_be_captured_is_named():
     reference = jax.new_ref(V)
     with pytest.raises(irviz.IRVizError, match=r"x \+ reference.*its get works on Ref"):
         irviz.capture(lambda x: x + reference[...], V)
-    with pytest.raises(TypeError, match=r"(?s)test_capture.py.*inputs\['n'\]"):
+    with pytest.raises(TypeError, match=r"(?s)test_capture.py.*inputs\['n'\].*fix 'n'"):
         irviz.capture(lambda x, n: x.reshape(n, -1), V, 2)
     with pytest.raises(irviz.IRVizError, match="returns no array"):
         irviz.capture(lambda x: None, V)

@@ -1,5 +1,7 @@
 """Two captures, and a capture beside its port. The line at fault is marked with a comment."""
 
+from functools import partial
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -76,30 +78,95 @@ def test_a_wrong_custom_gradient():
     assert comparison.first.source.phase == "gradient"
 
 
+def scanned(x, limit=9.0, reverse=False):
+    def step(h, row):
+        total = h @ W1 + row
+        total = jnp.minimum(total, limit)  # here
+        return jnp.tanh(total), h * 2
+
+    return jnp.sin(lax.scan(step, x[0], x, reverse=reverse)[1]).sum(0)
+
+
+def unrolled(x):
+    h, total = x[0], 0
+    for row in x:
+        h, total = jnp.tanh(h @ W1 + row), total + jnp.sin(h * 2)
+    return total
+
+
+# Only one element, in the fourth row, passes a limit of 3.
+SPIKED = np.where((np.arange(64) == 25).reshape(8, 8), 5, X / 4)
+
+
 def test_a_scan_agrees_with_its_python_loop():
-    def scanned(x):
-        return lax.scan(lambda h, row: (jnp.tanh(h @ W1 + row), None), x[0], x)[0]
-
-    def unrolled(x, sign=1):
-        h = x[0]
-        for row in x:
-            h = jnp.tanh(h @ W1 + sign * row)
-        return h
-
-    a = irviz.capture(scanned, X)
-    assert irviz.compare(a, irviz.capture(unrolled, X)).first is None
-    assert irviz.compare(a, irviz.capture(lambda x: unrolled(x, -1), X)).first.kind == "logic"
+    assert irviz.compare(irviz.capture(scanned, X), irviz.capture(unrolled, X)).first is None
 
 
-def test_two_scans_are_told_apart_by_the_lines_of_their_bodies():
-    def slipped(h, row):
-        total = h + row
-        return jnp.sin(total), None  # here
+@pytest.mark.parametrize(
+    ("right", "reverse"),
+    [(scanned, False), (unrolled, False), (partial(scanned, reverse=True), True)],
+)
+def test_a_fault_in_a_scan_has_its_line_and_trip(right, reverse):
+    wrong = irviz.capture(partial(scanned, limit=3.0, reverse=reverse), SPIKED)
+    assert_blames_its_line(comparison := irviz.compare(irviz.capture(right, SPIKED), wrong))
+    assert comparison.first.trips == (3,)
+    assert irviz.text.number(wrong).exprs[comparison.first.id].op.name == "jax.min"
 
-    a = irviz.capture(lambda x: lax.scan(lambda h, r: (jnp.tanh(h + r), None), x[0], x)[0], X)
-    b = irviz.capture(lambda x: lax.scan(slipped, x[0], x)[0], X)
-    reason = irviz.compare(a, b).first.reason
-    assert "jnp.sin(total)" in reason and "total = " not in reason
+
+def test_a_fault_in_a_branch_in_two_scans():
+    def captured(scale):
+        def scaled(x):
+            return x * scale  # here
+
+        def step(total, x):
+            return total / 2 + lax.cond(x > 4, scaled, jnp.sin, x), None
+
+        return irviz.capture(lambda x: lax.scan(partial(lax.scan, step), 0.0, x)[0], SPIKED[:4])
+
+    assert_blames_its_line(comparison := irviz.compare(captured(2.5), captured(3.5)))
+    assert comparison.first.trips == (3, 1)
+
+
+def test_a_scan_that_runs_the_wrong_way_is_itself_at_fault():
+    a, b = (irviz.capture(partial(scanned, reverse=each), X) for each in (False, True))
+    first = irviz.compare(a, b).first
+    assert (first.name, first.trips) == ("scan", ())
+
+
+def test_a_long_sum_in_bfloat16_is_a_matter_of_precision():
+    def total(xs):
+        return lax.scan(lambda h, x: (h + x, None), xs[0], xs)[0]
+
+    xs = np.concatenate([150 + 10 * X[:1], 0.8 + np.tile(X, (8, 1)) / 20])
+    a, b = irviz.capture(total, xs), irviz.capture(total, xs.astype(jnp.bfloat16))
+    assert irviz.compare(a, b).first.kind == irviz.compare(b, a).first.kind == "precision"
+
+
+def test_a_capture_stays_the_function_that_it_was():
+    def model(x, key):
+        return activation(x) + jax.random.normal(key)
+
+    activation = jnp.tanh
+    before = irviz.capture(model, X, jax.random.key(0))
+    activation = jnp.sin
+    after = irviz.capture(model, X, jax.random.key(0))
+    assert irviz.compare(before, after, {"x": X * 2}).first.name == "sin"
+    with pytest.raises(irviz.IRVizError, match="has changed since its capture"):
+        irviz.compare(before, after, {"x": X[:2]})
+
+
+def test_captures_with_other_weights_get_no_verdict():
+    a, b = irviz.capture(mlp, PARAMS, X), irviz.capture(mlp, PARAMS | {"second": W2[::-1]}, X)
+    first = irviz.compare(a, b).first
+    assert first.kind == "unchecked" and "other values of 'params.second'" in first.reason
+    assert irviz.compare(a, b, {"params.second": W2}).first is None
+
+
+def test_captures_of_types_need_a_feed():
+    a, b = (irviz.capture(f, jax.ShapeDtypeStruct(X.shape, X.dtype)) for f in (jnp.sin, jnp.cos))
+    assert irviz.compare(a, b, {"x": X}).first.kind == "logic"
+    with pytest.raises(irviz.IRVizError, match="missing input: 'x'"):
+        irviz.compare(a, b)
 
 
 def test_bfloat16_is_no_fault_until_it_loses_the_result():
