@@ -170,9 +170,9 @@ def feed_for(module: IRModule, feed: Feed, *others: IRModule) -> dict[str, Value
 
     Floats are rounded to the width that it takes, since the other side may take another.
     """
-    own = input_names(module["main"].params)
+    own = _inputs_of(module)
     for other in others if isinstance(feed, Mapping) else ():
-        names, renamed = input_names(other["main"].params), _renamed(module, other)
+        names, renamed = _inputs_of(other), _renamed(module, other)
         feed = {name: feed[was] for name, was in renamed.items() if was in feed} | dict(feed)
         feed = {name: value for name, value in feed.items() if name in own or name not in names}
     if isinstance(feed, Mapping):
@@ -181,9 +181,14 @@ def feed_for(module: IRModule, feed: Feed, *others: IRModule) -> dict[str, Value
     return runtime.check_inputs(module, feed)
 
 
+def _inputs_of(module: IRModule) -> dict[str, None]:
+    """Its inputs' names, in order, and quick to look up."""
+    return dict.fromkeys(input_names(module["main"].params))
+
+
 def _renamed(module: IRModule, other: IRModule) -> dict[str, str]:
     """The inputs that only `module` has by name, each with the one that is left of `other`."""
-    own, theirs = (input_names(each["main"].params) for each in (module, other))
+    own, theirs = _inputs_of(module), _inputs_of(other)
     new, old = [name for name in own if name not in theirs], [n for n in theirs if n not in own]
     return dict(zip(new, old, strict=True)) if len(new) == len(old) else {}
 
