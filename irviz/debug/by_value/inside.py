@@ -48,6 +48,9 @@ def innermost_blamed(
         found, places = parting(runs.matches, wrong), [theirs.places, ours.places]
         inner, suspects = blamed(runs, found, wrong[0]), suspects_in(runs.matches, found)
         place, other = ours.places[suspects.ours[0]], theirs.places[suspects.theirs[0]]
+        # The explorer shows the two side by side, trip by trip.
+        is_pair = (suspects.theirs[0], suspects.ours[0]) == (found.theirs[-1], found.ours[-1])
+        is_pair &= found.is_confirmed and bool(other.calls) and other.trips == place.trips
         first = replace(
             inner,
             name=name_of(place.node, inner.id),
@@ -57,7 +60,7 @@ def innermost_blamed(
             inserted=tuple(sorted({*inner.inserted})),
             trips=place.trips,
             calls=place.calls,
-            reference_place=other if other.calls else None,
+            reference_place=other if is_pair else None,
         )
     if any(has_bodies(call_of(node)) for node in found.ours) and len({*map(unit, runs.dtypes)}) > 1:
         return replace(first, reason=f"{first.reason}; or else rounding adds up in a body")

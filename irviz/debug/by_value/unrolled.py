@@ -19,7 +19,7 @@ from irviz.ir import (
     post_order,
 )
 from irviz.runtime.places import Place, Visit, Watcher
-from irviz.runtime.value import Value, is_tensor
+from irviz.runtime.value import Failure, Value, is_tensor
 
 # What a loop does between its trips: it takes a row, or stacks them.
 _MOVE = Op(
@@ -36,7 +36,7 @@ _MOST_NODES = 10_000
 class Unrolled:
     """`nodes` has the new node for each old one, and `places` where each new one really is.
 
-    `path` has, for each run of a body, its position among the operands of its call, and its trip.
+    `path` has, for each run of a body, its position among the bodies of its call, and its trip.
     """
 
     module: IRModule
@@ -48,7 +48,7 @@ class Unrolled:
 def unrolled(
     run: WholeRun, calls: Collection[Expr], places: Mapping[Expr, Place]
 ) -> Unrolled | None:
-    """`run` with the bodies that ran in place of `calls`. None if that takes too many nodes.
+    """`run` with the bodies that ran in place of `calls`. None if one fails or is too long.
 
     `places` are those of its own nodes, if it was unrolled itself.
     """
@@ -61,7 +61,7 @@ def unrolled(
             for operand, value in zip(old.children, operands, strict=True):
                 writer.hold(value, nodes[operand])
             value = run.stepper.compute(old, operands, writer)
-            if writer.size > _MOST_NODES:
+            if writer.size > _MOST_NODES or isinstance(value, Failure):
                 return None
             nodes[old] = writer.node_for(value)
         elif isinstance(old, TupleGetItem) and isinstance(whole := nodes[old.tuple_value], Tuple):
@@ -81,7 +81,7 @@ class _Writer(Watcher):
     sees_nodes = False
 
     def __init__(self, call: Expr, place: Place, into: Unrolled) -> None:
-        self._bodies = [getattr(each, "body", None) for each in call.children]
+        self._bodies = [each.body for each in call.children if isinstance(each, Function)]
         self._place, self._into = place, into
         self._held: dict[int, tuple[Value, Expr]] = {}
         self._depth = self.size = 0

@@ -5,6 +5,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
+import onnx.parser
 import pytest
 import torch
 from jax import lax
@@ -110,6 +111,8 @@ def test_a_fault_in_a_scan_has_its_line_and_trip(right, reverse):
     wrong = irviz.capture(partial(scanned, limit=3.0, reverse=reverse), SPIKED)
     assert_blames_its_line(comparison := irviz.compare(irviz.capture(right, SPIKED), wrong))
     assert comparison.first.trips == (3,)
+    counterpart = comparison.first.reference_place
+    assert counterpart is None or counterpart.node.op.name == "jax.min"
     assert irviz.text.number(wrong).exprs[comparison.first.id].op.name == "jax.min"
 
 
@@ -198,6 +201,30 @@ def test_beside_a_port(ports, kind):
     assert irviz.compare(right, ports[kind]).first is None
     assert irviz.compare(ports[kind], right).first is None
     assert_blames_its_line(irviz.compare(ports[kind], wrong))
+
+
+ONNX_LOOP = """<ir_version: 9, opset_import: ["": 18]>
+g (float[8, 8] x) => (float[8, 8] last, float[3, 8, 8] all) <int64 n = {3}, int64[1] s = {5}> {
+  last, all = Loop(n, "", x) <body = b (int64 i, bool c, float[8, 8] h) => (bool d, float[8, 8] new,
+      float[8, 8] row) { d = Identity(c)  sum = Add(h, x)  new = STEP  row = Identity(new) }>
+}"""
+
+
+def test_beside_an_onnx_loop():
+    def function(x):
+        def step(h, _):
+            return (jnp.tanh(h + x),) * 2  # here
+
+        return lax.scan(step, x, length=3)
+
+    def first(step):
+        model = onnx.parser.parse_model(ONNX_LOOP.replace("STEP", step))
+        return irviz.compare(irviz.capture(function, X), model).first
+
+    assert first("Tanh(sum)") is None
+    wrong = first("Sin(sum)")
+    assert (wrong.name, wrong.trips) == ("new", (0,)) and wrong.source.text.endswith("# here")
+    assert "cannot be computed" in first("Reshape(sum, s)").reason
 
 
 def test_a_port_with_its_channels_last():
