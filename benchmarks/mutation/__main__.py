@@ -16,7 +16,7 @@ from benchmarks.mutation.cases import Cases
 from benchmarks.mutation.subjects import Subject
 from benchmarks.mutation.verdicts import Judges
 
-PUBLISHED_SEED = 3
+PUBLISHED_SEED = 5
 
 
 def publish() -> None:
