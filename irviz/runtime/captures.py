@@ -31,6 +31,10 @@ class Capture(ABC):
     def again(self, inputs: Mapping[str, Array]) -> IRModule:
         """The capture of another run, with these in place of the inputs of the same names."""
 
+    def fused_outputs(self, inputs: Mapping[str, Array]) -> Sequence[Array] | None:
+        """Those of the framework's compiler, which rounds less often, if it can be asked."""
+        return None
+
     def explain(self, own: Sequence[Expr], other: Sequence[Expr]) -> tuple[Expr | None, str]:
         """Why its nodes `own` and another model's `other` may differ, or "". Also which node."""
         return None, ""

@@ -18,6 +18,7 @@ from irviz.debug.sides import open_module
 from irviz.ir import Call, Constant, Expr, Function, If, IRModule, Op, Tuple, Var, free_vars
 from irviz.ir.errors import RunError
 from irviz.ir.traversal import has_bodies
+from irviz.runtime.captures import capture_of
 from irviz.runtime.errors import reported
 from irviz.runtime.inputs import bind_inputs
 from irviz.runtime.stepper import Stepper
@@ -46,6 +47,29 @@ def find_nan(mod: Any, inputs: Mapping[str, Any] | None = None) -> Finding | Non
         raise reported(result, module)
     if any(minus_inf(tensor).any() for tensor in tensors_in(result)):
         warnings.warn("an output holds -Inf, from a mask in the model or its inputs", stacklevel=2)
+    return _made_by_fusion(values)
+
+
+def _made_by_fusion(values: runtime.Values) -> Finding | None:
+    """An output of a capture that is NaN when it is compiled whole, though no node makes one."""
+    module = values.module
+    main, capture = module["main"], capture_of(module["main"])
+    if capture is None or main.body is not capture.body:
+        return None
+    for node, value in zip(
+        outputs_of(module), capture.fused_outputs(values.inputs) or (), strict=False
+    ):
+        if count := int((value != value).sum()):
+            number = text.number(module).ids[node]
+            reason = (
+                f"compiled whole, this output has NaN in {count:,} of {value.size:,} elements, but "
+                "no node makes one on its own: fusion skips a rounding somewhere before it"
+            )
+            place, source = text.locate(node, module), source_of(node)
+            name, inputs = name_of(node, number), values.inputs
+            return Finding(
+                number, name, reason, place, (), module=module, source=source, inputs=inputs
+            )
     return None
 
 

@@ -20,7 +20,7 @@ from irviz.ir.wording import listed
 from irviz.runtime.captures import Capture
 from irviz.runtime.value import read_only
 from irviz_kernels.unstable import cpu_device
-from irviz_kernels.unstable.binding import stored, stored_type
+from irviz_kernels.unstable.binding import as_one_program, stored, stored_type
 from irviz_kernels.unstable.lines import on_inputs
 from irviz_kernels.unstable.reading import JaxprReader, Setting, without_references
 
@@ -33,6 +33,7 @@ class JaxCapture(Capture):
     def __init__(self, fresh: Callable[[], Callable[..., Any]], leaves: Mapping[str, Any]) -> None:
         self._fresh, self._is_x64 = fresh, jax.enable_x64.value
         traced, result = jax.make_jaxpr(fresh(), return_shape=True)(OrderedDict(leaves))
+        self._traced = traced
         self._types = dict(zip(leaves, traced.in_avals, strict=True))
         self.inputs = {
             name: read_only(stored(leaf, self._types[name].dtype))
@@ -48,6 +49,10 @@ class JaxCapture(Capture):
     def outputs(self) -> Sequence[Array]:  # type: ignore[override]
         """Tracing computes nothing, so they are those of the equations, when first needed."""
         return runtime.run(self.main)
+
+    def fused_outputs(self, inputs: Mapping[str, Array]) -> Sequence[Array] | None:
+        with jax.enable_x64(self._is_x64), jax.default_device(cpu_device()):
+            return as_one_program(self._traced, [inputs[name] for name in self._types])
 
     def again(self, inputs: Mapping[str, Array]) -> IRModule:
         """The function may have been edited since, so it is traced only for other shapes."""

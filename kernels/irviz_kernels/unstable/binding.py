@@ -1,6 +1,7 @@
 """Types and computes one call of a primitive. A random key comes and goes as its uint32 data."""
 
 import hashlib
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 import jax
 import numpy as np
 from jax.core import ShapedArray
+from jax.extend.core import jaxpr_as_fun
 
+from irviz_kernels.unstable import cpu_device
 from irviz_kernels.unstable.on_host import as_xla_takes
 from irviz_kernels.unstable.parameters import from_plain, parameters, primitives
 
@@ -62,6 +65,15 @@ def bind(name: str, operands: Sequence[Any], attrs: Mapping[str, Any]) -> list[A
         results = _each(primitive, primitive.bind(*as_xla_takes(name, values), **params))
     results = as_xla_takes(name, results)
     return [jax.random.key_data(each) if is_key(each.dtype) else each for each in results]
+
+
+def as_one_program(closed: Any, operands: Sequence[Any]) -> list[Any] | None:
+    """A jaxpr's results under `jit`, or None if that would fire a callback or leave the CPU."""
+    if closed.effects or re.search("callback|device_put|Mesh|pmap", str(closed)):
+        return None
+    placed = jax.device_put(list(operands), cpu_device())
+    values = map(restored, placed, [aval.dtype for aval in closed.in_avals])
+    return [stored(each, each.dtype) for each in jax.jit(jaxpr_as_fun(closed))(*values)]
 
 
 class PythonCall:

@@ -182,3 +182,14 @@ def test_the_reproducer_runs_in_another_process(tmp_path):
     script = found(jax.grad(rooted), FIFTH_IS_ZERO).save(tmp_path)
     child = subprocess.run([sys.executable, script, "--here"], capture_output=True, text=True)
     assert (child.returncode, child.stdout) == (1, "1 of 1 elements are Inf\n")
+
+
+def test_a_nan_that_only_fusion_makes():
+    def spread(x, square):
+        return jnp.sqrt(x * x - square)
+
+    x = np.linspace(1, 2, 64, dtype="float32")
+    assert not np.isnan(spread(x, x * x)).any()
+    if not np.isnan(jax.jit(spread)(x, x * x)).any():
+        pytest.skip("this processor does not fuse a product into a sum")
+    assert "compiled whole" in irviz.find_nan(irviz.capture(spread, x, x * x)).reason
