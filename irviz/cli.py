@@ -296,6 +296,11 @@ def repair(
 
     if output is not None and (output.suffix.lower() != ".onnx" or not output.parent.is_dir()):
         raise irviz.IRVizError(f"cannot write {output}: give a .onnx file in a folder that exists")
+    if page is not None and not page.parent.is_dir():
+        raise irviz.IRVizError(f"cannot write {page}: its folder does not exist")
+    for source in model, Path(target):
+        if output is not None and output.exists() and source.exists() and output.samefile(source):
+            raise irviz.IRVizError(f"{output} is a model that repair reads: write to another file")
     module = irviz.load(model)
     feeds = _feeds(inputs, dims, [module])
     with warnings.catch_warnings():

@@ -157,3 +157,12 @@ def test_repair_writes_the_mixed_model(irviz, tmp_path):
     report = json.loads(irviz("repair norm.onnx float16 --inputs feed.npz --max-error 2 --json")[1])
     assert report["met"] and report["nodes"] == []
     assert irviz("repair norm.onnx float16 -o absent/m.onnx")[0] == 2
+    assert irviz("repair norm.onnx float16 --html absent/m.html")[0] == 2
+
+
+@pytest.mark.parametrize("output", ["./a.onnx", "b.onnx"])
+def test_repair_does_not_replace_a_model_that_it_reads(irviz, tmp_path, output):
+    before = (tmp_path / output).read_bytes()
+    code, _, error = irviz(f"repair a.onnx b.onnx -o {output}")
+    assert code == 2 and "that repair reads" in error
+    assert (tmp_path / output).read_bytes() == before

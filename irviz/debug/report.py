@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import asdict
-from heapq import nlargest
 from typing import TYPE_CHECKING, Any
 
 from irviz.debug.end_to_end import OutputCheck
@@ -91,8 +90,12 @@ def figures(error: TensorError) -> dict[str, Any]:
 def _worst_layers(comparison: Comparison) -> list[TensorPair]:
     """Ranking takes another run, which models that agree are spared."""
     pairs = comparison.pairs.values() if comparison.exit_code == 1 else ()
-    sources = (pair for pair in pairs if not pair.made.agrees)
-    return nlargest(_MOST_LAYERS, sources, key=lambda pair: pair.made.relative)
+    sources = sorted((p for p in pairs if not p.made.agrees), key=lambda p: -p.made.relative)
+    # A tensor's integers and their floats have one counterpart, which is listed once.
+    worst: dict[int, TensorPair] = {}
+    for pair in sources:
+        worst.setdefault(pair.reference_id, pair)
+    return list(worst.values())[:_MOST_LAYERS]
 
 
 def _headline(comparison: Comparison) -> str:

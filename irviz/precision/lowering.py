@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 
 from irviz.ir import IRModule
 from irviz.runtime.value import Value
@@ -12,12 +13,15 @@ Kept = frozenset[str]
 class Lowering(ABC):
     """`parts` are in the order of evaluation. Each has the names of its nodes in `original`.
 
-    `notes` say what stays precise whatever is chosen.
+    `notes` say what stays precise whatever is chosen. The `new_names` are those that the user's
+    model lacks. `aliases` has the name by which the quantiser knows a node, if that is another.
     """
 
     original: IRModule
     parts: Mapping[str, Sequence[str]]
     notes: Sequence[str] = ()
+    new_names: frozenset[str] = frozenset()
+    aliases: Mapping[str, str] = MappingProxyType({})
 
     @abstractmethod
     def mixed(self, kept: Kept) -> IRModule:

@@ -11,15 +11,16 @@ from irviz.runtime.value import Value
 
 
 def peaks_of(module: IRModule, feeds: Iterable[Mapping[str, Value]]) -> dict[Expr, float]:
-    """The largest finite magnitude at each node, in bodies too, on any of the checked `feeds`."""
+    """The largest finite magnitude of each node that runs, in bodies too, on any checked feed."""
     from irviz.runtime.machine import Machine, block_of
 
     main, peaks = module["main"], dict[Expr, float]()
 
     def observe(node: Expr, value: Value) -> None:
+        peaks.setdefault(node, 0.0)
         for tensor in filter(is_inexact, tensors_in(value)):
             peak = np.abs(tensor).max(initial=0, where=np.isfinite(tensor))
-            peaks[node] = max(peaks.get(node, 0.0), float(peak))
+            peaks[node] = max(peaks[node], float(peak))
 
     for feed in feeds:
         Machine(module, observe=observe).evaluate(

@@ -20,7 +20,10 @@ from irviz.debug.sides import Feed, Feeds, feed_for, listed_feeds, open_module, 
 from irviz.ir import Call, Constant, IRModule, Op, post_order
 from irviz.ir.dialect import resolved
 from irviz.ir.errors import InputError, IRVizError, UnsupportedError
+from irviz.ir.traversal import has_bodies
+from irviz.ir.wording import listed
 from irviz.precision.lowering import Kept, Lowering
+from irviz.precision.peaks import peaks_of
 from irviz.precision.result import Repair, RepairStep, RepairWarning, percent
 from irviz.precision.search import Search
 from irviz.precision.trials import Trials, relative_error
@@ -54,10 +57,12 @@ def repair(
     `progress(done, of)` is called as it goes; without it, a long search shows a progress bar. If
     the goal cannot be met, or you interrupt the search, it warns and gives the best that it found.
     """
-    if not (isinstance(max_error, Real) and 0 <= max_error < math.inf):
+    if not (isinstance(max_error, Real) and max_error is not True and 0 <= max_error < math.inf):
         raise InputError(f"max_error is a share, such as 0.01 for 1%, not {max_error!r}")
     if headroom is not None and not (isinstance(headroom, Real) and headroom >= 1):
         raise InputError(f"headroom is a factor of at least 1, not {headroom!r}")
+    if not (progress is None or callable(progress)):
+        raise InputError(f"progress is a function of (done, of), not {progress!r}")
     if inputs is not None and dims:
         raise InputError("dims sizes the samples, so it cannot go with inputs")
     original, lowered = open_module(mod), _opened(target)
@@ -70,6 +75,7 @@ def repair(
         check_inputs(model, feed_for(original, feed))
     judge, interrupted = _Judge(lowering, feeds), False
     range_used = lowering.range_used(judge.inputs)
+    unreached = _unreached_notes(lowering, judge.inputs)
     pinned = frozenset(part for part, share in range_used.items() if share * (headroom or 0) > 1)
     with progress_or_bar(progress, "Repairing") as report:
         search = Search(lowering, judge.error, max_error, pinned, report)
@@ -83,11 +89,12 @@ def repair(
         error = judge.proven_error(best)
     count = sum(map(len, lowering.parts.values()))
     kind = "quantised nodes" if isinstance(lowered, IRModule) else f"{lowered} nodes"
+    names = [name for step in steps for name in step.nodes]
     result = Repair(
-        original=original if len(original.functions) == 1 else lowering.original,
+        original=lowering.original,
         _lowered=f"{count:,} {kind}",
         max_error=float(max_error),
-        nodes=[name for step in steps for name in step.nodes],
+        nodes=[lowering.aliases.get(name, name) for name in names],
         module=lowering.mixed(best),
         error=error,
         sensitivity={
@@ -100,6 +107,8 @@ def repair(
         interrupted=interrupted,
         notes=[
             *lowering.notes,
+            *_naming_notes(lowering, names),
+            *unreached,
             *(() if headroom else _overflow_notes(range_used, best)),
             *_notes(search, lowering, max_error, len(feeds), inputs is None),
         ],
@@ -141,8 +150,13 @@ class _Judge:
         return self.error(kept)
 
     def _results(self, module: IRModule) -> Iterator[Value]:
+        from irviz_kernels.device import on_cpu
+
         for inputs, values in zip(self.inputs, self._values, strict=True):
-            yield self._trials.outputs(module, inputs, values, self._budget)
+            # Once for the run, or each node would enter it anew.
+            with on_cpu():
+                result = self._trials.outputs(module, inputs, values, self._budget)
+            yield result
 
 
 def _required(result: Value, module: IRModule) -> Value:
@@ -206,6 +220,31 @@ def _overflow_notes(range_used: Mapping[str, float], kept: Kept) -> list[str]:
     return [
         f"Other inputs may well overflow: {worst} is lowered, and needs {percent(near[worst])} of "
         f"the range on these. headroom={_ADVISED_HEADROOM} keeps all such nodes, {len(near)} here."
+    ]
+
+
+def _naming_notes(lowering: Lowering, names: Sequence[str]) -> list[str]:
+    notes = []
+    if new := [name for name in names if name in lowering.new_names]:
+        notes.append(
+            f"Your model has no name of their own for {listed(new)}, so other tools cannot exclude "
+            "them. Use the mixed model, or save the result's `original`, which has these names."
+        )
+    if aliases := [lowering.aliases[name] for name in names if name in lowering.aliases]:
+        notes.append(f"The quantiser renames nodes, so exclude {listed(aliases)}, as in `nodes`.")
+    return notes
+
+
+def _unreached_notes(lowering: Lowering, inputs: Sequence[Mapping[str, Value]]) -> list[str]:
+    nodes = post_order(lowering.original["main"])
+    if not any(map(has_bodies, nodes)):
+        return []
+    idle = set(nodes).difference(peaks_of(lowering.original, inputs))
+    idle_names = {node.span.name for node in idle if isinstance(node, Call) and node.span}
+    if not (names := [n for part in lowering.parts.values() for n in part if n in idle_names]):
+        return []
+    return [
+        f"Not checked: {listed(names)}, which no feed reaches. Add a feed that takes that branch."
     ]
 
 

@@ -27,8 +27,8 @@ class RepairStep(NamedTuple):
 class Repair:
     """The result of `irviz.repair`. Prints as a table, and shows as a plot above the graph.
 
-    original: the model, with its local functions inlined.
-    nodes: the names of the nodes of `original` to keep precise, the most sensitive first.
+    original: the model, with its local functions inlined, and a name of its own for each node.
+    nodes: the nodes to keep precise, the most sensitive first, as `nodes_to_exclude` names them.
     module: the mixed model, ready to save.
     error: its largest relative error (of norms) over the outputs and feeds, from a whole run.
     sensitivity: by a node's name, the error that lowering it alone causes. It is an overlay.

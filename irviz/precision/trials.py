@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
-from irviz.debug.measures import measure
+import numpy as np
+
+from irviz.debug.measures import measure, tensors_in
 from irviz.ir import Call, Constant, Expr, Function, IRModule, Op, TupleGetItem, Var, post_order
 from irviz.ir.facts import MAX_KNOWN_ELEMENTS
 from irviz.ir.interrupts import uninterrupted
@@ -16,6 +18,8 @@ from irviz.runtime.cache import ABSENT
 from irviz.runtime.inputs import bind_inputs
 from irviz.runtime.schedule import Block
 from irviz.runtime.value import Failure, Value, is_tensor, size_in_bytes
+
+_LABELS = "int32", "int64", "bool"
 
 
 class _Alone(NamedTuple):
@@ -128,8 +132,15 @@ class Trials:
 
 
 def relative_error(reference: Value, result: Value) -> float:
-    """That of the worst output. It is infinite if the model fails."""
-    return math.inf if isinstance(result, Failure) else measure(reference, result).relative
+    """That of the worst output. It is infinite if the model fails.
+
+    Class 998 is no nearer to 999 than class 0 is, so the share of labels that differ counts too.
+    """
+    if isinstance(result, Failure) or (error := measure(reference, result).relative) == math.inf:
+        return math.inf
+    pairs = zip(tensors_in(reference), tensors_in(result), strict=True)
+    shares = [float(np.mean(a != b)) for a, b in pairs if a.size and a.dtype.name in _LABELS]
+    return max([error, *shares])
 
 
 def _input_name(node: Expr) -> str:

@@ -15,7 +15,7 @@ from irviz import formats
 from irviz.analysis.diffing import Diff
 from irviz.debug import Comparison, Finding, Trace
 from irviz.formats.sources import source_of
-from irviz.ir import Constant, Expr, GlobalVar, IRModule, post_order
+from irviz.ir import Call, Constant, Expr, GlobalVar, IRModule, post_order
 from irviz.ir.collector import collector_paused
 from irviz.ir.errors import IRVizError
 from irviz.ir.module import as_module
@@ -172,15 +172,12 @@ def _debug_scene(source: Trace | Comparison, function: str) -> Scene:
 
 def _repair_scene(repair: Repair) -> Scene:
     subject = Subject(repair.original, "main", code=f"{_variable_name(repair) or 'r'}.original")
-    # By ID, since nodes may share a name.
-    names = {n: e.span.name or e.span.tensor for n, e in enumerate(subject.exprs) if e.span}
-    errors = {
-        n: repair.sensitivity[name] for n, name in names.items() if name in repair.sensitivity
-    }
+    ids = {e.span.name: n for n, e in enumerate(subject.exprs) if isinstance(e, Call) and e.span}
+    errors = {ids[name]: error for name, error in repair.sensitivity.items() if name in ids}
     title = f"Repair of {_name(repair.original, 'a module')}"
     scene = Scene(title, [subject], repair=repair)
     scene.overlays = marks.overlays(subject, {"Sensitivity": errors})
-    kept = [n for name in repair.nodes for n in errors if names[n] == name]
+    kept = [ids[name] for step in repair.steps for name in step.nodes if name in ids]
     scene.highlight = (
         marks.matches(subject, kept) | {"label": "the nodes kept precise"} if kept else None
     )

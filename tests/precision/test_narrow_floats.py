@@ -108,6 +108,55 @@ def test_a_mask_keeps_its_meaning_though_no_feed_has_padding(dtype, kept):
     np.testing.assert_allclose(*irviz.run(mixed, feed), *run_onnxruntime(original, feed), atol=0.01)
 
 
+@pytest.mark.parametrize(("op", "level"), [("Add", -1e9), ("Add", -65504), ("Sub", 1e9)])
+def test_a_row_that_is_masked_whole_and_twice_stays_finite(op, level):
+    original = parse_model(f"""g (float[2, 2] x, float[2, 2] hidden) => (float[2, 2] y)
+        <float level = {{{level}}}> {{
+        bias = Mul(hidden, level) a = {op}(x, bias) b = {op}(a, bias) y = Softmax(b) }}""")
+    x = np.full((2, 2), -40, "f")
+    result = irviz.repair(original, "float16", {"x": x, "hidden": np.zeros_like(x)})
+    padded = {"x": x, "hidden": np.float32([[0, 1], [1, 1]])}
+    np.testing.assert_array_equal(
+        irviz.run(result.module, padded), run_onnxruntime(original, padded)
+    )
+    assert "taken for masks" in str(result)
+
+
+def test_a_bound_beyond_the_range_clips_nothing_within_it():
+    original = parse_model("""g (float[2] x) => (float[2] y)
+        <float low = {-1e30}, float high = {1e30}> { y = Clip(x, low, high) }""")
+    result = irviz.repair(original, "float16", {"x": np.ones(2, "f")})
+    assert irviz.run(result.module, {"x": np.float32([-64000, 64000])})[0].tolist() == [-64e3, 64e3]
+
+
+def test_a_label_that_is_off_by_one_is_wrong():
+    original = parse_model("g (float[1, 1000] x) => (int64[1, 1] y) { y = ArgMax<axis = 1>(x) }")
+    x = np.zeros((1, 1000), "f")
+    x[0, -2:] = 1, 1.0001
+    assert irviz.run(irviz.repair(original, "float16", {"x": x}).module, {"x": x})[0].item() == 999
+
+
+def test_a_branch_that_no_feed_takes_is_said_to_be_unchecked():
+    original = parse_model("""g (float[2] x, bool c) => (float[2] y) { y = If(c) <
+        then_branch = yes () => (float[2] t) { [flip] t = Neg(x) },
+        else_branch = no () => (float[2] e) { [square] e = Mul(x, x) }> }""")
+    feeds = [{"x": np.float32([1, 300]), "c": np.array(c)} for c in (True, False)]
+    assert "Not checked: square," in str(irviz.repair(original, "float16", feeds[0]))
+    both = irviz.repair(original, "float16", feeds)
+    assert "square" in both.nodes and "Not checked" not in str(both)
+
+
+def test_each_call_of_a_function_is_mended_on_its_own():
+    text = f"""g (float[4, 16] x) => (float[4, 16] y) {{
+        t = local.Norm(x, w) y = local.Norm(t, w) }}
+        <domain: "local", opset_import: ["" : 17]> Norm(x, w) => (y) {{ {NORM} }}"""
+    original = parse_model(text, opset=17, imports=', "local" : 1')
+    original.graph.initializer.extend(norm_model().graph.initializer)
+    result = irviz.repair(original, "float16", norm_feed(100))
+    assert len(result.sensitivity) == 10 and len(result.nodes) == 3
+    assert len(casts(checked(result, original).graph)) == 4
+
+
 def test_a_mask_that_is_fed_keeps_its_meaning():
     original = parse_model("""g (float[2, 2] x, float[2, 2] bias) => (float[2, 2] y) {
         s = Add(x, bias) y = Softmax(s) }""")
@@ -238,6 +287,7 @@ def test_progress_only_goes_forward_and_ends():
         ("int8", {}, "not 'int8'"),
         ("absent.onnx", {}, "absent.onnx"),
         ("float16", {"max_error": -1}, "max_error"),
+        ("float16", {"progress": False}, "progress"),
         ("float16", {"max_error": float("nan")}, "max_error"),
         ("float16", {"inputs": {"x": np.full((4, 16), np.nan, "f")}}, "no finite number"),
         (norm_model(), {}, "no quantised node"),

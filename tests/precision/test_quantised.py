@@ -1,15 +1,19 @@
 """Repairs of quantised models, held against what ONNX Runtime's quantisers make of the names."""
 
+import copy
+
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 from onnx import numpy_helper
 from onnxruntime import quantization
+from onnxruntime.quantization import registry
 from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
 
 import irviz
 from irviz.dialects.onnx.mixing import lowering_to
+from irviz.dialects.onnx.mixing.quantiser_habits import QUANTISED_BY_DEFAULT
 from irviz.formats.onnx import to_model
 from irviz.precision import RepairWarning
 from tests.precision.models import relative
@@ -25,6 +29,15 @@ CNN = """g (float[8, 4, 8, 8] x) => (float[8, 16] y) {
     [inner] b = Conv<pads = [1, 1, 1, 1]>(p, w1) [act2] t = Relu(b)
     [outer] c = Conv<pads = [1, 1, 1, 1]>(t, w2) [sum] s = Add(c, p) [act3] u = Relu(s)
     [flat] f = Flatten(u) [head] y = Gemm(f, w3) }"""
+GEMMS = """g (float[64, 32] x) => (float[64, 32] y) <float[1] bias = {0.1}> {
+    [first] a = Gemm(x, w0) [second] b = Gemm<transB = 1>(a, w1, bias) [last] y = Gemm(b, w2) }"""
+LOOKUP = """g (int64[64] i) => (float[64, 32] y) {
+    [table] e = Gather(w1, i) [first] a = MatMul(e, w0) [last] y = MatMul(a, w2) }"""
+GATED = """g (float[64, 32] x) => (float[64, 32] y) {
+    [first] a = MatMul(x, w1) [halve] p, q = Split<axis = 1, num_outputs = 2>(a)
+    [gate] g = Mul(p, q) [last] y = MatMul(g, w0) }"""
+CURVES = """g (float[64, 32] x) => (float[64, 32] y) {
+    [first] a = MatMul(x, w1) [bend] e = Erf(a) [flip] n = Neg(e) [last] y = MatMul(n, w0) }"""
 
 
 def weighted(text, shapes):
@@ -44,6 +57,12 @@ MODELS = {
         {"x": RNG.standard_normal((8, 4, 8, 8), "f")},
     ),
 }
+MODELS |= {
+    "gemms": (weighted(GEMMS, [(32, 32)] * 3), MODELS["dense"][1]),
+    "lookup": (weighted(LOOKUP, [(32, 32)] * 3), {"i": np.arange(64) % 32}),
+    "gated": (weighted(GATED, [(16, 32), (32, 32)]), MODELS["dense"][1]),
+    "curves": (weighted(CURVES, [(32, 32)] * 2), MODELS["dense"][1]),
+}
 FORMS = [
     ("dense", "dynamic"), ("dense", "4 bits"), ("dense", "QDQ"), ("dense", "QOperator"),
     ("cnn", "dynamic"), ("cnn", "QDQ"), ("cnn", "QOperator"),
@@ -52,10 +71,10 @@ FORMS = [
 
 @pytest.fixture
 def quantise(tmp_path):
-    def quantised(name, form, excluded=()):
+    def quantised(name, form, excluded=(), original=None, **settings):
         model, feed = MODELS[name]
-        onnx.save(model, source := tmp_path / "source.onnx")
-        target, options = tmp_path / "quantised.onnx", {"nodes_to_exclude": list(excluded)}
+        onnx.save(original or model, source := tmp_path / "source.onnx")
+        target, options = tmp_path / "quantised.onnx", {"nodes_to_exclude": [*excluded], **settings}
 
         class Feeds(quantization.CalibrationDataReader):
             feeds = iter([feed])
@@ -116,6 +135,56 @@ def test_putting_a_node_back_is_like_excluding_it(name, form, quantise):
     for part in lowering.parts:
         (excluded,) = run_onnxruntime(quantise(name, form, [part]), feed)
         assert relative(output(part), expected) == pytest.approx(relative(excluded, expected), 0.15)
+
+
+@pytest.mark.parametrize(
+    ("name", "form", "settings"),
+    [
+        ("gemms", "dynamic", {}),
+        ("lookup", "dynamic", {}),
+        ("gated", "QDQ", {}),
+        ("gated", "QOperator", {}),
+        ("curves", "QDQ", {"op_types_to_quantize": ["MatMul", "Erf", "Neg"]}),
+    ],
+)
+def test_the_quantiser_takes_the_names_as_they_are(name, form, settings, quantise):
+    (original, feed), quantised = MODELS[name], quantise(name, form, **settings)
+    for goal in deployed_error(quantised, name) / 2, 1e-5:
+        result = irviz.repair(original, quantised, feed, max_error=goal)
+        assert result.met and deployed_error(to_model(result.module), name) <= goal
+        assert deployed_error(quantise(name, form, result.nodes, **settings), name) <= goal
+
+
+@pytest.mark.parametrize("form", ["QDQ", "QOperator"])
+def test_a_float_node_that_was_never_quantised_is_not_named(form, quantise):
+    original, feed = MODELS["dense"]
+    result = irviz.repair(original, quantise("dense", form), feed, max_error=1e-5)
+    assert set(result.nodes) == {"first", "second", "side", "sum", "last"}
+    assert deployed_error(quantise("dense", form, result.nodes), "dense") < 1e-5
+
+
+def test_unnamed_nodes_can_be_excluded_from_the_results_original(quantise):
+    unnamed, feed = copy.deepcopy(MODELS["dense"])
+    for node in unnamed.graph.node:
+        node.ClearField("name")
+    quantised = quantise("dense", "dynamic", original=unnamed)
+    goal = deployed_error(quantised, "dense") / 2
+    result = irviz.repair(unnamed, quantised, feed, max_error=goal)
+    assert "other tools cannot exclude" in str(result)
+    again = quantise("dense", "dynamic", result.nodes, to_model(result.original))
+    assert deployed_error(again, "dense") <= goal
+
+
+def test_a_comparison_lists_a_tensor_once_whether_as_integers_or_floats(quantise):
+    (original, feed), quantised = MODELS["gemms"], quantise("gemms", "QOperator")
+    comparison = irviz.compare(irviz.load(original), irviz.load(quantised), feed)
+    assert {"y", "y_quantized"} <= {pair.name for pair in comparison.pairs.values()}
+    names = [layer["name"].removesuffix("_quantized") for layer in comparison.to_json()["worst"]]
+    assert sorted(names) == ["a", "b", "x", "y"]
+
+
+def test_the_default_ops_are_those_of_the_quantiser():
+    assert {*registry.QLinearOpsRegistry, *registry.QDQRegistry} == QUANTISED_BY_DEFAULT
 
 
 def test_sensitivity_is_the_error_of_quantising_one_node(quantise):

@@ -64,7 +64,7 @@ def calls_function_as_read(call: Call, module: IRModule) -> bool:
 
 
 def is_as_read(function: Function, module: IRModule) -> bool:
-    """Whether every node of `function` has the op, attributes and operands in its record."""
+    """Whether every node of `function` has the name, op, attributes and operands in its record."""
     record = record_of(function)
     if not isinstance(record, GraphRecord):
         return False
@@ -101,6 +101,7 @@ def _is_node_as_read(node: Expr, module: IRModule) -> bool:
                 is_same = calls_function_as_read(node, module)
             return (
                 is_same
+                and (node.span and node.span.name) == record.proto.name
                 and (len(record.outputs) != 1 or record.outputs == [tensor_name(node)])
                 and (node.attrs is record.attrs or node.attrs == record.attrs)
                 and record.operands == list(map(tensor_name, node.args))

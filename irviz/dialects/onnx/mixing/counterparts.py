@@ -8,13 +8,14 @@ from dataclasses import dataclass, field
 from irviz.analysis.inference import infer
 from irviz.debug.nodes import tensor_name
 from irviz.dialects.onnx.as_read import graph_operands
-from irviz.ir import Call, Expr, IRModule, TensorType, Trait, Var, post_order
+from irviz.dialects.onnx.names import split_op_name
+from irviz.ir import Call, Expr, Function, IRModule, TensorType, Trait, Var, post_order
 from irviz.ir.dtypes import is_float
 from irviz.ir.expr import traits_of
 from irviz.ir.traversal import users
 
 # What ONNX Runtime's quantisers add to the name of a tensor.
-_SUFFIXES = "_quantized", "_QuantizeLinear_Input"
+_SUFFIXES = "_quantized", "quantized", "_QuantizeLinear_Input"
 
 
 @dataclass(eq=False)
@@ -35,6 +36,12 @@ class Stretch:
     def head(self) -> Expr:
         """The quantised model's tensor."""
         return self.quantised[-1]
+
+    @property
+    def precise_calls(self) -> list[Call]:
+        """The original's nodes, with those in their subgraphs."""
+        bodies = [arg for node in self.precise for arg in node.children if type(arg) is Function]
+        return [node for node in (*self.precise, *post_order(bodies)) if isinstance(node, Call)]
 
 
 class Stretches:
@@ -58,6 +65,11 @@ class Stretches:
 
     def __iter__(self) -> Iterator[Stretch]:
         return iter(self.by_original.values())
+
+    def op_types(self, stretch: Stretch) -> set[str]:
+        """Those of the original's nodes in `stretch`, but for any that only prepare a weight."""
+        calls = [n for n in stretch.precise if isinstance(n, Call) and n in self._computed]
+        return {split_op_name(str(call.op))[1] for call in calls}
 
     def is_float(self, node: Expr) -> bool:
         """Whether the tensor that `node` stands for has floats."""

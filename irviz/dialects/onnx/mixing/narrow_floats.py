@@ -18,6 +18,7 @@ from irviz.dialects.onnx.mixing.narrow_forms import (
     WIDE,
     NarrowForm,
     holds_mask,
+    is_beyond,
     is_wide,
     largest,
     mask_floor,
@@ -59,6 +60,7 @@ from irviz.runtime.value import Value
 
 # Convolutions and pools take bfloat16 from this opset on, which came with this IR version.
 _BFLOAT16_OPSET, _BFLOAT16_IR_VERSION = 22, 10
+_BOUNDING = "onnx.Clip", "onnx.Min", "onnx.Max"
 _PASS_MASKS_ON = Family.ELEMENTWISE, Family.LAYOUT, Family.INDEXING, Family.QUANTIZATION
 
 
@@ -117,6 +119,18 @@ class NarrowFloats(Lowering):
         if self._indexing:
             count = len(self._indexing)
             self.notes.append(f"The nodes that work out sizes or indices stay float32: {count}.")
+        if cut := [
+            tensor_name(weight) or "one without a name"
+            for weight in self.readers
+            if isinstance(weight, Constant)
+            and self.is_wide(weight)
+            and not self._is_bound(weight)
+            and is_beyond(weight.array, self.dtype)
+        ]:
+            self.notes.append(
+                f"Constants beyond the range are taken for masks, and become "
+                f"±{-mask_floor(self.dtype):.5g} where they are lowered: {listed(cut)}."
+            )
         if defaults := [d.input_name for d in defaults_in(self._main) if is_wide(d.tensor.type)]:
             self.notes.append(
                 f"Inputs keep their types, so the defaults of {listed(defaults)} stay float32. "
@@ -163,6 +177,10 @@ class NarrowFloats(Lowering):
         type_ = self._types.type(call)
         return type_.fields if isinstance(type_, TupleType) else [type_]
 
+    def _is_bound(self, weight: Expr) -> bool:
+        readers = self.readers.get(weight)
+        return bool(readers) and all(str(call.op) in _BOUNDING for call, _ in readers or ())
+
     def _is_mask(self, node: Expr) -> bool:
         """Whether `node` may hold a mask's constant, which a cast would turn into -inf."""
         if not self.is_wide(node):
@@ -183,7 +201,7 @@ class NarrowFloats(Lowering):
         """`weight` in the narrow dtype."""
         if weight not in self._copies:
             span = weight.span and replace(weight.span, declared=None, record=None)
-            copy = Constant(narrowed(weight.array, self.dtype))
+            copy = Constant(narrowed(weight.array, self.dtype, is_bound=self._is_bound(weight)))
             self._copies[weight] = copy.with_origin(weight.origin._replace(span=span))
         return self._copies[weight]
 

@@ -86,24 +86,34 @@ def largest(dtype: str) -> float:
 
 
 def mask_floor(dtype: str) -> float:
-    """What stands for a mask's -3.4e38. Half of the range leaves room to add a score to it."""
-    return -largest(dtype) / 2
+    """What stands for a mask's -3.4e38. It leaves room to add other masks, and a score."""
+    return -largest(dtype) / 4
 
 
 def holds_mask(array: Array, dtype: str) -> bool:
-    """Whether a finite element lies below what `dtype` holds."""
+    """Whether a finite element lies at the bottom of what `dtype` holds, or below."""
     lowest = -largest(dtype)
-    return not array.min(initial=0) >= lowest and bool(
-        (np.isfinite(array) & (array < lowest)).any()
+    return not array.min(initial=0) > lowest and bool(
+        (np.isfinite(array) & (array <= lowest)).any()
     )
 
 
-def narrowed(array: Array, dtype: str) -> Array:
-    """The elements in `dtype`. No finite one becomes infinite, and no epsilon becomes 0."""
+def is_beyond(array: Array, dtype: str) -> bool:
+    """Whether `narrowed` changes an element by more than rounding, to bring it into range."""
+    most = largest(dtype)
+    is_within = -most < array.min(initial=0) and array.max(initial=0) < most
+    return not is_within and bool((np.isfinite(array) & (np.abs(array) >= most)).any())
+
+
+def narrowed(array: Array, dtype: str, *, is_bound: bool = False) -> Array:
+    """The elements in `dtype`. No finite one becomes infinite, and no epsilon becomes 0.
+
+    One out of range is taken for a mask of either sign, unless it `is_bound`, as of a Clip.
+    """
     most, least = largest(dtype), float(_limits(dtype).smallest_subnormal)
-    if not np.abs(array).max(initial=0) <= most:
-        within = np.where(array < -most, mask_floor(dtype), np.minimum(array, most))
-        array = np.where(np.isfinite(array), within, array)
+    if is_beyond(array, dtype):
+        within = np.sign(array) * (most if is_bound else -mask_floor(dtype))
+        array = np.where(np.isfinite(array) & (np.abs(array) >= most), within, array)
     if array.size == 1 and 0 < abs(array.item()) < least:
         array = np.sign(array) * least
     return np.asarray(array).astype(numpy_dtype(dtype))

@@ -9,11 +9,17 @@ from irviz.debug.codes import is_quantised
 from irviz.debug.nodes import family_of, tensor_name
 from irviz.dialects.onnx.as_read import graph_operands
 from irviz.dialects.onnx.mixing.counterparts import Stretch, Stretches, is_clamp
+from irviz.dialects.onnx.mixing.quantiser_habits import (
+    QUANTISED_BY_DEFAULT,
+    aliases_in,
+    quantises_its_input,
+)
 from irviz.dialects.onnx.ops.building import onnx_call
 from irviz.dialects.onnx.records import node_name
 from irviz.ir import Call, Constant, Expr, Family, Function, IRModule, Span, Trait, post_order
 from irviz.ir.errors import IRVizError, UnsupportedError
 from irviz.ir.expr import traits_of
+from irviz.ir.wording import listed
 from irviz.precision.lowering import Kept, Lowering
 
 _REQUANTISED = "onnx.Conv", "onnx.ConvTranspose", "onnx.Gemm"
@@ -35,11 +41,8 @@ class Splicing(Lowering):
         for stretch in stretches:
             self._group_codes(stretch)
         touched = {s: self._groups_read(s) | self._groups_made(s) for s in stretches}
-        changed = {stretch for stretch in stretches if self._is_changed(stretch)}
-        owned = {group for stretch in changed for group in touched[stretch]}
-        for stretch in stretches:
-            if stretch not in self._passing and not owned.issuperset(self._groups_read(stretch)):
-                changed.add(stretch)
+        changed = self._find_changed(touched)
+        self.aliases = {old: new for s in changed for old, new in aliases_in(s).items()}
         names = {stretch: _node_names(stretch) for stretch in stretches if stretch in changed}
         self._part_of = {stretch: own[0] for stretch, own in names.items() if own}
         self.parts = {own[0]: own for own in names.values() if own}
@@ -62,9 +65,8 @@ class Splicing(Lowering):
                 for read in (stretch.reads if stretch in self._passing else ())
             )
             follows = is_given_floats and self._stretches.is_coded(stretch.head)
-            self._add(
-                stretch, built, dropped, is_precise=follows or self._part_of.get(stretch) in kept
-            )
+            is_precise = self._part_of[stretch] in kept if stretch in self._part_of else follows
+            self._add(stretch, built, dropped, is_precise=is_precise)
         rest = post_order(self._main.body, skip=built.ours, children=graph_operands)
         body = built.as_quantised(rest) if rest else built.ours[self._main.body]
         defaults = [n for n in self._main.unused if isinstance(n, Constant) and n.input_name]
@@ -111,7 +113,11 @@ class Splicing(Lowering):
         sources = [read for read in stretch.reads if stretches.is_float(read)]
         if len(sources) == 1 and sources[0] in self._groups and not _holds_quantised(stretch):
             (source,) = sources
-            if stretches.is_coded(head) or any(_same_coding(source, n) for n in stretch.recodings):
+            # Another op may have the same range on both sides by chance, as Neg can.
+            is_shared = stretches.op_types(stretch) <= QUANTISED_BY_DEFAULT and any(
+                _same_coding(source, node) for node in stretch.recodings
+            )
+            if stretches.is_coded(head) or is_shared:
                 self._passing[stretch] = self._groups[source]
         if stretches.is_coded(head):
             self._groups[head] = self._passing.get(stretch, head)
@@ -130,22 +136,62 @@ class Splicing(Lowering):
         is_recoded = bool(users) and set(users) <= set(stretch.recodings)
         return is_recoded or self._stretches.is_coded(stretch.head)
 
-    def _is_changed(self, stretch: Stretch) -> bool:
-        if stretch in self._passing or _holds_quantised(stretch):
-            return stretch not in self._passing
+    def _find_changed(self, touched: Mapping[Stretch, set[Expr]]) -> set[Stretch]:
+        """The stretches that the quantiser would have to be told to leave alone.
+
+        In QDQ form a float node between quantised tensors looks the same whether it was chosen or
+        not. One of an op that is not chosen by default counts only if the model shows that such
+        ops were: by a quantised tensor that nothing else accounts for.
+        """
+        stretches = self._stretches
+        others = [stretch for stretch in stretches if stretch not in self._passing]
+        between = {stretch for stretch in others if self._is_between(stretch)}
+        changed = {s for s in others if _holds_quantised(s)}
+        changed |= {s for s in between if stretches.op_types(s) <= QUANTISED_BY_DEFAULT}
+        changed |= {
+            s
+            for s in self._passing
+            if quantises_its_input(stretches.op_types(s), is_coded=stretches.is_coded(s.head))
+        }
+        owned = {group for stretch in changed for group in touched[stretch]}
+        if not all(owned.issuperset(touched[stretch]) for stretch in between):
+            changed |= between
+            owned.update(group for stretch in between for group in touched[stretch])
+        elif kinds := sorted({kind for s in between - changed for kind in stretches.op_types(s)}):
+            self.notes = [
+                f"Nodes of {listed(kinds)} lie between quantised tensors, and were taken as not "
+                "quantised, as by default. If your quantiser takes them on, exclude them too."
+            ]
+        return changed | {s for s in others if not owned.issuperset(self._groups_read(s))}
+
+    def _is_between(self, stretch: Stretch) -> bool:
+        """Whether its inputs and its result are all quantised and dequantised again."""
         sources = [read for read in stretch.reads if self._stretches.is_float(read)]
-        is_between = bool(sources) and all(source in self._groups for source in sources)
-        return is_between and self._is_quantised_after(stretch)
+        return (
+            bool(sources)
+            and all(source in self._groups for source in sources)
+            and self._is_quantised_after(stretch)
+            and not all(map(self._stretches.is_coded, stretch.recodings))
+        )
 
     def _find_codings(self) -> dict[Expr, Sequence[Expr]]:
-        """The scale and zero point of each group. An op takes them right after the integers."""
+        """The scale and zero point of each group. An op takes them right after the integers.
+
+        MatMulInteger takes only the zero point, and the scale goes by that one's name.
+        """
         codings: dict[Expr, Sequence[Expr]] = {}
+        scales = {tensor_name(node): node for node in self._stretches.order if _is_scalar(node)}
         for codes, group in self._groups.items():
             for user in self._stretches.users[codes] if self._stretches.is_coded(codes) else ():
                 if isinstance(user, Call) and is_quantised(user):
                     parameters = user.args[user.args.index(codes) + 1 :][:2]
                     if Trait.QUANTISES in traits_of(user) or _is_scalar(*parameters[:1]):
                         codings.setdefault(group, parameters)
+                    elif len(parameters) == 2:
+                        zero = parameters[1]
+                        name = tensor_name(zero).removesuffix("_zero_point")
+                        if scale := scales.get(f"{name}_scale"):
+                            codings.setdefault(group, (scale, zero))
         return codings
 
     def _recoded(self, op_type: str, value: Expr, codes: Expr) -> Expr:
@@ -210,8 +256,7 @@ def _same_coding(first: Expr, second: Expr) -> bool:
 
 def _node_names(stretch: Stretch) -> list[str]:
     """Those that a quantiser must be told to exclude."""
-    bodies = [arg for node in stretch.precise for arg in node.children if isinstance(arg, Function)]
-    calls = [node for node in (*stretch.precise, *post_order(bodies)) if isinstance(node, Call)]
+    calls = stretch.precise_calls
     products = [call for call in calls if family_of(call) is Family.LINEAR]
     chosen = products or [call for call in calls if not is_clamp(call)] or calls
     return list(dict.fromkeys(map(node_name, chosen)))
