@@ -129,6 +129,21 @@ def test_a_bound_beyond_the_range_clips_nothing_within_it():
     assert irviz.run(result.module, {"x": np.float32([-64000, 64000])})[0].tolist() == [-64e3, 64e3]
 
 
+def test_a_weight_beyond_the_range_is_not_cut_though_no_feed_shows_it():
+    original = parse_model("""g (float[1, 2] x) => (float[1, 1] y) <float[2, 1] w = {1, -1e6}> {
+        r = Relu(x) y = MatMul(r, w) }""")
+    result = irviz.repair(original, "float16", {"x": np.float32([[1, 0]])})
+    assert irviz.run(result.module, {"x": np.float32([[0, 1]])})[0].item() == -1e6
+    assert "stay float32: 1 MatMul" in str(result) and "masks" not in str(result)
+
+
+def test_a_random_node_draws_what_it_drew():
+    text = "g (float[8] x) => (float[8] y) { r = RandomNormalLike(x) y = Add(x, r) }"
+    mod, feed = irviz.load(parse_model(text)), {"x": np.ones(8, "f")}
+    mixed = irviz.repair(mod, "float16", feed).module
+    assert relative(*irviz.run(mixed, feed), *irviz.run(mod, feed)) < 0.01
+
+
 def test_a_label_that_is_off_by_one_is_wrong():
     original = parse_model("g (float[1, 1000] x) => (int64[1, 1] y) { y = ArgMax<axis = 1>(x) }")
     x = np.zeros((1, 1000), "f")

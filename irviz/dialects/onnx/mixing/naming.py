@@ -15,7 +15,8 @@ def distinctly_named(function: Function) -> tuple[Function, frozenset[str]]:
     taken, numbers = set(owners), count(2)
     names: dict[Expr, str] = {}
     for call in calls:
-        if owners.get(name := node_name(call)) is not call:
+        # A random node is seeded by its name, and is never lowered.
+        if owners.get(name := node_name(call)) is not call and not call.is_random:
             choices = chain([name, tensor_name(call)], (f"{name}_{n}" for n in numbers))
             names[call] = next(choice for choice in choices if choice and choice not in taken)
             taken.add(names[call])

@@ -60,6 +60,7 @@ from irviz.runtime.value import Value
 
 # Convolutions and pools take bfloat16 from this opset on, which came with this IR version.
 _BFLOAT16_OPSET, _BFLOAT16_IR_VERSION = 22, 10
+_WEIGHTED = Family.LINEAR, Family.NORMALIZATION
 _BOUNDING = "onnx.Clip", "onnx.Min", "onnx.Max"
 _PASS_MASKS_ON = Family.ELEMENTWISE, Family.LAYOUT, Family.INDEXING, Family.QUANTIZATION
 
@@ -121,11 +122,10 @@ class NarrowFloats(Lowering):
             self.notes.append(f"The nodes that work out sizes or indices stay float32: {count}.")
         if cut := [
             tensor_name(weight) or "one without a name"
-            for weight in self.readers
-            if isinstance(weight, Constant)
-            and self.is_wide(weight)
+            for weight, readers in self.readers.items()
+            if any(call in self._forms for call, _ in readers)
+            and self._is_beyond(weight)
             and not self._is_bound(weight)
-            and is_beyond(weight.array, self.dtype)
         ]:
             self.notes.append(
                 f"Constants beyond the range are taken for masks, and become "
@@ -171,11 +171,19 @@ class NarrowFloats(Lowering):
         # Sequences stay as they are, and so does what cannot be typed.
         if not all(isinstance(t, TensorType) or t == TupleType(()) for t in (*operands, *results)):
             return None
+        # What these take as a constant is a weight, never a mask, so it cannot be cut to fit.
+        if family_of(call) in _WEIGHTED and any(map(self._is_beyond, call.args)):
+            return None
         return narrow_form(call, operands, results, self.dtype, opset)
 
     def _result_types(self, call: Call) -> Sequence[Type]:
         type_ = self._types.type(call)
         return type_.fields if isinstance(type_, TupleType) else [type_]
+
+    def _is_beyond(self, node: Expr) -> bool:
+        return (
+            isinstance(node, Constant) and self.is_wide(node) and is_beyond(node.array, self.dtype)
+        )
 
     def _is_bound(self, weight: Expr) -> bool:
         readers = self.readers.get(weight)
