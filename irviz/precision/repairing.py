@@ -217,9 +217,14 @@ def _overflow_notes(range_used: Mapping[str, float], kept: Kept) -> list[str]:
     if not near:
         return []
     worst = max(near, key=near.__getitem__)
+    start = (
+        "Even these inputs overflow, so a few elements may be far off"
+        if near[worst] > 1
+        else "Other inputs may well overflow"
+    )
     return [
-        f"Other inputs may well overflow: {worst} is lowered, and needs {percent(near[worst])} of "
-        f"the range on these. headroom={_ADVISED_HEADROOM} keeps all such nodes, {len(near)} here."
+        f"{start}: {worst} is lowered, and needs {percent(near[worst])} of the range on these. "
+        f"headroom={_ADVISED_HEADROOM} keeps all such nodes, {len(near)} here."
     ]
 
 

@@ -79,6 +79,11 @@ def test_a_node_that_nearly_overflows_is_named_and_headroom_keeps_it():
     assert errors[0] > 0.1 and errors[1] < 0.01
 
 
+def test_an_overflow_that_the_goal_allows_is_said():
+    result = irviz.repair(norm_model(), "float16", norm_feed(100), max_error=2)
+    assert result.nodes == [] and "Even these inputs overflow" in str(result)
+
+
 @pytest.mark.parametrize("goal", [4e-4, 3e-4, 2e-4, 0])
 def test_no_node_is_kept_that_could_be_dropped(goal):
     mod, feed = irviz.load(norm_model()), norm_feed(1)
