@@ -119,10 +119,9 @@ def _attribute(node: NodeProto, site: _Site) -> str | None:
 
 
 def _defaults(node: NodeProto, model: ModelProto) -> dict[str, Any]:
-    if node.domain or not defs.has(node.op_type):
-        return {}
     opset = next(each.version for each in model.opset_import if not each.domain)
-    if not defs.has(node.op_type, opset):  # ONNX Runtime fuses to ops of later opsets.
+    # ONNX Runtime fuses to ops of later opsets.
+    if node.domain or not defs.has(node.op_type, opset):
         return {}
     declared = defs.get_schema(node.op_type, opset).attributes
     defaults = {name: each.default_value for name, each in declared.items()}

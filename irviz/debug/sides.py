@@ -27,6 +27,7 @@ from irviz.ir import (
     TensorType,
     post_order,
 )
+from irviz.ir.collector import collector_paused
 from irviz.ir.dialect import Hook, dialects, resolved
 from irviz.ir.dtypes import is_float, numpy_dtype
 from irviz.ir.errors import InputError, IRVizError, NotFoundError, UnsupportedError
@@ -81,6 +82,7 @@ class TwoModels:
         self._others = [source] if source else []
         self.pairs_by_value = not source and any(capture_of(m["main"]) for m in (reference, module))
 
+    @collector_paused()
     def setting(self, feed: Feed) -> Setting:
         """Both sides, ready to run on `feed`."""
         old = feed_for(self.reference, feed, self.module, *self._others)
