@@ -29,6 +29,8 @@ from irviz.runtime.value import Failure, Value, is_tensor
 
 # Up to this relative error, a quantised tensor is still the one that it stands for.
 _RECOGNISABLE = 0.4
+# A difference that stands so many nodes on is judged again only now and then.
+_FAR = 8
 
 
 @dataclass(frozen=True)
@@ -232,9 +234,13 @@ class Walk:
         is_near = error.relative <= usual_error(self.known.dtypes[node] | float_dtypes(theirs))
         if drift.error is None:
             return is_near or is_nearest or drift.is_quantised
-        if error.relative < drift.error / 4:
+        is_due, is_unchanged = drift.depth >= 2 * drift.judged, self._is_unchanged(node)
+        if error.relative >= drift.error / 4:
+            return is_near and is_due and not is_unchanged
+        if drift.judged < _FAR or not is_unchanged:
             return True
-        return is_near and drift.depth >= 2 * drift.judged and not self._is_unchanged(node)
+        # Each residual connection thins an error out, and none of them makes up for it.
+        return (is_due and drift.is_reworked) or error.relative < drift.error / 100
 
     def _is_unchanged(self, node: Expr) -> bool:
         original = self._counterparts.original(node)

@@ -72,3 +72,20 @@ def test_a_large_error_is_measured_without_a_copy(masked):
     assert error.absolute == np.abs(x - y).max()
     assert error.relative == pytest.approx(np.linalg.norm(x - y) / np.linalg.norm(x))
     assert error.cosine == pytest.approx(1 - x @ y / np.linalg.norm(x) / np.linalg.norm(y))
+
+
+def test_a_fault_is_not_judged_again_at_each_residual_connection(runs):
+    def residual(first, layers):
+        layer = "m{i} = Mul(x{i}, big) s{i} = {op}(m{i}) x{j} = Add(x{i}, s{i})"
+        ops = [first, *["Sin"] * (layers - 1)]
+        body = " ".join(layer.format(i=i, j=i + 1, op=op) for i, op in enumerate(ops))
+        signature = f"(float[8,8] x0) => (float[8,8] x{layers})"
+        return model(f"{signature} {{ {body} }}", big=np.float32(50))
+
+    def most_runs(layers):
+        runs.clear()
+        sides = residual("Sin", layers), residual("Cos", layers)
+        assert verdict(irviz.compare(*sides, {"x0": 100 * normal(8, 8)})) == ("logic", "s0")
+        return max(runs.values())
+
+    assert most_runs(24) == most_runs(8)
