@@ -15,6 +15,13 @@ from tests.view.models import HOSTILE_NAME, image, small_cnn
 PATIENCE_MS = 60_000
 expect.set_options(timeout=PATIENCE_MS)
 
+JUPYTERS_OWN_ERRORS = (
+    # Notebook 7.7 throws this while it loads its settings, with or without irviz.
+    r"reading 'schema'\)\s+at \S+/notebook_core",
+    # A tab that has claimed no workspace throws this when another tab announces its own.
+    r'Window name candidate "null" already exists',
+)
+
 
 @pytest.fixture(scope="session")
 def browser():
@@ -64,9 +71,9 @@ def new_page(browser, complaints):
             complaints.append(text)
 
     def on_uncaught(event):
-        # Notebook 7.7 throws this while it loads its settings, with or without irviz.
-        if not re.search(r"reading 'schema'\)\s+at \S+/notebook_core", event.error.stack):
-            complaints.append(event.error.stack or event.error.message)
+        text = event.error.stack or event.error.message
+        if not any(re.search(known, text) for known in JUPYTERS_OWN_ERRORS):
+            complaints.append(text)
 
     context.on("request", on_request)
     context.on("console", on_console)
