@@ -97,6 +97,10 @@ class Agreement:
     differences: dict[Expr, Difference] = field(default_factory=dict)
     dtypes: dict[Expr, frozenset[str]] = field(default_factory=dict)
 
+    def all_dtypes(self) -> frozenset[str]:
+        """The floats that any node's value has been through."""
+        return frozenset().union(*self.dtypes.values())
+
     def agree(self, node: Expr, link: Link) -> None:
         """From now on `node` stands for its counterpart."""
         self.agreed[node] = link

@@ -65,7 +65,7 @@ class Budget:
     def __init__(self, known: Agreement, own: Mapping[Expr, Value], *, is_strict: bool) -> None:
         self._known, self._own, self._is_strict = known, own, is_strict
         self._runs: list[tuple[dict[Expr, _Move], dict[Expr, _Move]]] = []
-        self._dtypes = frozenset().union(*known.dtypes.values())
+        self._dtypes = known.all_dtypes()
 
     def judged(self, node: Expr, counterpart: Expr, *, forgivable: float) -> TensorError:
         """The error of one output, with whether it agrees. Past `forgivable` it does not."""

@@ -38,9 +38,7 @@ def first_leak(known: Agreement, changes: Sequence[Expr], own: Mapping[Expr, Val
     if not changes or not isinstance(reference, Run) or known.tolerance.is_given:
         return None
     counterparts = dict(known.counterparts.outputs)
-    errors = _beyond_rounding(
-        reference, counterparts, own, unit(frozenset().union(*known.dtypes.values()))
-    )
+    errors = _beyond_rounding(reference, counterparts, own, unit(known.all_dtypes()))
     for change in changes[:_MOST_CHANGES] if errors else ():
         link = known.differences[change].link
         undone = link.as_ours(reference.value(link.counterpart))

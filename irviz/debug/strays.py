@@ -37,12 +37,14 @@ def _stray_operands(known: Agreement, node: Expr, original: Expr) -> list[Expr]:
     """Those that stand for other than they should, unless they only changed places."""
     pairs = known.counterparts.operand_pairs(node, original)
     held = [known.agreed[new].counterpart for new, _ in pairs if new in known.agreed]
-    strays = [(new, old) for new, old in pairs if _strays(known, new, old)]
-    left = {old for _, old in pairs}
+    expected = {old for _, old in pairs}
+
+    def has_changed_places(new: Expr, old: Expr) -> bool:
+        own = known.agreed[new].counterpart
+        return own is not old and own in expected and held.count(own) == 1
+
     return [
-        new
-        for new, old in strays
-        if (own := known.agreed[new].counterpart) is old or own not in left or held.count(own) > 1
+        new for new, old in pairs if _strays(known, new, old) and not has_changed_places(new, old)
     ]
 
 
