@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from irviz.ir import (
     Attrs,
@@ -32,7 +32,7 @@ from irviz.runtime.kernel_traces import abstract_value, is_simplifying, traced_k
 from irviz.runtime.limits import checked_bytes, claim_memory
 from irviz.runtime.structure import Instruction, step_for
 from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only
-from irviz_kernels.program import KernelCall, Program, Weight, program_for
+from irviz_kernels.program import KernelCall, Program, Weight, picker, program_for
 
 # Every intermediate of a segment is alive at once.
 _SEGMENT_BYTES = 256 * 2**20
@@ -69,12 +69,11 @@ class _Check:
     operands: Sequence[Slot]
 
 
-@dataclass(frozen=True)
-class _Launch:
+class _Launch(NamedTuple):
     """A step's program, with its registers. `weights` has the input's number for some operands."""
 
     program: Program
-    operands: Sequence[int]
+    operands: Callable[[list[Value]], Sequence[Value]]
     results: Sequence[int]
     weights: Mapping[int, int]
 
@@ -154,14 +153,13 @@ class Segment(Evaluator[Slot]):
             _write(slot, inputs[number], registers)
         if cache is not None and self._launches:
             cache.make_room(self._bytes)
-        for launch in self._launches:
-            claim_memory(launch.program.bytes_needed())
-            results = launch.program.run(
-                [registers[register] for register in launch.operands],
-                {position: weights[number] for position, number in launch.weights.items()},
-            )
-            for register, array in zip(launch.results, results, strict=True):
-                registers[register] = array
+        claim_memory(self._bytes)
+        for program, operands, results, numbers in self._launches:
+            if scratch := program.scratch_bytes():
+                claim_memory(scratch)
+            placed = {at: weights[number] for at, number in numbers.items()} if numbers else {}
+            for number, array in enumerate(program.run(operands(registers), placed)):
+                registers[results[number]] = array
         for check in self._checks:
             check.check(*[slot.read(registers) for slot in check.operands])
         return self._results(registers)
@@ -200,7 +198,9 @@ class Segment(Evaluator[Slot]):
             frozenset(weights),
             numbered(results),
         )
-        return _Launch(program, operands, results, weights)
+        return _Launch(
+            program, picker(operands), results, weights if program.places_weights else {}
+        )
 
     def _register(self, type_: Type | None = None, value: Value = None) -> int:
         self._registers.append(value)

@@ -1,8 +1,8 @@
 """Convolutions over any number of spatial axes.
 
-The work is done with the channels last, the one layout in which XLA is fast on a CPU: data is
-(N, ..., C) and a weight (..., C / groups, O). Each kernel starts by transposing to that, which
-the runtime does only once for a weight.
+Where it can, a kernel multiplies by the weight as it lies. Otherwise it works with the channels
+last, the one layout in which XLA convolves fast on a CPU: data is (N, ..., C) and a weight
+(..., C / groups, O). The runtime transposes a weight to that only once.
 """
 
 import math
@@ -43,21 +43,22 @@ def convolve(
     outputs, inputs, *window = weight.shape
     if math.prod(window) == groups == len(data) == 1 and not any(map(any, pads)):
         return _pointwise(data, weight, strides, wide_dtype(dtype)).astype(dtype)
-    data = jnp.moveaxis(data, 1, -1).astype(wide_dtype(dtype))
-    weight = jnp.moveaxis(weight, (0, 1), (-1, -2)).astype(wide_dtype(dtype))
     sizes = [
         (size + sum(pad) - dilated(taps, rate)) // stride + 1
         for size, pad, taps, rate, stride in zip(
-            data.shape[1:-1], pads, window, dilation, strides, strict=True
+            data.shape[2:], pads, window, dilation, strides, strict=True
         )
     ]
     tap_count, places = math.prod(window), len(data) * math.prod(sizes)
     is_depthwise = inputs == 1 and groups > 1
     is_small = tap_count == 1 or places * (groups if groups > 1 else _OUTPUTS_PER_PLACE) <= outputs
     if is_small and groups == 1 and tap_count > 1 and places and inputs:
-        patches = _gathered_patches(_padded(data, pads), window, sizes, strides, dilation)
-        result = (patches @ weight.reshape(-1, outputs)).reshape(len(data), *sizes, outputs)
-    elif places and 0 < tap_count <= _MAX_UNROLLED_TAPS and (is_depthwise or is_small):
+        patches = _gathered_patches(data, window, sizes, strides, pads, dilation)
+        product = _as_product(weight, patches, wide_dtype(dtype)).astype(dtype)
+        return product.reshape(outputs, len(data), *sizes).swapaxes(0, 1)
+    data = jnp.moveaxis(data, 1, -1).astype(wide_dtype(dtype))
+    weight = jnp.moveaxis(weight, (0, 1), (-1, -2)).astype(wide_dtype(dtype))
+    if places and 0 < tap_count <= _MAX_UNROLLED_TAPS and (is_depthwise or is_small):
         shifted = _shifted_copies(data, window, sizes, strides, pads, dilation)
         combine = _depthwise_sum if is_depthwise else _patch_product
         result = combine(shifted, weight.reshape(tap_count * inputs, groups, outputs // groups))
@@ -69,9 +70,14 @@ def convolve(
 
 def _pointwise(data: Array, weight: Array, strides: Ints, dtype: Any) -> Array:
     """One tap on one image is a matrix product as the two lie, with the channels first."""
-    data = lax.slice(data, (0,) * data.ndim, data.shape, (1, 1, *strides)).astype(dtype)
-    product = weight.reshape(weight.shape[:2]).astype(dtype) @ lax.collapse(data[0], 1)
+    data = lax.slice(data, (0,) * data.ndim, data.shape, (1, 1, *strides))
+    product = _as_product(weight, lax.collapse(data[0], 1), dtype)
     return product.reshape(1, len(weight), *data.shape[2:])
+
+
+def _as_product(weight: Array, patches: Array, dtype: Any) -> Array:
+    """The weight is read as it lies. `patches` has a column for each place."""
+    return lax.collapse(weight, 1).astype(dtype) @ patches.astype(dtype)
 
 
 def _shifted_copies(
@@ -92,17 +98,17 @@ def _shifted_copies(
 
 
 def _gathered_patches(
-    padded: Array, window: Ints, sizes: Ints, strides: Ints, dilation: Ints
+    data: Array, window: Ints, sizes: Ints, strides: Ints, pads: Pads, dilation: Ints
 ) -> Array:
-    """A row for each place, of all that its window meets. A gather compiles faster than slices."""
-    images, *place = np.indices((len(padded), *sizes)).reshape(1 + len(sizes), -1, 1)
-    taps = np.indices(window).reshape(len(window), 1, -1)
+    """A column for each place, of what its window meets. A gather compiles faster than slices."""
+    config = [(*pad, 0) for pad in [(0, 0), (0, 0), *pads]]
+    padded = lax.pad(data.swapaxes(0, 1), np.zeros((), data.dtype), config)
+    images, *place = np.indices((len(data), *sizes)).reshape(1 + len(sizes), 1, -1)
+    taps = np.indices(window).reshape(len(window), -1, 1)
     axes = zip(place, strides, taps, dilation, strict=True)
     met = images, *(at * stride + tap * rate for at, stride, tap, rate in axes)
-    rows = np.ravel_multi_index(met, padded.shape[:-1]).reshape(-1)
-    return jnp.take(padded.reshape(-1, padded.shape[-1]), rows, 0, mode="clip").reshape(
-        len(images), -1
-    )
+    columns = np.ravel_multi_index(met, padded.shape[1:]).reshape(-1)
+    return jnp.take(lax.collapse(padded, 1), columns, 1, mode="clip").reshape(-1, images.size)
 
 
 def _padded(data: Array, pads: Pads) -> Array:

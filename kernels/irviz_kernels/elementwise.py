@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array, lax
 
 from irviz_kernels.dtypes import as_float, converted, extremes, is_float
-from irviz_kernels.unstable.on_host import with_numpy_twin
+from irviz_kernels.unstable.on_host import with_numpy_form
 
 
 def _real(function: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -78,7 +78,7 @@ def _divisor(lhs: Array, rhs: Array) -> Array:
     return jnp.where((rhs == 0) | overflows, 1, rhs)
 
 
-@with_numpy_twin(np.divide)
+@with_numpy_form(np.divide)
 def _divide_floats(lhs: Array, rhs: Array) -> Array:
     # XLA would multiply by the reciprocal of a broadcast divisor, which makes 49 / 49 less
     # than one. Picking NaN for NaN changes no result, and hides the broadcast from it.
@@ -151,11 +151,11 @@ def clip(data: Array, *, a_min: float, a_max: float) -> Array:
 
 
 def _not_below_zero(data: Any, out: Any) -> Any:
-    # Adding 0 makes 0 of the -0 that `maximum` may pick.
-    return np.add(np.maximum(data, 0, out=out), 0, out=out)
+    # `maximum` takes three times as long with a scalar. Adding 0 makes 0 of a -0.
+    return np.add(data.clip(0, np.inf, out=out), 0, out=out)
 
 
-@with_numpy_twin(_not_below_zero)
+@with_numpy_form(_not_below_zero)
 def relu(data: Array) -> Array:
     return jnp.where(data <= 0, jnp.zeros((), data.dtype), data)
 

@@ -142,6 +142,9 @@ def element_index(data: AnyArray, indices: AnyArray, axis: int) -> tuple[AnyArra
 
 def _within(indices: AnyArray, size: int, mode: str) -> AnyArray:
     wide = indices.astype("uint64" if indices.dtype.kind == "u" else "int64")
+    if mode == "fast":
+        # The op's check refuses an index that is out of range, so none needs a division.
+        return (wide + (wide < 0) * wide.dtype.type(size)).astype("int64")
     return (wide.clip(0, size - 1) if mode == "clip" else wide % size).astype("int64")
 
 

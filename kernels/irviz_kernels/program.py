@@ -12,7 +12,8 @@ from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, TypeAlias
+from operator import itemgetter
+from typing import Any, ClassVar, TypeAlias
 
 import jax
 import numpy as np
@@ -47,6 +48,13 @@ def is_abstract(array: Any) -> bool:
     return isinstance(array, jax.ShapeDtypeStruct)
 
 
+def picker(numbers: Sequence[int]) -> Callable[[list[Any]], Sequence[Any]]:
+    """Picks the items at `numbers` from a list, without a step in Python."""
+    if len(numbers) > 1:
+        return itemgetter(*numbers)
+    return itemgetter(slice(numbers[0], numbers[0] + 1) if numbers else slice(0))
+
+
 @dataclass(frozen=True)
 class KernelCall:
     """A kernel's closed jaxpr, with the numbers of the values that it reads and writes."""
@@ -79,16 +87,18 @@ class Weight:
 class Program(ABC):
     """A function of the arrays that its calls read."""
 
+    places_weights: ClassVar[bool]
+
     @abstractmethod
     def prepare(self) -> None:
         """Have it compiled on another thread, if it needs that."""
 
     @abstractmethod
-    def bytes_needed(self) -> int:
-        """The memory that a run takes, with its results."""
+    def scratch_bytes(self) -> int:
+        """The memory that a run takes beside its results."""
 
     @abstractmethod
-    def run(self, arrays: list[Any], weights: Mapping[int, Weight]) -> Sequence[Any]:
+    def run(self, arrays: Sequence[Any], weights: Mapping[int, Weight]) -> Sequence[Any]:
         """Its read-only results. `weights` stand for the `arrays` at their positions."""
 
 
@@ -115,6 +125,8 @@ def program_for(
 
 
 class _OnHost(Program):
+    places_weights = False
+
     def __init__(
         self,
         arguments: Sequence[Tensor],
@@ -128,23 +140,21 @@ class _OnHost(Program):
         numbers = {tensor: n for n, tensor in enumerate([*arguments, *constants, *written])}
         self._constants = [np.array(tensor.constant, tensor.dtype) for tensor in constants]
         self._steps = [
-            (step.compute, [numbers[tensor] for tensor in equation.operands])
+            (step.compute, picker([numbers[tensor] for tensor in equation.operands]))
             for step, equation in zip(steps, equations, strict=True)
         ]
         self._results = [(numbers[tensor], copier(tensor)) for tensor in results]
-        self._bytes = _bytes(results)
 
     def prepare(self) -> None:
         pass
 
-    def bytes_needed(self) -> int:
-        return self._bytes
+    def scratch_bytes(self) -> int:
+        return 0
 
-    def run(self, arrays: list[Any], weights: Mapping[int, Weight]) -> Sequence[Any]:
+    def run(self, arrays: Sequence[Any], weights: Mapping[int, Weight]) -> Sequence[Any]:
         values = [*map(np.asarray, arrays), *self._constants]
-        with np.errstate(all="ignore"):
-            for compute, operands in self._steps:
-                values.append(compute(*[values[number] for number in operands]))
+        for compute, operands in self._steps:
+            values.append(compute(*operands(values)))
         results = []
         for number, copy in self._results:
             array = values[number]
@@ -154,6 +164,8 @@ class _OnHost(Program):
 
 
 class _Compiled(Program):
+    places_weights = True
+
     def __init__(
         self,
         arguments: Sequence[Tensor],
@@ -171,7 +183,7 @@ class _Compiled(Program):
                 self._passed[tensor] = number, None
             if tensor in moved:
                 self._passed[moved[tensor].results[0]] = number, moved[tensor].permutation
-        self._results, self._bytes = results, _bytes(results)
+        self._results, self._scratch_bytes = results, 0
         self._code: Any = None
         self._is_queued = False
         self._lock = threading.Lock()
@@ -182,12 +194,12 @@ class _Compiled(Program):
             # If that fails, so does the run, which tries again.
             _compilers.submit(self._compiled)
 
-    def bytes_needed(self) -> int:
+    def scratch_bytes(self) -> int:
         if self._code is None:
             self._compiled()
-        return self._bytes
+        return self._scratch_bytes
 
-    def run(self, arrays: list[Any], weights: Mapping[int, Weight]) -> Sequence[Any]:
+    def run(self, arrays: Sequence[Any], weights: Mapping[int, Weight]) -> Sequence[Any]:
         arguments = [
             weights[number].placed(order) if number in weights else arrays[number]
             for number, order in self._passed.values()
@@ -201,13 +213,13 @@ class _Compiled(Program):
                 # A new function each time, since JAX keeps code for as long as its function lives.
                 jitted = jax.jit(
                     lambda *arrays: self._trace(arrays),
-                    compiler_options=compiler_options(is_small=is_small),
+                    compiler_options=compiler_options(self._equations, is_small=is_small),
                 )
                 with on_cpu():
                     code = jitted.lower(
                         *[abstract(t.shape, t.dtype) for t in self._passed]
                     ).compile()
-                self._bytes = _bytes(self._results) + scratch_bytes(code)
+                self._scratch_bytes = scratch_bytes(code)
                 self._code, self._is_queued = code, False
                 _with_code.append(self)
                 if len(_with_code) > _KEPT_PROGRAMS:

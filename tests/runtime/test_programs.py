@@ -123,6 +123,27 @@ def test_what_numpy_would_compute_otherwise_or_slowly_is_compiled(kernel, size):
     assert not checked(kernel, np.arange(size, dtype=np.float32) * 100)[1]
 
 
+def test_a_number_for_each_long_row_gives_the_bits_that_xla_does():
+    random = np.random.default_rng(0)
+    data, numbers = (random.standard_normal(s, np.float32) for s in [(2, 3, 30, 31), (3, 1, 1)])
+    assert checked(lambda x, y: elementwise.divide(x - y, y), data, numbers)[1]
+
+
+@pytest.mark.parametrize(
+    ("kernel", "dtype"),
+    [
+        (lambda x: x * x * x * x / (x - x), "float32"),
+        (lambda x: (x * x * x * x).astype(np.float32), "float64"),
+        (lambda x: lax.rem(x, x - x), "int64"),
+    ],
+)
+def test_numpy_s_settings_neither_count_nor_change(kernel, dtype):
+    with np.errstate(all="raise"):
+        settings = np.geterr(), np.getbufsize()
+        assert checked(kernel, np.array([0, 1e18], dtype))[1]
+        assert (np.geterr(), np.getbufsize()) == settings
+
+
 def test_numpy_writes_only_over_what_nothing_else_reads():
     def kernel(x):
         twice, shown = x + x, x - 1

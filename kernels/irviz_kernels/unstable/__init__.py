@@ -18,7 +18,7 @@ from jax.extend.core import Literal, jaxpr_as_fun
 from jaxlib import xla_client
 
 # By the name of a jitted function, what computes the same from NumPy arrays into `out`.
-numpy_twins: dict[str, Callable[..., Any]] = {}
+numpy_forms: dict[str, Callable[..., Any]] = {}
 
 
 @cache
@@ -32,7 +32,7 @@ def cpu_device() -> Any:
     return client.devices()[0]
 
 
-def compiler_options(*, is_small: bool) -> dict[str, Any]:
+def compiler_options(equations: Sequence[Equation], *, is_small: bool) -> dict[str, Any]:
     """XLA's options for one compilation. On small arrays, optimising costs more than it saves."""
     options: dict[str, Any] = {
         # Higher levels take longer and run no faster.
@@ -43,6 +43,10 @@ def compiler_options(*, is_small: bool) -> dict[str, Any]:
     if jax.__version_info__ < (0, 11):
         # The older code generator compiles faster. Later releases have only the new one.
         options["xla_cpu_use_fusion_emitters"] = False
+    convolves = any(each.primitive.name == "conv_general_dilated" for each in equations)
+    if convolves and jax.__version_info__ >= (0, 10):
+        # Eigen's convolution takes from half as long as YNNPACK's to about the same.
+        options["xla_cpu_experimental_ynn_fusion_type"] = ""
     return options
 
 
@@ -120,7 +124,7 @@ def inline(traced: Any, operands: Sequence[Tensor], equations: list[Equation]) -
 
     for step in jaxpr.eqns:
         body = step.params.get("jaxpr" if step.primitive.name == "jit" else "call_jaxpr")
-        if body and step.params.get("name") not in numpy_twins:
+        if body and step.params.get("name") not in numpy_forms:
             results = inline(body, read(step.invars), equations)
         else:
             results = list(map(_tensor, step.outvars))

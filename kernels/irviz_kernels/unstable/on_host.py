@@ -3,16 +3,19 @@
 They move elements, work on integers, or round once as IEEE 754 prescribes.
 """
 
+import math
 from collections import Counter
 from collections.abc import Callable, Container, Sequence
+from contextvars import Context
 from dataclasses import dataclass
 from functools import partial
+from itertools import takewhile
 from typing import Any, TypeAlias, TypeVar, cast
 
 import jax
 import numpy as np
 
-from irviz_kernels.unstable import Equation, Tensor, numpy_twins
+from irviz_kernels.unstable import Equation, Tensor, numpy_forms
 
 _Compute: TypeAlias = Callable[..., Any]
 _Function = TypeVar("_Function", bound=_Compute)
@@ -36,6 +39,14 @@ _UFUNCS = {
     )
     for name, ufunc in ufuncs.items()
 }
+
+# NumPy keeps its settings in context variables, so the user's own neither count nor change.
+_QUIET = Context()
+_QUIET.run(np.seterr, all="ignore")
+# To add a number to each row, it fills a buffer with them. Long rows take half the time without.
+_LONG_ROW = 512
+_UNBUFFERED = _QUIET.copy()
+_UNBUFFERED.run(np.setbufsize, _LONG_ROW)
 
 
 @dataclass(frozen=True)
@@ -68,19 +79,37 @@ def _step(equation: Equation, spent: Container[Tensor]) -> HostStep | None:
         if equation.params.get("out_dtype") is not None:
             return None
         first = equation.operands[0]
-        if first in spent and (first.shape, first.dtype) == (result.shape, result.dtype):
-            return HostStep(lambda array, *others: ufunc(array, *others, out=array), 1)
-        new = allocator(result)
-        return HostStep(lambda *operands: ufunc(*operands, out=new()), 1)
+        in_place = first in spent and (first.shape, first.dtype) == (result.shape, result.dtype)
+        return _elementwise(ufunc, result, equation.operands, in_place=in_place)
     return _RULES[name](result, *equation.operands, **equation.params) if name in _RULES else None
 
 
-def with_numpy_twin(twin: _Compute) -> Callable[[_Function], _Function]:
-    """Marks a function of arrays whose float results `twin(*arrays, out)` gives in one pass."""
+def _elementwise(
+    function: _Compute, result: Tensor, operands: Sequence[Tensor], *, in_place: bool = False
+) -> HostStep:
+    has_long_rows = any(
+        _row_length(each, result) >= _LONG_ROW for each in operands if each.size > 1
+    )
+    # A context is for one thread at a time, and a copy of it costs next to nothing.
+    settings = (_UNBUFFERED if has_long_rows else _QUIET).copy
+    if in_place:
+        return HostStep(lambda *arrays: settings().run(function, *arrays, out=arrays[0]), 1)
+    new = allocator(result)
+    return HostStep(lambda *arrays: settings().run(function, *arrays, out=new()), 1)
+
+
+def _row_length(operand: Tensor, result: Tensor) -> int:
+    """How many elements of `result` in a row meet the same one of `operand`."""
+    sizes = zip(reversed(operand.shape), reversed(result.shape), strict=False)
+    return math.prod(size for _, size in takewhile(lambda pair: pair[0] == 1, sizes))
+
+
+def with_numpy_form(form: _Compute) -> Callable[[_Function], _Function]:
+    """Marks a function of arrays whose float results `form(*arrays, out)` gives in one pass."""
 
     def mark(function: _Function) -> _Function:
         function.__name__ = f"irviz_{function.__name__}"
-        numpy_twins[function.__name__] = twin
+        numpy_forms[function.__name__] = form
         return cast(_Function, jax.jit(function))
 
     return mark
@@ -90,7 +119,7 @@ def _flush(array: Any, *, out: Any) -> Any:
     return np.multiply(array, ~(abs(array) < np.finfo(array.dtype).tiny), out=out)
 
 
-@with_numpy_twin(_flush)
+@with_numpy_form(_flush)
 def _flushed(array: Any) -> Any:
     return array
 
@@ -119,7 +148,7 @@ def copier(tensor: Tensor) -> _Compute:
     new = allocator(tensor)
 
     def copy(array: Any) -> Any:
-        np.copyto(result := new(), array, casting="unsafe")
+        _QUIET.copy().run(np.copyto, result := new(), array, "unsafe")
         return result
 
     return copy
@@ -241,22 +270,20 @@ def _take(
 def _remainder(result: Tensor, lhs: Tensor, rhs: Tensor) -> HostStep | None:
     if result.dtype not in _INTEGERS:
         return None
-    return HostStep(lambda a, b: np.where(b == 0, a, np.fmod(a, b)), 64)
+    return HostStep(lambda a, b: np.where(b == 0, a, _QUIET.copy().run(np.fmod, a, b)), 64)
 
 
 def _square(result: Tensor, base: Tensor, exponent: Tensor) -> HostStep | None:
     """Of the powers, only this one is a single operation."""
     if result.dtype not in _FLOATS or exponent.shape or exponent.constant != 2:
         return None
-    new = allocator(result)
-    return HostStep(lambda array, _: np.square(array, out=new()), 1)
+    return _elementwise(lambda array, _, out: np.square(array, out=out), result, [base, exponent])
 
 
-def _twin(result: Tensor, *operands: Tensor, name: str, **_: Any) -> HostStep | None:
+def _numpy_form(result: Tensor, *operands: Tensor, name: str, **_: Any) -> HostStep | None:
     if any(tensor.dtype not in _FLOATS for tensor in (result, *operands)):
         return None
-    twin, new = numpy_twins[name], allocator(result)
-    return HostStep(lambda *arrays: twin(*arrays, out=new()), 1)
+    return _elementwise(numpy_forms[name], result, operands)
 
 
 _RULES: dict[str, Callable[..., HostStep | None]] = {
@@ -266,7 +293,7 @@ _RULES: dict[str, Callable[..., HostStep | None]] = {
     "copy": _reshape,
     "gather": _take,
     "iota": _iota,
-    "jit": _twin,
+    "jit": _numpy_form,
     "pad": _pad,
     "pow": _square,
     "rem": _remainder,
