@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -25,6 +26,8 @@ _ARITHMETIC = (
 )  # fmt: skip
 # Only Relay's ops compute on 8-bit floats, and they get the same.
 _NARROW = ("float16", "bfloat16", "float8")
+# Programs are found by the identity of their op.
+_KEPT_STAND_INS = 256
 
 
 def _converted_elements(data: Fact, *, dtype: str) -> Any:
@@ -73,6 +76,20 @@ def rounding_once(
             wide[n] = converted(operands[n], facts[n].type, "float32")
         return converted(op(*wide, **attrs), infer(op(*typed, **attrs)).type)
 
+    return _stand_in(op, decompose)
+
+
+@lru_cache(_KEPT_STAND_INS)
+def converting_second(op: Op, _: int) -> Op:
+    """A stand-in for `op`, whose `id` is given, that converts its second operand like its first."""
+
+    def decompose(first: Operand, second: Operand, *others: Operand, **attrs: Any) -> Expr:
+        return op(first, _CONVERT(second, dtype=first.type.dtype), *others, **attrs)
+
+    return _stand_in(op, decompose)
+
+
+def _stand_in(op: Op, decompose: Callable[..., Expr]) -> Op:
     return replace(op, rule=None, decompose=decompose, kernel=None, check=None, widens=False)
 
 

@@ -86,7 +86,7 @@ class Region:
         step = rerun or self.stepper.compute
 
         def compute(node: Expr, operands: Sequence[Value]) -> Value:
-            # A weight is widened only when its turn comes.
+            # A weight is widened or disturbed only when its turn comes.
             return given(node) if node in leaves else step(node, operands)
 
         def known(node: Expr) -> Value:
@@ -131,11 +131,9 @@ class ExactRuns:
 
         def leaf(node: Expr) -> Value:
             stored = self._leaves[side][node]
-            value = rerun.widened(stored)
-            is_rounded = node in self._rounded[side]
-            return (
-                stored_noise(noise, value, float_dtypes(stored)) if noise and is_rounded else value
-            )
+            if noise and node in self._rounded[side]:
+                return stored_noise(noise, rerun.widened(stored), float_dtypes(stored))
+            return rerun.leaf(node, stored)
 
         return region.value(rerun, leaf)
 
@@ -207,7 +205,7 @@ def is_within_allowance(
         rerun = Rerun(region.stepper, width, noise, least, is_foreign=True)
 
         def leaf(node: Expr) -> Value:
-            value = rerun.widened(region.leaves[node])
+            value = rerun.leaf(node, region.leaves[node])
             # It may have kept more digits of a narrow operand than it shows.
             is_narrow = coarsest > FLOAT32_UNIT and not isinstance(node, Constant)
             return stored_noise(noise, value, dtypes) if noise and is_narrow else value

@@ -14,14 +14,17 @@ from irviz.debug.engine import among, evaluate
 from irviz.debug.measures import is_inexact, tensors_in
 from irviz.debug.nodes import family_of
 from irviz.debug.rounding import FLOAT32_UNIT, LONG_SUM, Noise, float_dtypes, limits, unit
-from irviz.ir import Call, Expr, Family, Op, Trait
+from irviz.ir import Call, Constant, Expr, Family, Op, Trait
+from irviz.ir.dtypes import is_float
 from irviz.ir.expr import traits_of
 from irviz.runtime.places import Watcher
 from irviz.runtime.stepper import Stepper
-from irviz.runtime.value import Failure, Value, map_arrays
+from irviz.runtime.value import Failure, Value, is_tensor, map_arrays
 
 # Runtimes approximate a sigmoid, tanh or erf to about this, however small its value.
 APPROXIMATION = 2 * FLOAT32_UNIT
+# A wide copy of a weight with this many elements takes longer than a product with it.
+_LARGE = 2**21
 _EXACT = Family.LAYOUT, Family.INDEXING, Family.CONTROL
 _ELEMENTWISE = Family.ELEMENTWISE, Family.ACTIVATION
 
@@ -48,7 +51,14 @@ class Rerun(Watcher):
 
     def compute(self, node: Expr, operands: Sequence[Value], op: Callable[..., Value]) -> Value:
         traits = traits_of(node)
-        given = self._disturbed(node, wide := self.widened(list(operands)))
+        if self.width and isinstance(node, Call) and _multiplies_by_large_matrix(node, operands):
+            wide = [self.widened(operands[0]), operands[1], *self.widened(list(operands[2:]))]
+            op = partial(self._product, node, op)
+        elif _picks_from_large_table(node, operands):
+            wide = list(operands)  # Widening what it picks comes to the same.
+        else:
+            wide = self.widened(list(operands))
+        given = self._disturbed(node, wide)
         result = op(given)
         if isinstance(result, Failure) and self.width == "float64":
             result = op(_as("float32", given))  # Some kernels go no wider.
@@ -65,6 +75,14 @@ class Rerun(Watcher):
     def widened(self, value: Value) -> Value:
         """`value` with its floats in `width`."""
         return _as(self.width, value) if self.width else value
+
+    def leaf(self, node: Expr, value: Value) -> Value:
+        """What a run starts from. A large constant is left for the ops that read it to widen."""
+        return value if isinstance(node, Constant) and _is_large(value) else self.widened(value)
+
+    def _product(self, node: Call, op: Callable[..., Value], operands: Sequence[Value]) -> Value:
+        result = self.stepper.product(node, operands)
+        return op(_as(operands[0].dtype.name, operands)) if isinstance(result, Failure) else result
 
     def _disturbed(self, node: Expr, operands: list[Value]) -> list[Value]:
         """A sum rounds by the size of its terms, not of its result: so one operand is moved too."""
@@ -108,6 +126,22 @@ def stored_noise(noise: Noise, value: Value, dtypes: frozenset[str]) -> Value:
     """`value`, moved as by being stored in the coarsest of `dtypes`, underflow included."""
     floor = max((float(limits(dtype).smallest_subnormal) for dtype in dtypes), default=0.0)
     return noise.added(value, unit(dtypes), floor / 2)
+
+
+def _is_large(value: Value) -> bool:
+    return is_tensor(value) and value.size >= _LARGE
+
+
+def _multiplies_by_large_matrix(node: Call, operands: Sequence[Value]) -> bool:
+    if family_of(node) is not Family.LINEAR or len(operands) < 2 or not _is_large(operands[1]):
+        return False
+    return all(is_tensor(each) and is_float(each.dtype.name) for each in operands[:2])
+
+
+def _picks_from_large_table(node: Expr, operands: Sequence[Value]) -> bool:
+    floats = list(filter(is_inexact, operands))
+    moves = family_of(node) in _EXACT and Trait.MOVES_ELEMENTS in traits_of(node)
+    return moves and len(floats) == 1 and _is_large(floats[0])
 
 
 def _as(dtype: str, value: Value) -> Value:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import copy
 from collections.abc import Mapping, Sequence
 
-from irviz.ir import Expr, IRModule, post_order
+from irviz.analysis.widening import converting_second
+from irviz.ir import Call, Expr, IRModule, Op, post_order
 from irviz.ir.interrupts import uninterrupted
 from irviz.runtime.places import Place, Visit, Watcher
-from irviz.runtime.value import Value, to_host
+from irviz.runtime.value import Failure, Value, to_host
 
 
 class Stepper:
@@ -65,6 +66,20 @@ class Stepper:
             return self._machine.step_at(self.place(node), self._visit.block, to_host([*operands]))
         finally:
             self._machine.watcher = None
+
+    def product(self, node: Call, operands: Sequence[Value]) -> Value:
+        """The value of an op's call whose second operand, a matrix, is of a narrower float than
+        the first. Its kernel can widen that a block at a time.
+        """
+        from irviz_kernels.device import on_cpu
+
+        assert isinstance(node.op, Op)
+        try:
+            with on_cpu():
+                op = converting_second(node.op, id(node.op))
+                return self._machine.apply(op, to_host([*operands]), node.attrs)
+        except Exception as error:
+            return Failure(node, error)
 
     def _open(self, visit: Visit) -> None:
         self._visit, self.result = visit, visit.place.node

@@ -28,6 +28,7 @@ from irviz_kernels.unstable import (
     scratch_bytes,
 )
 from irviz_kernels.unstable.on_host import HostStep, copier, host_steps
+from irviz_kernels.unstable.products import with_products_in_blocks
 
 Order: TypeAlias = tuple[int, ...] | None
 abstract: Callable[[Sequence[int], Any], Any] = jax.ShapeDtypeStruct
@@ -117,7 +118,7 @@ def program_for(
         written = inline(call.traced, [tensors[number] for number in call.operands], equations)
         tensors.update(zip(call.results, written, strict=True))
     results = [tensors[number] for number in wanted]
-    equations = _needed_for(results, equations)
+    equations = _needed_for(results, with_products_in_blocks(equations, results))
     steps = host_steps(equations, results)
     if steps is not None and _extra_work(equations, steps) <= _SPARE_ELEMENTS:
         return _OnHost(arguments, equations, steps, results)
