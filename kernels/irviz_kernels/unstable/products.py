@@ -31,13 +31,12 @@ class _ProductInBlocks:
     is_transposed: bool
 
     def bind(self, data: Any, matrix: Any) -> Any:
-        # As bits, or XLA would widen all of a bfloat16 matrix to slice it.
-        bits = matrix.view(f"uint{8 * matrix.itemsize}")
+        # XLA would widen all of a bfloat16 matrix to slice it.
+        stored = matrix.view(jnp.uint16) if matrix.dtype == jnp.bfloat16 else matrix
 
         def with_block(result: Any, start: Any, size: int) -> Any:
-            block = (
-                lax.dynamic_slice_in_dim(bits, start, size).view(matrix.dtype).astype(data.dtype)
-            )
+            block = lax.dynamic_slice_in_dim(stored, start, size).view(matrix.dtype)
+            block = block.astype(data.dtype)
             if self.is_transposed:
                 return lax.dynamic_update_slice_in_dim(result, data @ block.T, start, -1)
             return result + lax.dynamic_slice_in_dim(data, start, size, -1) @ block
