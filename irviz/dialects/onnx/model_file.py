@@ -1,7 +1,7 @@
 """From a file's bytes to a ModelProto, without copying the weights into it.
 
 Protobuf copies every byte that it parses, and again for each read of a field. So the raw data of
-large initializers is cut out of the message first, and stays a view of the file's bytes.
+large initializers is cut out of the message first, and stays in the memory that it was read to.
 """
 
 import mmap
@@ -15,6 +15,7 @@ import numpy as np
 from google.protobuf.message import DecodeError, Message
 from onnx import GraphProto, ModelProto, TensorProto
 
+from irviz.ir import Array
 from irviz.ir.errors import LoadError
 from irviz.runtime.limits import claim_memory
 
@@ -25,22 +26,25 @@ LFS_POINTER = b"version https://git-lfs"
 # A model begins with its IR version, which is field 1.
 _FIRST_BYTE = b"\x08"
 _SMALLEST_CUT = 4096
+# Compiled code copies a weight that does not start at a multiple of this.
+_ALIGNMENT = 64
 _VARINT, _DELIMITED = 0, 2
 _FIXED_SIZES = {1: 8, 5: 4}
 
 
 def parse_model_file(path: Path) -> tuple[ModelProto, dict[int, memoryview]]:
     """The model in a file, and the raw data that its initializers lack, by their position."""
-    data = _read_bytes(path)
+    memory, data = _read_bytes(path)
     if data[: len(LFS_POINTER)] == LFS_POINTER:
         raise LoadError("it is a Git LFS pointer, not the model: fetch that with `git lfs pull`")
     try:
-        return _parsed(data)
+        model, weights = _parsed(data)
     except (DecodeError, IndexError):
         cause = (
             "it is cut short or damaged" if data[:1] == _FIRST_BYTE else "it is not an ONNX model"
         )
         raise LoadError(f"{cause}: its {len(data)} bytes do not parse") from None
+    return model, _aligned(weights, memory)
 
 
 def has_defaults(model: ModelProto) -> bool:
@@ -86,18 +90,34 @@ def _parsed(data: memoryview) -> tuple[ModelProto, dict[int, memoryview]]:
     return model, weights
 
 
-def _read_bytes(path: Path) -> memoryview:
+def _read_bytes(path: Path) -> tuple[Array, memoryview]:
+    """New memory, and the file's bytes in it. Before them is the room that `_aligned` needs."""
     try:
         if (size := path.stat().st_size) > MAX_MESSAGE_BYTES:
             raise LoadError("it is over 2 GiB, which ONNX allows only as external data")
-        claim_memory(size)
-        # NumPy asks for huge pages, which fill several times as fast as those of `bytes`.
-        data = np.fromfile(path, np.uint8).data.toreadonly()
+        room = size // _SMALLEST_CUT * _ALIGNMENT
+        claim_memory(room + size)
+        # `np.empty` would ask for huge pages. Those fill twice as fast at best, but five times as
+        # slowly in a virtual machine that has given its free ones back.
+        memory = np.frombuffer(bytearray(room + size), np.uint8)
+        with path.open("rb") as file:
+            data = memory.data[room : room + file.readinto(memory.data[room:])]
     except OSError as error:
         raise LoadError(str(error.strerror).lower()) from None
     if not data:
         raise LoadError("it is empty")
-    return data
+    return memory, data
+
+
+def _aligned(weights: dict[int, memoryview], memory: Array) -> dict[int, memoryview]:
+    """Moves the weights, in the file's order, toward the start of the `memory` that they lie in."""
+    moved, end = {}, 0
+    for position, data in weights.items():
+        start = end + -(memory.ctypes.data + end) % _ALIGNMENT
+        end = start + len(data)
+        memory.data[start:end] = data
+        moved[position] = memory.data[start:end].toreadonly()
+    return moved
 
 
 def _merge_graph(graph: GraphProto, data: memoryview, weights: dict[int, memoryview]) -> None:

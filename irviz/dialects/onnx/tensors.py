@@ -17,7 +17,6 @@ from irviz.ir.errors import LoadError, SaveError
 from irviz.ir.types import MAX_RANK
 from irviz.text.tensor_bytes import with_plain_booleans
 
-_ALIGNED_UP_TO = 2**16
 _MAX_ELEMENTS = 1 << 58
 
 
@@ -153,9 +152,7 @@ def _decoded(proto: TensorProto, type_: TensorType, raw: memoryview | None) -> A
         return np.array(list(map(decode_text, proto.string_data)), object).reshape(shape)
     if _bits(type_.dtype) >= 8 and (raw is not None or proto.HasField("raw_data")):
         data = proto.raw_data if raw is None else raw
-        array = np.frombuffer(data, numpy_dtype(type_.dtype)).reshape(shape)
-        # A file's tensors lie at any address, and broadcasting one of those takes twice as long.
-        return np.require(array, requirements="A") if len(data) <= _ALIGNED_UP_TO else array
+        return np.frombuffer(data, numpy_dtype(type_.dtype)).reshape(shape)
     if raw is not None:
         proto = TensorProto(dims=shape, data_type=proto.data_type, raw_data=bytes(raw))
     return numpy_helper.to_array(proto)

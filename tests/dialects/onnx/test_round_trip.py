@@ -205,3 +205,19 @@ def test_a_long_chain_in_reverse_needs_no_recursion():
     start = numpy_helper.from_array(np.float32(1), "t0")
     saved = to_model(read(model_of(nodes, [start], ["t5000"])))
     assert list(saved.graph.node) == nodes[::-1]
+
+
+def test_weights_of_any_size_are_read_from_a_file_to_where_compiled_code_needs_no_copy(tmp_path):
+    random = np.random.default_rng(0)
+    sizes = [*random.integers(4096, 4200, 200), 1]
+    weights = {f"w{n}": random.integers(256, size=s, dtype=np.uint8) for n, s in enumerate(sizes)}
+    tensors = [numpy_helper.from_array(array, name) for name, array in weights.items()]
+    tensors[-1].doc_string = "A long note on a short tensor. " * 200
+    outputs = [helper.make_tensor_value_info(name, TensorProto.UINT8, None) for name in weights]
+    model = helper.make_model(helper.make_graph([], "weights", [], outputs, tensors))
+    onnx.save(model, path := tmp_path / "weights.onnx")
+    found = constants(irviz.load(path))
+    for name, array in weights.items():
+        np.testing.assert_array_equal(found[name].array, array, strict=True)
+        assert found[name].array.ctypes.data % 64 == 0
+        assert not found[name].array.flags.writeable
