@@ -154,10 +154,11 @@ class Segment(Evaluator[Slot]):
         if cache is not None and self._launches:
             cache.make_room(self._bytes)
         claim_memory(self._bytes)
+        placed: dict[int, Weight] = {}  # NumPy reads the arrays themselves.
         for program, operands, results, numbers in self._launches:
-            if scratch := program.scratch_bytes():
-                claim_memory(scratch)
-            placed = {at: weights[number] for at, number in numbers.items()} if numbers else {}
+            if program.is_compiled:
+                claim_memory(program.scratch_bytes())
+                placed = {position: weights[number] for position, number in numbers.items()}
             for number, array in enumerate(program.run(operands(registers), placed)):
                 registers[results[number]] = array
         for check in self._checks:
@@ -198,9 +199,7 @@ class Segment(Evaluator[Slot]):
             frozenset(weights),
             numbered(results),
         )
-        return _Launch(
-            program, picker(operands), results, weights if program.places_weights else {}
-        )
+        return _Launch(program, picker(operands), results, weights)
 
     def _register(self, type_: Type | None = None, value: Value = None) -> int:
         self._registers.append(value)

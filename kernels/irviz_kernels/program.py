@@ -88,15 +88,15 @@ class Weight:
 class Program(ABC):
     """A function of the arrays that its calls read."""
 
-    places_weights: ClassVar[bool]
+    is_compiled: ClassVar[bool]
 
     @abstractmethod
     def prepare(self) -> None:
         """Have it compiled on another thread, if it needs that."""
 
-    @abstractmethod
     def scratch_bytes(self) -> int:
-        """The memory that a run takes beside its results."""
+        """The memory that compiled code takes beside its results."""
+        return 0
 
     @abstractmethod
     def run(self, arrays: Sequence[Any], weights: Mapping[int, Weight]) -> Sequence[Any]:
@@ -126,7 +126,7 @@ def program_for(
 
 
 class _OnHost(Program):
-    places_weights = False
+    is_compiled = False
 
     def __init__(
         self,
@@ -149,9 +149,6 @@ class _OnHost(Program):
     def prepare(self) -> None:
         pass
 
-    def scratch_bytes(self) -> int:
-        return 0
-
     def run(self, arrays: Sequence[Any], weights: Mapping[int, Weight]) -> Sequence[Any]:
         values = [*map(np.asarray, arrays), *self._constants]
         for compute, operands in self._steps:
@@ -165,7 +162,7 @@ class _OnHost(Program):
 
 
 class _Compiled(Program):
-    places_weights = True
+    is_compiled = True
 
     def __init__(
         self,

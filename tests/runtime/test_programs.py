@@ -103,6 +103,9 @@ def test_numpy_computes_the_bits_that_xla_does(dtype):
     else:
         groups.append([lax.bitwise_and, lax.bitwise_or, lax.bitwise_xor, lax.max, lax.min])
         groups.append(alone(lax.bitwise_not) + [lax.rem] * (dtype != "bool"))
+    groups.append(
+        [lambda x, y: jnp.where(x < y, x, y), lambda x, y: jnp.where(x[0] > 0, y.T, x[1, 1])]
+    )
     targets = [*FLOATS, "bool"] + INTEGERS * (dtype not in FLOATS)
     groups += [alone(lambda x, target=target: x.astype(target)) for target in targets]
     for group in groups:
@@ -116,7 +119,7 @@ def test_numpy_computes_the_bits_that_xla_does(dtype):
         (jnp.exp, 4),
         (jnp.sum, 4),
         (lambda x: x.astype(np.int8), 4),
-        (lambda x: jnp.where(x > 1, x, -x), 2**18),
+        (lambda x: jnp.where(x > 1, x, -x), 2**20),
     ],
 )
 def test_what_numpy_would_compute_otherwise_or_slowly_is_compiled(kernel, size):

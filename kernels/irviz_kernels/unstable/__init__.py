@@ -17,6 +17,7 @@ import jax
 from jax.extend.core import Literal, jaxpr_as_fun
 from jaxlib import xla_client
 
+_FEW, _LARGE = 64, 2**19
 # By the name of a jitted function, what computes the same from NumPy arrays into `out`.
 numpy_forms: dict[str, Callable[..., Any]] = {}
 
@@ -43,11 +44,19 @@ def compiler_options(equations: Sequence[Equation], *, is_small: bool) -> dict[s
     if jax.__version_info__ < (0, 11):
         # The older code generator compiles faster. Later releases have only the new one.
         options["xla_cpu_use_fusion_emitters"] = False
-    convolves = any(each.primitive.name == "conv_general_dilated" for each in equations)
-    if convolves and jax.__version_info__ >= (0, 10):
-        # Eigen's convolution takes from half as long as YNNPACK's to about the same.
+    if jax.__version_info__ >= (0, 10) and any(map(_is_faster_in_eigen, equations)):
         options["xla_cpu_experimental_ynn_fusion_type"] = ""
     return options
+
+
+def _is_faster_in_eigen(equation: Equation) -> bool:
+    """Whether it is a convolution, or a large matrix times few columns. YNNPACK is the default."""
+    if not any(result.dtype == "float32" for result in equation.results):
+        return False
+    if equation.primitive.name == "dot_general":
+        matrix, (result,) = equation.operands[0], equation.results
+        return len(result.shape) == 2 and result.shape[1] < _FEW and matrix.size >= _LARGE
+    return bool(equation.primitive.name == "conv_general_dilated")
 
 
 def scratch_bytes(compiled: Any) -> int:

@@ -227,9 +227,18 @@ def _convert(result: Tensor, data: Tensor, **_: Any) -> HostStep | None:
 
 
 def _select(result: Tensor, which: Tensor, *cases: Tensor) -> HostStep | None:
-    if which.dtype != bool or len(cases) != 2:
+    if which.dtype != bool or len(cases) != 2 or result.dtype.itemsize > 8:
         return None
-    return HostStep(lambda mask, no, yes: np.where(mask, yes, no), 32)
+    new, bits = allocator(result), np.dtype(f"u{result.dtype.itemsize}")
+
+    def select(mask: Any, no: Any, yes: Any) -> Any:
+        # `np.where` branches on each element, which takes several times as long.
+        chosen, no = new(), no.view(bits)
+        changed = np.bitwise_xor(no, yes.view(bits), out=chosen.view(bits))
+        np.bitwise_xor(np.multiply(changed, mask, out=changed), no, out=changed)
+        return chosen
+
+    return HostStep(select, 4)
 
 
 def _iota(result: Tensor, *, dimension: int, **_: Any) -> HostStep | None:
