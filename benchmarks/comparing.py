@@ -21,7 +21,7 @@ from tests.support.deployed_models import RECIPES, deployed_feed, deployed_path
 from tests.support.models import minilm_feed, model_path
 
 BY_HAND = "by hand"
-FAULTY_LAYER = 29
+FAULTY_LAYER = 2
 Job = Callable[[Path, Path, dict[str, Any]], str]
 
 

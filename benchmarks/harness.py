@@ -16,14 +16,15 @@ _Result = TypeVar("_Result")
 class Row:
     """One measurement beside its peer's. `goal` is the most that `ours / theirs` should be.
 
-    Every row is printed, and those that are `listed` go into the table in the docs.
+    One without a goal explains the row above it. Every row is printed, and those that are `listed`
+    go into the table in the docs.
     """
 
     task: str
     ours: float
     peer: str
     theirs: float
-    goal: float
+    goal: float | None
     unit: str = "s"
     listed: bool = True
 

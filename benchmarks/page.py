@@ -12,9 +12,11 @@ PAGE = Path(__file__).parents[1] / "docs" / "performance.md"
 
 def line(topic: str, row: Row) -> str:
     """A row of the table. The ratio is bold where it misses its goal."""
-    ratio = f"{row.ratio:.3g}" if row.ratio <= row.goal else f"**{row.ratio:.3g}**"
+    is_missed = row.goal is not None and row.ratio > row.goal
+    ratio = f"**{row.ratio:.3g}**" if is_missed else f"{row.ratio:.3g}"
+    goal = "none" if row.goal is None else f"{row.goal:.3g}"
     peer = f"{row.peer}: {amount(row.theirs, row.unit)}"
-    cells = f"[{row.task}](#{topic})", amount(row.ours, row.unit), peer, ratio, f"{row.goal:.3g}"
+    cells = f"[{row.task}](#{topic})", amount(row.ours, row.unit), peer, ratio, goal
     return f"| {' | '.join(cells)} |\n"
 
 

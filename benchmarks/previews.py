@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -24,13 +25,17 @@ _RELEASE, _RELEASE_COMMIT = "irviz 0.1.0", "b705a29"
 
 
 def cold(path: Path, feed: dict[str, Any], *names: str, source: Path = _CHECKOUT) -> list[float]:
-    """The medians of what `waiting` prints in three new processes, with the irviz in `source`."""
+    """What `waiting` prints in a new process, with the irviz in `source`."""
     environment = os.environ | {"PYTHONPATH": f"{source}{os.pathsep}{source / 'kernels'}"}
     with tempfile.TemporaryDirectory() as folder:
         np.savez(saved := Path(folder, "feed.npz"), **feed)
         command = [sys.executable, "-P", waiting.__file__, str(path), str(saved), *names]
-        runs = [subprocess.check_output(command, env=environment).split() for _ in range(3)]
-    return [statistics.median(map(float, times)) for times in zip(*runs, strict=True)]
+        return list(map(float, subprocess.check_output(command, env=environment).split()))
+
+
+def medians(turn: Callable[[], list[float]], turns: int) -> list[float]:
+    """The median of each time that a `turn` takes."""
+    return [statistics.median(times) for times in zip(*[turn() for _ in range(turns)], strict=True)]
 
 
 def released(folder: Path) -> Path:
@@ -46,17 +51,22 @@ def minilm() -> list[Row]:
     names = tensor_names(onnx.load(path))
     middle = names[len(names) // 2]
 
-    def exposing(name: str) -> float:
-        return seconds(lambda: session(onnx.load(path), [name]).run(None, feed))
+    def turn() -> list[float]:
+        peers = [
+            lambda: session(onnx.load(path), [names[-1]]).run(None, feed),
+            lambda: session(onnx.load(path), [middle]).run(None, feed),
+            lambda: onnxruntime.InferenceSession(path).run(None, feed),
+        ]
+        ours = *cold(path, feed, names[0]), *cold(path, feed, names[-1], middle)
+        return [*ours, *(seconds(job, repeats=3) for job in peers)]
 
-    last, further = cold(path, feed, names[-1], middle)
-    as_saved = seconds(lambda: onnxruntime.InferenceSession(path).run(None, feed))
+    first, last, further, for_last, for_middle, as_saved = medians(turn, 7)
     task, peer = "MiniLM, file to last tensor", "a new ONNX Runtime session for that tensor"
     return [
-        Row(task, last, peer, exposing(names[-1]), 1.5),
+        Row(task, last, peer, for_last, 1.5),
         Row(task, last, "a new session on the file as saved", as_saved, 2),
-        Row("MiniLM, a further tensor", further, peer, exposing(middle), 1 / 20),
-        early("MiniLM", cold(path, feed, names[0])[0], last),
+        Row("MiniLM, a further tensor", further, peer, for_middle, 1 / 20),
+        early("MiniLM", first, last),
     ]
 
 
@@ -65,8 +75,11 @@ def resnet() -> list[Row]:
     names = tensor_names(model.proto)
     with tempfile.TemporaryDirectory() as folder:
         onnx.save(model.proto, path := Path(folder, "resnet.onnx"))
-        (first,), (last,) = (cold(path, model.feed, name) for name in (names[0], names[-1]))
-        (before,) = cold(path, model.feed, names[-1], source=released(Path(folder)))
+        release = released(Path(folder))
+        runs = (names[0], _CHECKOUT), (names[-1], _CHECKOUT), (names[-1], release)
+        first, last, before = medians(
+            lambda: [cold(path, model.feed, name, source=source)[0] for name, source in runs], 3
+        )
     return [
         Row("ResNet-50, file to last tensor", last, _RELEASE, before, 1 / 3),
         early("ResNet-50", first, last),

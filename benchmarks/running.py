@@ -1,7 +1,9 @@
 """Running with every intermediate kept, beside ONNX Runtime."""
 
+import operator
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,6 +12,7 @@ import onnxruntime
 
 import irviz
 from benchmarks.harness import Row, seconds
+from benchmarks.profiling import profile
 from tests.support.whole_models import whole_model
 
 PEER = "ONNX Runtime"
@@ -44,7 +47,30 @@ def alternating(*jobs: Callable[[], object]) -> list[float]:
     return list(np.median(rounds, axis=0))
 
 
-def warm(label: str, model: onnx.ModelProto, feed: dict[str, Any], goal: float) -> Row:
+def products_alone(model: onnx.ModelProto, tensors: Mapping[Any, Any]) -> Callable[[], object]:
+    """A run of only the matrix products and convolutions, on `tensors`, in one plain `jax.jit`."""
+    import jax
+
+    def convolve(node: onnx.NodeProto, data: Any, weight: Any) -> Any:
+        given = {attribute.name: list(attribute.ints) for attribute in node.attribute}
+        pads = np.reshape(given.get("pads", [0] * 4), (2, 2)).T.tolist()
+        strides, layouts = given.get("strides", [1, 1]), ("NCHW", "HWIO", "NCHW")
+        return jax.lax.conv_general_dilated(data, weight, strides, pads, dimension_numbers=layouts)
+
+    steps, operands = [], []
+    for node in (node for node in model.graph.node if node.op_type in ("MatMul", "Conv")):
+        data, weight = (jax.numpy.asarray(tensors[name]) for name in node.input[:2])
+        is_product = node.op_type == "MatMul"
+        steps.append(operator.matmul if is_product else partial(convolve, node))
+        operands.append((data, weight if is_product else weight.transpose(2, 3, 1, 0)))
+    run = jax.jit(lambda pairs: [step(*pair) for step, pair in zip(steps, pairs, strict=True)])
+    return lambda: jax.block_until_ready(run(operands))  # type: ignore[no-untyped-call]
+
+
+def warm(label: str, name: str, goal: float, products: str = "") -> list[Row]:
+    """Prints a profile. If its `products` are named, it also times those alone."""
+    whole = whole_model(name)
+    model, feed = whole.proto, whole.feed
     mod, names = irviz.load(model), tensor_names(model)
     peer = session(onnx.ModelProto.FromString(model.SerializeToString()), names)
 
@@ -53,17 +79,18 @@ def warm(label: str, model: onnx.ModelProto, feed: dict[str, Any], goal: float) 
         values[names[-1]]  # One run to the end, as the peer makes.
         return [values[name] for name in names]
 
-    mine, theirs = alternating(ours, lambda: peer.run(None, feed))
-    return Row(f"{label}, warm, all {len(names):,} tensors", mine, PEER, theirs, goal)
+    alone = [products_alone(model, irviz.values(mod, feed))] if products else []
+    theirs, mine, *least = alternating(lambda: peer.run(None, feed), ours, *alone)
+    print(f"{label}: {profile(ours)}")
+    return [
+        Row(f"{label}, warm, all {len(names):,} tensors", mine, PEER, theirs, goal),
+        *(Row(f"Only its {products}, in plain JAX", t, "all of that", theirs, None) for t in least),
+    ]
 
 
 def measure() -> list[Row]:
-    rows = []
-    for label, name, goal in (
-        ("MiniLM at 1x128", "minilm", 1.1),
-        ("ResNet-50 at 224x224", "light_resnet50", 1.5),
-        ("Piper on 12 phonemes", "piper", 2),
-    ):
-        model = whole_model(name)
-        rows.append(warm(label, model.proto, model.feed, goal))
-    return rows
+    return [
+        *warm("MiniLM at 1x128", "minilm", 1.1, "matrix products"),
+        *warm("ResNet-50 at 224x224", "light_resnet50", 1.5, "convolutions"),
+        *warm("Piper on 12 phonemes", "piper", 2),
+    ]
