@@ -36,10 +36,9 @@ class Link:
 
     def side_by_side(self, theirs: Value, ours: Value) -> tuple[Value, Value]:
         """The reference's value in our layout, and ours as the floats that it stands for."""
-        is_decoded = self.coding is not None and not isinstance(ours, Failure)
-        return self._laid_out(theirs), self.coding.decoded(
-            ours
-        ) if self.coding and is_decoded else ours
+        if self.coding is not None and not isinstance(ours, Failure):
+            ours = self.coding.decoded(ours)
+        return self._laid_out(theirs), ours
 
     def as_ours(self, theirs: Value, *, rounded: bool = True) -> Value:
         """The reference's value as our node would hold it. If not `rounded`, it keeps its width."""

@@ -14,6 +14,11 @@ from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value
 
 
+def guided_value(own: Value, theirs: Value) -> Value:
+    """What a node's users get: the reference's value, unless they expect another shape."""
+    return theirs if isinstance(own, Failure) or same_shapes(theirs, own) else own
+
+
 @dataclass(frozen=True)
 class Guide:
     """Our graph on the inputs `given`, and the `reference`'s value for each of its `links`."""
@@ -38,8 +43,7 @@ class Guide:
             value = self.stepper.compute(each, operands)
             if each is node or each not in self.links:
                 return value
-            put = theirs(each)
-            return put if isinstance(value, Failure) or same_shapes(put, value) else value
+            return guided_value(value, theirs(each))
 
         (value,) = evaluate(self.stepper, [node], known, compute)
         if isinstance(value, Failure):

@@ -38,7 +38,7 @@ def first_leak(known: Agreement, changes: Sequence[Expr], own: Mapping[Expr, Val
     if not changes or not isinstance(reference, Run) or known.tolerance.is_given:
         return None
     counterparts = dict(known.counterparts.outputs)
-    errors = _beyond_rounding(reference, counterparts, own, unit(known.all_dtypes()))
+    errors, exact = _beyond_rounding(reference, counterparts, own, unit(known.all_dtypes()))
     for change in changes[:_MOST_CHANGES] if errors else ():
         link = known.differences[change].link
         undone = link.as_ours(reference.value(link.counterpart))
@@ -48,17 +48,19 @@ def first_leak(known: Agreement, changes: Sequence[Expr], own: Mapping[Expr, Val
         for (output, error), value in zip(errors.items(), mended, strict=True):
             other = counterparts[output]
             if measure(reference.value(other), value).relative < error / 2:
-                theirs = exact_values(reference.stepper, reference.given, [other])[other]
                 ours = exact_values(known.stepper, known.given, [output])[output]
-                stays = error / 2 < measure(theirs, ours).relative < math.inf
+                stays = error / 2 < measure(exact[other], ours).relative < math.inf
                 return Leak(change, output, Why.LOGIC if stays else Why.ROUNDING)
     return None
 
 
 def _beyond_rounding(
     reference: Run, counterparts: Mapping[Expr, Expr], own: Mapping[Expr, Value], rounding: float
-) -> dict[Expr, float]:
-    """The relative error of each output that is much further off than the reference's own is."""
+) -> tuple[dict[Expr, float], dict[Expr, Value]]:
+    """The relative error of each output that is much further off than the reference's own is.
+
+    With those come the reference's outputs in float64.
+    """
     errors = {
         node: error
         for node, other in counterparts.items()
@@ -69,6 +71,5 @@ def _beyond_rounding(
     usual = {
         other: measure(value, reference.value(other)).relative for other, value in exact.items()
     }
-    return {
-        n: error for n, error in errors.items() if error > _BEYOND_ROUNDING * usual[counterparts[n]]
-    }
+    beyond = {n: e for n, e in errors.items() if e > _BEYOND_ROUNDING * usual[counterparts[n]]}
+    return beyond, exact

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from irviz.debug.agreement import Agreement, Link
 from irviz.debug.engine import Run, among, stream
-from irviz.debug.measures import TensorError, measure, same_bits, same_shapes
+from irviz.debug.guided import guided_value
+from irviz.debug.measures import TensorError, measure, same_bits
 from irviz.ir import Expr, Source
 from irviz.runtime.value import Failure, Value, is_tensor
 
@@ -60,8 +61,7 @@ def errors_of(
         found.append((node, total, made))
         if total.agrees and (not is_tensor(alone) or same_bits(link.as_ours(theirs), alone)):
             return alone, alone
-        ours = link.as_ours(theirs)
-        return alone, ours if isinstance(led, Failure) or same_shapes(ours, led) else led
+        return alone, guided_value(led, link.as_ours(theirs))
 
     for _ in stream(stepper, [stepper.result], among({}), compute):
         yield from found

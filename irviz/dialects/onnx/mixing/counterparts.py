@@ -57,7 +57,9 @@ class Stretches:
         self._by_name = {
             tensor_name(n): n for n in theirs if n in self._computed and tensor_name(n)
         }
-        self._named = {self._namesake(n) for n in self.order if Trait.QUANTISES not in traits_of(n)}
+        self._named = {
+            self._named_alike(n) for n in self.order if Trait.QUANTISES not in traits_of(n)
+        }
         self.of: dict[Expr, Stretch] = {}
         self.by_original: dict[Expr, Stretch] = {}
         for node in self.order:
@@ -89,11 +91,13 @@ class Stretches:
             assert isinstance(node, Call)
             self.of[node] = self.of[node.args[0]]
             self.of[node].recodings.append(node)
-        elif node in self._computed and (twin := self._twin(node)) is not None:
+        elif node in self._computed and (original := self._original(node)) is not None:
             ours = post_order(node, skip=self.of, children=graph_operands)
             reads = [o for each in ours for o in graph_operands(each) if o in self.of]
-            theirs = post_order(twin, skip=self.by_original, children=graph_operands)
-            self.of[node] = self.by_original[twin] = Stretch(theirs, ours, [*dict.fromkeys(reads)])
+            theirs = post_order(original, skip=self.by_original, children=graph_operands)
+            self.of[node] = self.by_original[original] = Stretch(
+                theirs, ours, [*dict.fromkeys(reads)]
+            )
 
     def _is_recoding(self, node: Expr) -> bool:
         if not (isinstance(node, Call) and Trait.QUANTISES in traits_of(node)):
@@ -101,20 +105,20 @@ class Stretches:
         source, *parameters = node.args
         return source in self.of and bool(parameters) and self._computed.isdisjoint(parameters)
 
-    def _twin(self, node: Expr) -> Expr | None:
-        if (twin := self._namesake(node)) is None:
+    def _original(self, node: Expr) -> Expr | None:
+        if (original := self._named_alike(node)) is None:
             return None
         # The range of a quantised result does the work of a Relu after it, which is then left out.
-        after = self._original_users[twin]
+        after = self._original_users[original]
         if (
-            tensor_name(node) != tensor_name(twin)
+            tensor_name(node) != tensor_name(original)
             and len(after) == 1
             and after[0] not in self._named
         ):
-            twin = after[0] if is_clamp(after[0]) else twin
-        return None if twin in self.by_original else twin
+            original = after[0] if is_clamp(after[0]) else original
+        return None if original in self.by_original else original
 
-    def _namesake(self, node: Expr) -> Expr | None:
+    def _named_alike(self, node: Expr) -> Expr | None:
         name = tensor_name(node)
         names = name, *(name.removesuffix(suffix) for suffix in _SUFFIXES)
         return next((self._by_name[each] for each in names if each in self._by_name), None)
