@@ -62,7 +62,10 @@ def film_the_readme(notebook: Notebook) -> None:
     """Run the README's cells as a reader would, and save what they see as an animation."""
     for name, model in (("model.onnx", "minilm"), ("quantised.onnx", "minilm_quantized")):
         (notebook.server.root / name).symlink_to(model_path(model))
-    _, look, _, make_static, compare, _ = code_of(ROOT / "README.md")
+    look, make_static, compare = (
+        next(cell for cell in code_of(ROOT / "README.md") if call in cell)
+        for call in ("irviz.show(mod", "irviz.make_static(mod", "irviz.compare(mod")
+    )
     page, frames = notebook.page, []
 
     def show(code: str) -> Explorer:
