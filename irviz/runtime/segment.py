@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from irviz.ir import (
     Attrs,
@@ -29,7 +29,7 @@ from irviz.ir.errors import RunError
 from irviz.runtime.cache import ValueCache
 from irviz.runtime.evaluator import Evaluator
 from irviz.runtime.kernel_traces import abstract_value, is_simplifying, traced_kernel
-from irviz.runtime.limits import checked_bytes, claim_memory
+from irviz.runtime.limits import checked_bytes, claim_memory, static_bytes
 from irviz.runtime.structure import Instruction, step_for
 from irviz.runtime.value import Value, fact_of_value, map_arrays, read_only
 from irviz_kernels.program import KernelCall, Program, Weight, picker, program_for
@@ -117,14 +117,13 @@ class Segment(Evaluator[Slot]):
 
     def add_step(self, step: Instruction, operands: Sequence[Slot]) -> Slot:
         """Append a step. If it raises, the segment is as it was."""
-        checks, size = len(self._checks), self._bytes
+        checks = len(self._checks)
         try:
             result = self._lower(step, operands)
             if self._calls:
                 self._launches.append(self._launch(result, self._checks[checks:]))
         except Exception:
             del self._checks[checks:]
-            self._bytes = size
             raise
         finally:
             self._calls.clear()
@@ -154,8 +153,8 @@ class Segment(Evaluator[Slot]):
         if cache is not None and self._launches:
             cache.make_room(self._bytes)
         claim_memory(self._bytes)
-        placed: dict[int, Weight] = {}  # NumPy reads the arrays themselves.
         for program, operands, results, numbers in self._launches:
+            placed: dict[int, Weight] = {}
             if program.is_compiled:
                 claim_memory(program.scratch_bytes())
                 placed = {position: weights[number] for position, number in numbers.items()}
@@ -199,6 +198,7 @@ class Segment(Evaluator[Slot]):
             frozenset(weights),
             numbered(results),
         )
+        self._bytes += sum(static_bytes(cast(Type, self._types[r])) for r in results)
         return _Launch(program, picker(operands), results, weights)
 
     def _register(self, type_: Type | None = None, value: Value = None) -> int:
@@ -253,7 +253,7 @@ class Segment(Evaluator[Slot]):
         read = tuple(register for slot in passed for register in slot.registers())
         if fact.type != type_ and _is_numeric(fact):
             raise RunError(f"the kernel of {op} gave {type_}, but its type rule says {fact.type}")
-        self._bytes += checked_bytes(type_)
+        checked_bytes(type_)
         result = self._slot(Fact(type_))
         self._calls.append(KernelCall(traced, read, tuple(result.registers())))
         return result
