@@ -41,6 +41,9 @@ _CONVERT = Op(
     elements=_converted_elements,
     kernel=lambda data, *, dtype: data.astype(numpy_dtype(dtype)),
 )
+_IN_FLOAT64 = Op(
+    "in_float64", rule=lambda data: data.with_dtype("float64"), kernel="dtypes.in_float64"
+)
 
 
 def rounding_once(
@@ -79,12 +82,18 @@ def rounding_once(
     return _stand_in(op, decompose)
 
 
-@lru_cache(_KEPT_STAND_INS)
-def converting_second(op: Op, _: int) -> Op:
-    """A stand-in for `op`, whose `id` is given, that converts its second operand like its first."""
+def converting_second(op: Op) -> Op:
+    """A stand-in for `op` that first widens its second operand to the dtype of its first."""
+    # Ops compare by name, but one that is declared again needs a new stand-in.
+    return _converting_second(op, id(op))
 
+
+@lru_cache(_KEPT_STAND_INS)
+def _converting_second(op: Op, _: int) -> Op:
     def decompose(first: Operand, second: Operand, *others: Operand, **attrs: Any) -> Expr:
-        return op(first, _CONVERT(second, dtype=first.type.dtype), *others, **attrs)
+        dtype = first.type.dtype
+        wide = _IN_FLOAT64(second) if dtype == "float64" else _CONVERT(second, dtype=dtype)
+        return op(first, wide, *others, **attrs)
 
     return _stand_in(op, decompose)
 

@@ -10,14 +10,15 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import chain, product
+from typing import TypeAlias
 
 import numpy as np
 
 from irviz.analysis.diffing.content import kind
 from irviz.debug.engine import Compute, evaluate
-from irviz.debug.measures import gaps, is_inexact, same_bits, same_shapes, tensors_in
-from irviz.debug.reruns import Rerun, stored_noise
+from irviz.debug.measures import blocks, gaps, is_inexact, same_bits, same_shapes, tensors_in
+from irviz.debug.reruns import Rerun
 from irviz.debug.rounding import (
     FLOAT32_UNIT,
     LONG_SUM,
@@ -30,6 +31,9 @@ from irviz.ir import Array, Call, Constant, Expr, GlobalVar, post_order
 from irviz.runtime.cache import ABSENT
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value
+
+# For each side that can run, its value without noise and with it. Empty if their shapes differ.
+_Sample: TypeAlias = list[tuple[Value, Value]]
 
 _MOST_SAMPLES = 16
 # An element may differ by this many times the most that a sample moved it.
@@ -131,9 +135,8 @@ class ExactRuns:
 
         def leaf(node: Expr) -> Value:
             stored = self._leaves[side][node]
-            if noise and node in self._rounded[side]:
-                return stored_noise(noise, rerun.widened(stored), float_dtypes(stored))
-            return rerun.leaf(node, stored)
+            is_rounded = node in self._rounded[side]
+            return rerun.stored(stored, float_dtypes(stored)) if is_rounded else rerun.held(stored)
 
         return region.value(rerun, leaf)
 
@@ -184,13 +187,13 @@ def is_same_function(
         return None
     theirs, ours = seen_as(*exact)
 
-    def samples() -> Iterator[Sequence[tuple[Value, Value]]]:
-        for sample in range(_MOST_SAMPLES):
-            noisy = runs.values(Noise(sample))
-            if all(map(same_shapes, exact, noisy)):
-                yield list(zip((theirs, ours), seen_as(*noisy), strict=True))
+    def sample(noise: Noise) -> _Sample:
+        noisy = runs.values(noise)
+        if not all(map(same_shapes, exact, noisy)):
+            return []
+        return list(zip((theirs, ours), seen_as(*noisy), strict=True))
 
-    return _is_covered(theirs, ours, samples(), slack)
+    return _is_covered(theirs, ours, sample, slack)
 
 
 def is_within_allowance(
@@ -205,42 +208,63 @@ def is_within_allowance(
         rerun = Rerun(region.stepper, width, noise, least, is_foreign=True)
 
         def leaf(node: Expr) -> Value:
-            value = rerun.leaf(node, region.leaves[node])
+            value = region.leaves[node]
             # It may have kept more digits of a narrow operand than it shows.
             is_narrow = coarsest > FLOAT32_UNIT and not isinstance(node, Constant)
-            return stored_noise(noise, value, dtypes) if noise and is_narrow else value
+            return rerun.stored(value, dtypes) if is_narrow else rerun.held(value)
 
-        value = region.value(rerun, leaf)
-        return value if noise is None else stored_noise(noise, value, dtypes)
+        return rerun.stored(region.value(rerun, leaf), dtypes)
 
     if isinstance(ours := run(None), Failure):
         return None
-    noisy = (run(Noise(sample)) for sample in range(_MOST_SAMPLES))
-    samples = ([(ours, each)] for each in noisy if same_shapes(ours, each))
+
+    def sample(noise: Noise) -> _Sample:
+        return [(ours, noisy)] if same_shapes(ours, noisy := run(noise)) else []
+
     # Whether the smallest numbers are flushed to zero is up to the processor.
     slack = max(slack, float(np.finfo(width).smallest_normal))
-    return _is_covered(theirs, ours, samples, slack)
+    return _is_covered(theirs, ours, sample, slack)
 
 
 def _is_covered(
-    theirs: Value, ours: Value, samples: Iterator[Sequence[tuple[Value, Value]]], slack: float
+    theirs: Value, ours: Value, sample: Callable[[Noise], _Sample], slack: float
 ) -> bool:
-    """A sample has, for each side that can run, its value without noise and with it."""
+    """It goes a block at a time, with one sample in memory: the tensors may be large weights."""
     if not same_shapes(theirs, ours):
         return False
-    gap = _all_gaps(theirs, ours)
-    (open_,) = np.nonzero(gap > slack)
-    widest = 0.0
-    for count in range(_MOST_SAMPLES):
-        is_gross = count >= 2 and gap[open_].max(initial=0) > 1000 * widest
-        if not open_.size or is_gross or (sample := next(samples, None)) is None:
+    open_, worst = [], 0.0
+    for block in _blocks([theirs, ours]):
+        open_.append((gap := gaps(*block)) > slack)
+        worst = max(worst, float(gap.max(where=open_[-1], initial=0)))
+    count, widest = 0, 0.0
+    for seed in range(_MOST_SAMPLES):
+        is_gross = count >= 2 and worst > 1000 * widest
+        if not worst or is_gross:
             break
-        moved = np.sum([_all_gaps(*pair)[open_] for pair in sample], axis=0)
-        widest = max(widest, float(moved.max()))
-        open_ = open_[gap[open_] > slack + MARGIN * moved]
-    return not open_.size
+        if pairs := sample(Noise(seed)):
+            worst, moved = _close([(theirs, ours), *pairs], open_, slack)
+            count, widest = count + 1, max(widest, moved)
+            pairs.clear()
+    return not worst
 
 
-def _all_gaps(left: Value, right: Value) -> Array:
-    parts = map(gaps, tensors_in(left), tensors_in(right))
-    return np.concatenate([np.zeros(0), *(part.reshape(-1) for part in parts)])
+def _close(pairs: _Sample, open_: Sequence[Array], slack: float) -> tuple[float, float]:
+    """Takes from `open_` the gaps of the first pair that the other pairs' gaps cover.
+
+    Gives the widest gap that is left, and the most that an open element moved.
+    """
+    worst = widest = 0.0
+    for is_open, block in zip(open_, _blocks([*chain.from_iterable(pairs)]), strict=True):
+        if is_open.any():
+            gap, *moves = map(gaps, block[::2], block[1::2])
+            moved = np.sum(moves, axis=0)
+            widest = max(widest, float(moved.max(where=is_open, initial=0)))
+            is_open &= gap > slack + MARGIN * moved
+            worst = max(worst, float(gap.max(where=is_open, initial=0)))
+    return worst, widest
+
+
+def _blocks(values: Sequence[Value]) -> Iterator[list[Array]]:
+    """The same few elements of each value, which all have the same shapes."""
+    for tensors in zip(*map(tensors_in, values), strict=True):
+        yield from blocks(*tensors)

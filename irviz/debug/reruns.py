@@ -14,17 +14,16 @@ from irviz.debug.engine import among, evaluate
 from irviz.debug.measures import is_inexact, tensors_in
 from irviz.debug.nodes import family_of
 from irviz.debug.rounding import FLOAT32_UNIT, LONG_SUM, Noise, float_dtypes, limits, unit
-from irviz.ir import Call, Constant, Expr, Family, Op, Trait
+from irviz.ir import Call, Expr, Family, Op, Trait
 from irviz.ir.dtypes import is_float
 from irviz.ir.expr import traits_of
 from irviz.runtime.places import Watcher
 from irviz.runtime.stepper import Stepper
 from irviz.runtime.value import Failure, Value, is_tensor, map_arrays
+from irviz_kernels.geometry import LARGE_MATRIX
 
 # Runtimes approximate a sigmoid, tanh or erf to about this, however small its value.
 APPROXIMATION = 2 * FLOAT32_UNIT
-# A wide copy of a weight with this many elements takes longer than a product with it.
-_LARGE = 2**21
 _EXACT = Family.LAYOUT, Family.INDEXING, Family.CONTROL
 _ELEMENTWISE = Family.ELEMENTWISE, Family.ACTIVATION
 
@@ -33,7 +32,7 @@ _ELEMENTWISE = Family.ELEMENTWISE, Family.ACTIVATION
 class Rerun(Watcher):
     """Computes nodes, and those in their bodies, as a `Compute` of `engine.stream`.
 
-    With `width`, floats are of that dtype throughout, and casts do not narrow them. With `noise`,
+    With `width`, every op computes in that dtype, and casts do not narrow them. With `noise`,
     each result moves as by its own rounding, and at least by `least` of itself. `is_foreign` adds
     what another runtime may do differently.
     """
@@ -51,11 +50,11 @@ class Rerun(Watcher):
 
     def compute(self, node: Expr, operands: Sequence[Value], op: Callable[..., Value]) -> Value:
         traits = traits_of(node)
+        if _moves_large_floats(node, operands):
+            return self.held(op(operands))
         if self.width and isinstance(node, Call) and _multiplies_by_large_matrix(node, operands):
             wide = [self.widened(operands[0]), operands[1], *self.widened(list(operands[2:]))]
             op = partial(self._product, node, op)
-        elif _picks_from_large_table(node, operands):
-            wide = list(operands)  # Widening what it picks comes to the same.
         else:
             wide = self.widened(list(operands))
         given = self._disturbed(node, wide)
@@ -76,12 +75,26 @@ class Rerun(Watcher):
         """`value` with its floats in `width`."""
         return _as(self.width, value) if self.width else value
 
-    def leaf(self, node: Expr, value: Value) -> Value:
-        """What a run starts from. A large constant is left for the ops that read it to widen."""
-        return value if isinstance(node, Constant) and _is_large(value) else self.widened(value)
+    def held(self, value: Value) -> Value:
+        """The same, but that a large tensor is left for the ops that read it to widen."""
+        return value if _is_large(value) else self.widened(value)
+
+    def stored(self, value: Value, dtypes: frozenset[str]) -> Value:
+        """`value`, moved as by being stored in the coarsest of `dtypes`, underflow included."""
+        if self.noise is None:
+            return self.held(value)
+        # float32 holds the noise of a narrower float well, in half the memory.
+        wide = (
+            _as("float32", value)
+            if _is_large(value) and value.itemsize < 4
+            else self.widened(value)
+        )
+        floor = max((float(limits(dtype).smallest_subnormal) for dtype in dtypes), default=0.0)
+        return self.noise.added(wide, unit(dtypes), floor / 2)
 
     def _product(self, node: Call, op: Callable[..., Value], operands: Sequence[Value]) -> Value:
         result = self.stepper.product(node, operands)
+        # An op that has no kernel here may still run elsewhere, on operands of one dtype.
         return op(_as(operands[0].dtype.name, operands)) if isinstance(result, Failure) else result
 
     def _disturbed(self, node: Expr, operands: list[Value]) -> list[Value]:
@@ -122,26 +135,20 @@ def exact_values(
     return dict(zip(nodes, values, strict=True))
 
 
-def stored_noise(noise: Noise, value: Value, dtypes: frozenset[str]) -> Value:
-    """`value`, moved as by being stored in the coarsest of `dtypes`, underflow included."""
-    floor = max((float(limits(dtype).smallest_subnormal) for dtype in dtypes), default=0.0)
-    return noise.added(value, unit(dtypes), floor / 2)
-
-
 def _is_large(value: Value) -> bool:
-    return is_tensor(value) and value.size >= _LARGE
+    return is_tensor(value) and value.size >= LARGE_MATRIX
+
+
+def _moves_large_floats(node: Expr, operands: Sequence[Value]) -> bool:
+    moves = family_of(node) in _EXACT and Trait.MOVES_ELEMENTS in traits_of(node)
+    return moves and any(map(_is_large, operands)) and len(float_dtypes(*operands)) == 1
 
 
 def _multiplies_by_large_matrix(node: Call, operands: Sequence[Value]) -> bool:
     if family_of(node) is not Family.LINEAR or len(operands) < 2 or not _is_large(operands[1]):
         return False
-    return all(is_tensor(each) and is_float(each.dtype.name) for each in operands[:2])
-
-
-def _picks_from_large_table(node: Expr, operands: Sequence[Value]) -> bool:
-    floats = list(filter(is_inexact, operands))
-    moves = family_of(node) in _EXACT and Trait.MOVES_ELEMENTS in traits_of(node)
-    return moves and len(floats) == 1 and _is_large(floats[0])
+    are_floats = all(is_tensor(each) and is_float(each.dtype.name) for each in operands[:2])
+    return are_floats and operands[1].ndim == 2 and operands[1].itemsize < 8
 
 
 def _as(dtype: str, value: Value) -> Value:

@@ -68,15 +68,16 @@ class Stepper:
             self._machine.watcher = None
 
     def product(self, node: Call, operands: Sequence[Value]) -> Value:
-        """The value of an op's call whose second operand, a matrix, is of a narrower float than
-        the first. Its kernel can widen that a block at a time.
+        """As `compute`, for an op whose second operand is to be widened to its first's dtype.
+
+        The program does that itself, a block at a time if it multiplies by a large matrix.
         """
         from irviz_kernels.device import on_cpu
 
         assert isinstance(node.op, Op)
         try:
             with on_cpu():
-                op = converting_second(node.op, id(node.op))
+                op = converting_second(node.op)
                 return self._machine.apply(op, to_host([*operands]), node.attrs)
         except Exception as error:
             return Failure(node, error)

@@ -3,7 +3,10 @@
 from typing import Any
 
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+
+from irviz_kernels.unstable.on_host import with_numpy_form
 
 
 def is_float(array: Array) -> bool:
@@ -25,6 +28,18 @@ def widened(array: Array) -> Array:
 def as_float(array: Array) -> Array:
     """`array` in a floating-point dtype."""
     return array if is_float(array) else array.astype(jnp.float64)
+
+
+@with_numpy_form(lambda array, out: np.positive(array, out=out, dtype=np.float64))
+def in_float64(array: Array) -> Array:
+    """Floats in float64, as NumPy gives them. XLA's own conversion takes a subnormal for 0."""
+    if array.dtype not in (jnp.float32, jnp.bfloat16):
+        return array.astype(jnp.float64)
+    bits = array.view(f"uint{8 * array.itemsize}").astype(jnp.uint32) << (32 - 8 * array.itemsize)
+    magnitude = bits & 0x7FFFFFFF
+    subnormal = magnitude.astype(jnp.float64) * 2.0**-149
+    signed = jnp.where(bits == magnitude, subnormal, -subnormal)
+    return jnp.where(magnitude < 2**23, signed, array.astype(jnp.float64))
 
 
 def converted(array: Array, dtype: Any) -> Array:

@@ -9,6 +9,9 @@ from typing import Any, TypeAlias
 Ints: TypeAlias = Sequence[int]
 Pads: TypeAlias = Sequence[tuple[int, int]]
 
+# From this many elements on, a wide copy of a matrix takes longer than a product with a few rows.
+LARGE_MATRIX = 2**21
+
 
 def reduced_axes(rank: int, axis: Ints | None, exclude: bool = False) -> tuple[int, ...]:
     """The axes that a reduction removes, in order. No axis at all means every axis."""

@@ -17,7 +17,8 @@ import jax
 from jax.extend.core import Literal, jaxpr_as_fun
 from jaxlib import xla_client
 
-_FEW, _LARGE = 64, 2**19
+# Eigen takes three quarters of YNNPACK's time for fewer columns, on this many elements or more.
+_FEW_COLUMNS, _MANY_ELEMENTS = 64, 2**19
 # By the name of a jitted function, what computes the same from NumPy arrays into `out`.
 numpy_forms: dict[str, Callable[..., Any]] = {}
 
@@ -50,12 +51,13 @@ def compiler_options(equations: Sequence[Equation], *, is_small: bool) -> dict[s
 
 
 def _is_faster_in_eigen(equation: Equation) -> bool:
-    """Whether it is a convolution, or a large matrix times few columns. YNNPACK is the default."""
+    """Whether it is a convolution, or a large product with few columns. XLA prefers YNNPACK."""
     if not any(result.dtype == "float32" for result in equation.results):
         return False
     if equation.primitive.name == "dot_general":
-        matrix, (result,) = equation.operands[0], equation.results
-        return len(result.shape) == 2 and result.shape[1] < _FEW and matrix.size >= _LARGE
+        left, (result,) = equation.operands[0], equation.results
+        is_narrow = len(result.shape) == 2 and result.shape[1] < _FEW_COLUMNS
+        return is_narrow and left.size >= _MANY_ELEMENTS
     return bool(equation.primitive.name == "conv_general_dilated")
 
 

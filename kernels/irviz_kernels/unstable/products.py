@@ -11,10 +11,11 @@ from typing import Any, ClassVar
 import jax.numpy as jnp
 from jax import lax
 
+from irviz_kernels.dtypes import in_float64
+from irviz_kernels.geometry import LARGE_MATRIX
 from irviz_kernels.unstable import Equation, Tensor
 
 _FLOATS = {"bfloat16", "float16", "float32", "float64"}
-_LARGE = 2**21
 # A block of this many rows stays in the processor's cache.
 _BLOCK = 128
 # Each block adds to all of the result, which for more rows than this costs what the copy did.
@@ -36,7 +37,7 @@ class _ProductInBlocks:
 
         def with_block(result: Any, start: Any, size: int) -> Any:
             block = lax.dynamic_slice_in_dim(stored, start, size).view(matrix.dtype)
-            block = block.astype(data.dtype)
+            block = in_float64(block) if data.dtype == jnp.float64 else block.astype(data.dtype)
             if self.is_transposed:
                 return lax.dynamic_update_slice_in_dim(result, data @ block.T, start, -1)
             return result + lax.dynamic_slice_in_dim(data, start, size, -1) @ block
@@ -64,7 +65,7 @@ def _in_blocks(equation: Equation, sources: dict[Tensor, Equation]) -> Equation 
     (summed, summed_of_matrix), (batch, _) = equation.params["dimension_numbers"]
     if not (
         len(matrix.shape) == 2
-        and matrix.size >= _LARGE
+        and matrix.size >= LARGE_MATRIX
         and not batch
         and tuple(summed) == (len(data.shape) - 1,)
         and data.size <= _MOST_ROWS * data.shape[-1]
@@ -74,10 +75,15 @@ def _in_blocks(equation: Equation, sources: dict[Tensor, Equation]) -> Equation 
     is_transposed, source = summed_of_matrix[0] == 1, sources.get(matrix)
     if source and source.permutation == (1, 0):
         is_transposed, source = not is_transposed, sources.get(source.operands[0])
-    if source is None or source.primitive.name != "convert_element_type":
+    if source is None or not _converts(source):
         return None
     (narrow,) = source.operands
     is_widened = {narrow.dtype.name, matrix.dtype.name} <= _FLOATS and narrow.nbytes < matrix.nbytes
     if not is_widened or narrow.shape[0] < _BLOCK:
         return None
     return Equation(_ProductInBlocks(is_transposed), {}, [data, narrow], [result])
+
+
+def _converts(equation: Equation) -> bool:
+    is_ours = equation.params.get("name") == in_float64.__name__
+    return is_ours or equation.primitive.name == "convert_element_type"
