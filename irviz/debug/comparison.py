@@ -31,6 +31,7 @@ from irviz.debug.sides import (
 from irviz.debug.tolerance import Bound, Tolerance
 from irviz.debug.trial import Trial
 from irviz.ir import Array, upward
+from irviz.ir.collector import full_collections_paused
 from irviz.ir.errors import InputError, NotFoundError
 from irviz.runtime.value import Value
 
@@ -151,6 +152,7 @@ def compare(
         return compared(sides, feeds, tolerance, report_progress, sampled=inputs is None)
 
 
+@full_collections_paused()
 def compared(
     sides: TwoModels | ModelAndDump,
     feeds: Sequence[Feed],

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from irviz.ir import Array, Expr, Function, IRModule, Op
+from irviz.ir.collector import full_collections_paused
 from irviz.ir.interrupts import uninterrupted
 from irviz.ir.module import as_module
 from irviz.ir.tensor import NDArray
@@ -31,6 +32,7 @@ __all__ = [
 ]
 
 
+@full_collections_paused()
 def run(
     mod: IRModule | Expr,
     feed: Mapping[str, Any] | None = None,

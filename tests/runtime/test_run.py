@@ -1,3 +1,4 @@
+import gc
 import subprocess
 import sys
 import threading
@@ -241,3 +242,16 @@ def test_an_input_with_a_default_may_be_fed_or_not():
     values = irviz.values(mod, {"x": X, "bias": [1]})
     np.testing.assert_array_equal(values["y"], X + 1)
     np.testing.assert_array_equal(values.with_inputs({"x": X})["y"], X + 10)
+
+
+def test_a_run_leaves_the_collector_as_it_was_even_if_it_fails():
+    mod, before = relay.abs(relay.var("x", shape=(2,))), gc.get_threshold()
+    gc.set_threshold(701, 11, 12)
+    try:
+        np.testing.assert_array_equal(irviz.run(mod, {"x": [-1, 2]})[0], [1, 2])
+        with pytest.raises(irviz.IRVizError):
+            irviz.run(mod, {})
+        assert gc.get_threshold()[:2] == (701, 11)
+        assert gc.get_threshold()[2] in (12, 0)  # Some Pythons have no third generation.
+    finally:
+        gc.set_threshold(*before)
