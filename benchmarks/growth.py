@@ -144,12 +144,12 @@ def _processor_seconds(work: Callable[[], object]) -> float:
 def growth(verb: str, case: str) -> Row:
     size = CASES[case][1]
     job(verb, case, size // 100)()
-    # No size comes twice, since what is worked out for one is kept.
-    before, large, *after = (
-        _processor_seconds(job(verb, case, each))
-        for each in (size // 10 - 1, size, size // 10, size // 10 + 1)
-    )
-    small = statistics.median([before, *after])
+    # No size comes twice, since what is worked out for one is kept. Ten small runs take as long as
+    # the large one between them, so the machine's drift falls on both alike.
+    tenths = [size // 10 + offset for offset in range(-5, 5)]
+    times = [_processor_seconds(job(verb, case, n)) for n in [*tenths[:5], size, *tenths[5:]]]
+    large = times.pop(5)
+    small = statistics.mean(times)
     return Row(f"`{verb}`, {case}", large, "a tenth of the size", small, GOAL)
 
 

@@ -78,7 +78,7 @@ def resnet() -> list[Row]:
         release = released(Path(folder))
         runs = (names[0], _CHECKOUT), (names[-1], _CHECKOUT), (names[-1], release)
         first, last, before = medians(
-            lambda: [cold(path, model.feed, name, source=source)[0] for name, source in runs], 3
+            lambda: [cold(path, model.feed, name, source=source)[0] for name, source in runs], 7
         )
     return [
         Row("ResNet-50, file to last tensor", last, _RELEASE, before, 1 / 3),
