@@ -51,6 +51,11 @@ def seconds(job: Callable[[], object], *, repeats: int = 5) -> float:
     return statistics.median(times)
 
 
+def medians(turn: Callable[[], list[float]], turns: int) -> list[float]:
+    """The median of each figure that a `turn` gives."""
+    return [statistics.median(each) for each in zip(*[turn() for _ in range(turns)], strict=True)]
+
+
 def in_new_process(job: Callable[..., _Result], *arguments: object) -> _Result:
     """What `job` gives where nothing is imported, compiled or allocated yet."""
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:

@@ -2,11 +2,9 @@
 
 import os
 import shutil
-import statistics
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +13,7 @@ import onnx
 import onnxruntime
 
 from benchmarks import waiting
-from benchmarks.harness import Row, seconds
+from benchmarks.harness import Row, medians, seconds
 from benchmarks.running import session, tensor_names
 from tests.support.models import minilm_feed, model_path
 from tests.support.whole_models import whole_model
@@ -31,11 +29,6 @@ def cold(path: Path, feed: dict[str, Any], *names: str, source: Path = _CHECKOUT
         np.savez(saved := Path(folder, "feed.npz"), **feed)
         command = [sys.executable, "-P", waiting.__file__, str(path), str(saved), *names]
         return list(map(float, subprocess.check_output(command, env=environment).split()))
-
-
-def medians(turn: Callable[[], list[float]], turns: int) -> list[float]:
-    """The median of each time that a `turn` takes."""
-    return [statistics.median(times) for times in zip(*[turn() for _ in range(turns)], strict=True)]
 
 
 def released(folder: Path) -> Path:

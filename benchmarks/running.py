@@ -11,7 +11,7 @@ import onnx
 import onnxruntime
 
 import irviz
-from benchmarks.harness import Row, seconds
+from benchmarks.harness import Row, medians, seconds
 from benchmarks.profiling import profile
 from tests.support.whole_models import whole_model
 
@@ -36,15 +36,13 @@ def tensor_names(model: onnx.ModelProto) -> list[str]:
 
 def alternating(*jobs: Callable[[], object]) -> list[float]:
     """The median time of each job. Taking turns evens out the machine's drift."""
-    rounds = []
-    for _ in range(15):
-        times = []
-        for job in jobs:
-            time.sleep(0.2)  # ONNX Runtime's threads spin for a while after a run.
-            job()
-            times.append(seconds(job, repeats=3))
-        rounds.append(times)
-    return list(np.median(rounds, axis=0))
+
+    def timed(job: Callable[[], object]) -> float:
+        time.sleep(0.2)  # ONNX Runtime's threads spin for a while after a run.
+        job()
+        return seconds(job, repeats=3)
+
+    return medians(lambda: list(map(timed, jobs)), 15)
 
 
 def products_alone(model: onnx.ModelProto, tensors: Mapping[Any, Any]) -> Callable[[], object]:

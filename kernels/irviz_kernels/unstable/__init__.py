@@ -7,6 +7,7 @@ parameters of their primitives. The linter keeps JAX's unstable modules out of e
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
@@ -107,6 +108,11 @@ class Equation:
         with self.context.manager if self.context else nullcontext():
             results = self.primitive.bind(*arrays, **self.params)
         return results if self.primitive.multiple_results else [results]
+
+
+def use_counts(equations: Sequence[Equation], results: Sequence[Tensor]) -> Counter[Tensor]:
+    """How often each tensor is an operand of the equations, or one of the `results`."""
+    return Counter([*results, *(tensor for each in equations for tensor in each.operands)])
 
 
 class _Whole:

@@ -4,7 +4,6 @@ They move elements, work on integers, or round once as IEEE 754 prescribes.
 """
 
 import math
-from collections import Counter
 from collections.abc import Callable, Container, Sequence
 from contextvars import Context
 from dataclasses import dataclass
@@ -15,7 +14,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 import jax
 import numpy as np
 
-from irviz_kernels.unstable import Equation, Tensor, numpy_forms
+from irviz_kernels.unstable import Equation, Tensor, numpy_forms, use_counts
 
 _Compute: TypeAlias = Callable[..., Any]
 _Function = TypeVar("_Function", bound=_Compute)
@@ -59,7 +58,7 @@ class HostStep:
 
 def host_steps(equations: Sequence[Equation], results: Sequence[Tensor]) -> list[HostStep] | None:
     """How NumPy computes each equation, if it can do all exactly."""
-    uses = Counter([*results, *(tensor for each in equations for tensor in each.operands)])
+    uses = use_counts(equations, results)
     # These have memory of their own, which their one user may write over.
     spent = {e.results[0] for e in equations if e.primitive.name in _UFUNCS}
     spent = {tensor for tensor in spent if uses[tensor] == 1}

@@ -3,7 +3,6 @@
 On a few tokens, making that copy takes several times as long as the product itself.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -13,7 +12,7 @@ from jax import lax
 
 from irviz_kernels.dtypes import in_float64
 from irviz_kernels.geometry import LARGE_MATRIX
-from irviz_kernels.unstable import Equation, Tensor
+from irviz_kernels.unstable import Equation, Tensor, use_counts
 
 _FLOATS = {"bfloat16", "float16", "float32", "float64"}
 # A block of this many rows stays in the processor's cache.
@@ -53,7 +52,7 @@ def with_products_in_blocks(
     equations: Sequence[Equation], results: Sequence[Tensor]
 ) -> list[Equation]:
     """The equations, where such products read the narrow matrix. Its conversion is then unused."""
-    uses = Counter([*results, *(tensor for each in equations for tensor in each.operands)])
+    uses = use_counts(equations, results)
     sources = {e.results[0]: e for e in equations if e.results and uses[e.results[0]] == 1}
     return [_in_blocks(equation, sources) or equation for equation in equations]
 
